@@ -1,0 +1,3 @@
+from tsclust.cli import main
+
+raise SystemExit(main())

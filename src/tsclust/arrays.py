@@ -1,0 +1,7 @@
+"""The one array type that annotations use. Docstrings give shapes and element types."""
+
+from typing import Any
+
+from numpy.typing import NDArray
+
+Array = NDArray[Any]

@@ -1,0 +1,60 @@
+"""The command line: chooses a command and runs it on every rank."""
+
+import argparse
+import importlib
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+from tsclust import __version__
+from tsclust.errors import UserError, suggest
+from tsclust.parallel.group import Group
+from tsclust.parallel.launch import run_job
+
+# Each is a module of `tsclust.commands` with `configure(parser)` and `main(arguments, world) -> status`.
+# Only the chosen one is imported: every rank pays for every import.
+COMMANDS = {
+    "run": "cluster the samples (the default)",
+    "generate": "write seeded synthetic samples",
+}
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise UserError(f"{message}. See `{self.prog} --help`.")
+
+
+def _overview() -> str:
+    commands = "\n".join(f"  {name:<10}{purpose}" for name, purpose in COMMANDS.items())
+    return (
+        "usage: tsclust [COMMAND] [SETTINGS.yaml] [section.key=value ...]\n\n"
+        f"Clusters time series and wide sample tables.\n\ncommands:\n{commands}\n\n"
+        "`tsclust COMMAND --help` says more; `tsclust run --help` lists every setting."
+    )
+
+
+def _dispatch(words: Sequence[str], world: Group) -> int:
+    if not words or words[0] in ("-h", "--help", "--version"):
+        if world.is_root:
+            print(f"tsclust {__version__}" if "--version" in words else _overview())
+        return 0 if words else 2
+    named = words[0] in COMMANDS
+    if not named and words[0].isalpha() and (hint := suggest(words[0], COMMANDS)):
+        raise UserError(f"{words[0]} is not a command.{hint}")
+    name = words[0] if named else "run"
+    command = importlib.import_module(f"tsclust.commands.{name}")
+    parser = _Parser(
+        prog=f"tsclust {name}",
+        description=command.__doc__,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    command.configure(parser)
+    if "-h" in words or "--help" in words:
+        if world.is_root:
+            parser.print_help()
+        return 0
+    return command.main(parser.parse_intermixed_args(words[named:]), world)
+
+
+def main(words: Sequence[str] | None = None) -> int:
+    return run_job(lambda world: _dispatch(sys.argv[1:] if words is None else words, world))

@@ -1,0 +1,108 @@
+"""Starts a job with or without MPI, and ends it so that no rank is left waiting."""
+
+import os
+import sys
+import time
+import traceback
+from collections.abc import Callable
+from typing import Any
+
+from tsclust.errors import UserError
+from tsclust.parallel.group import Group
+
+# What launchers tell their processes. SLURM_NTASKS is absent: a batch script's own shell has it too.
+SIZE_VARIABLES = ("OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS")
+RANK_VARIABLES = ("OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK", "PALS_RANKID", "ALPS_APP_PE")
+INDEPENDENT_VARIABLE = "TSCLUST_INDEPENDENT"
+PATIENCE_SECONDS = 30  # how long a rank with a user's mistake waits for the others to meet it too
+
+
+def _first_set(names: tuple[str, ...]) -> int | None:
+    return next((int(os.environ[name]) for name in names if os.environ.get(name, "").isdigit()), None)
+
+
+def _is_launched() -> bool:
+    if os.environ.get(INDEPENDENT_VARIABLE) == "1":
+        return False
+    size = _first_set(SIZE_VARIABLES)
+    return _first_set(RANK_VARIABLES) is not None if size is None else size > 1
+
+
+def _start_mpi() -> Any:
+    import mpi4py
+
+    mpi4py.rc.initialize = False
+    mpi4py.rc.finalize = True
+    try:
+        from mpi4py import MPI
+    except (ImportError, RuntimeError):
+        raise UserError(
+            "No MPI library was found. Load the cluster's MPI module, or install the extra `mpich`."
+        ) from None
+    from tsclust.parallel.mpi import library_name
+
+    # MPICH aborts as it starts under Open MPI's launcher, so that pair is caught beforehand.
+    foreign = "OMPI_COMM_WORLD_SIZE" in os.environ and library_name().startswith("MPICH")
+    if not foreign:
+        MPI.Init_thread(MPI.THREAD_FUNNELED)
+    expected = _first_set(SIZE_VARIABLES) or 1
+    if foreign or MPI.COMM_WORLD.size == 1 < expected:
+        raise UserError(
+            f"The launcher started {expected} ranks, but it does not match the MPI library, "
+            f"{library_name()}, so each would run alone. Use that library's own mpirun, or srun with "
+            f"--mpi=pmi2 (MPICH) or --mpi=pmix (Open MPI). If the tasks are meant to be independent, "
+            f"set {INDEPENDENT_VARIABLE}=1."
+        )
+    return MPI.COMM_WORLD
+
+
+def _complain(error: BaseException) -> int:
+    """Print why this rank stops, and return the exit status."""
+    if isinstance(error, UserError | OSError | MemoryError | KeyboardInterrupt):
+        words = {MemoryError: "Out of memory. ", KeyboardInterrupt: "Interrupted. "}
+        cause = next((text for kind, text in words.items() if isinstance(error, kind)), "")
+        print(f"tsclust: error: {cause}{error}", file=sys.stderr)
+    else:
+        traceback.print_exception(error)
+    sys.stdout.flush()
+    sys.stderr.flush()
+    return 2 if isinstance(error, UserError) else 1
+
+
+def _all_arrive(communicator: Any) -> bool:
+    barrier = communicator.Ibarrier()
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while not barrier.Test():
+        if time.monotonic() > deadline:
+            return False
+        time.sleep(0.002)
+    return True
+
+
+def run_job(job: Callable[[Group], int]) -> int:
+    """Run the job on this rank and return its exit status. A crash on one rank aborts them all."""
+    if not _is_launched():
+        try:
+            return job(Group())
+        except (Exception, KeyboardInterrupt) as error:
+            return _complain(error)
+    try:
+        communicator = _start_mpi()
+    except UserError as error:
+        if not _first_set((*RANK_VARIABLES, "SLURM_PROCID")):
+            return _complain(error)
+        time.sleep(2)  # a launcher may kill the first rank, before it has spoken, when another one exits
+        return 2
+    from tsclust.parallel.mpi import MpiGroup
+
+    farewell = communicator.Dup()
+    try:
+        return job(MpiGroup(communicator))
+    except BaseException as error:  # `sys.exit` on one rank would hang the others too
+        if isinstance(error, UserError) and _all_arrive(farewell):
+            status = _complain(error) if communicator.rank == 0 else 2
+            farewell.Barrier()
+            return status
+        status = _complain(error)
+        time.sleep(0.1)  # lets the launcher forward the message
+        return communicator.Abort(status)

@@ -1,0 +1,102 @@
+"""The collectives over an MPI communicator."""
+
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from mpi4py import MPI
+
+from tsclust.arrays import Array
+from tsclust.parallel.group import Group, Item, Reduction
+
+LONGEST_MESSAGE = 2**27  # elements: Open MPI refuses counts from 2**31, and MPI may copy each message
+
+_OPERATIONS = {"sum": MPI.SUM, "min": MPI.MIN, "max": MPI.MAX}
+
+
+def _messages(array: Array) -> list[Array]:
+    if not array.flags.c_contiguous:
+        raise ValueError("collectives work in place, on contiguous arrays")
+    flat = array.reshape(-1)
+    return [flat[start : start + LONGEST_MESSAGE] for start in range(0, len(flat), LONGEST_MESSAGE)]
+
+
+def library_name() -> str:
+    """The MPI library's name and version. It can be asked before MPI starts."""
+    first_line = MPI.Get_library_version().strip("\0").splitlines()[0]
+    return " ".join(first_line.split(",")[0].replace("Version:", "").split())
+
+
+class MpiGroup(Group):
+    def __init__(self, communicator: Any, stopwatch: list[float] | None = None) -> None:
+        self._communicator = communicator
+        self._stopwatch = stopwatch or [0.0]  # shared with the subgroups
+        self.rank = communicator.rank
+        self.size = communicator.size
+        self.library = library_name()
+
+    @property
+    def seconds(self) -> float:
+        return self._stopwatch[0]
+
+    @contextmanager
+    def _timed(self) -> Iterator[None]:
+        started = time.perf_counter()
+        yield
+        self._stopwatch[0] += time.perf_counter() - started
+
+    def allreduce(self, array: Array, reduction: Reduction = "sum") -> Array:
+        with self._timed():
+            for message in _messages(array):
+                self._communicator.Allreduce(MPI.IN_PLACE, message, _OPERATIONS[reduction])
+        return array
+
+    def broadcast(self, array: Array) -> Array:
+        with self._timed():
+            for message in _messages(array):
+                self._communicator.Bcast(message)
+        return array
+
+    def share(self, item: Item, root: int = 0) -> Item:
+        with self._timed():
+            return self._communicator.bcast(item, root)
+
+    def allgather(self, item: Item) -> list[Item]:
+        with self._timed():
+            return self._communicator.allgather(item)
+
+    def funnel(self, pieces: Iterable[Item]) -> Iterator[Item]:
+        if self.is_root:
+            yield from pieces
+            for sender in range(1, self.size):
+                # A rank sends only when asked, so pieces never pile up on the root.
+                self._communicator.send(None, sender)
+                while (piece := self._communicator.recv(source=sender)) is not None:
+                    yield piece
+        else:
+            self._communicator.recv(source=0)
+            for piece in pieces:
+                self._communicator.ssend(piece, 0)
+            self._communicator.send(None, 0)
+
+    def relay(self, array: Array, step: Callable[[Array], Any]) -> None:
+        if not self.is_root:
+            with self._timed():
+                self._communicator.Recv(array, self.rank - 1)
+        step(array)
+        if self.rank + 1 < self.size:
+            with self._timed():
+                self._communicator.Send(array, self.rank + 1)
+
+    def split(self, colour: int) -> Group:
+        return self._subgroup(self._communicator.Split(colour, self.rank))
+
+    def node(self) -> Group:
+        return self._subgroup(self._communicator.Split_type(MPI.COMM_TYPE_SHARED, self.rank))
+
+    def _subgroup(self, communicator: Any) -> Group:
+        if communicator.size > 1:
+            return MpiGroup(communicator, self._stopwatch)
+        communicator.Free()
+        return Group()

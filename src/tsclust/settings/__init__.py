@@ -1,0 +1,21 @@
+"""Every setting, declared once with its default and help, and read from YAML and overrides."""
+
+from tsclust.settings.cluster import ClusterSettings
+from tsclust.settings.fields import amount_of
+from tsclust.settings.input import InputSettings
+from tsclust.settings.job import OutputSettings, ParallelSettings
+from tsclust.settings.reading import load_settings, read_sections
+from tsclust.settings.schema import Settings, declarations, validate_section
+
+__all__ = [
+    "ClusterSettings",
+    "InputSettings",
+    "OutputSettings",
+    "ParallelSettings",
+    "Settings",
+    "amount_of",
+    "declarations",
+    "load_settings",
+    "read_sections",
+    "validate_section",
+]

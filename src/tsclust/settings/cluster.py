@@ -1,0 +1,37 @@
+"""The `cluster` section: the model and how it is fitted."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from tsclust.settings.fields import Amount, Positive, Section, Text, Whole, setting
+
+MOST_CLUSTERS = 100_000
+
+ClusterCount = Annotated[int, Field(strict=True, ge=1, le=MOST_CLUSTERS)]
+
+
+class ClusterSettings(Section):
+    k: ClusterCount = setting(..., f"a whole number from 1 to {MOST_CLUSTERS:,}", "The number of clusters.")
+    metric: Literal["euclidean"] = setting("euclidean", "`euclidean`", "The distance between two samples.")
+    init: Text = setting(
+        "k-means++",
+        "`k-means++`, `random` or a path",
+        "How the first centroids are chosen. A path names a `.npy` file or an earlier `result.h5`.",
+    )
+    restarts: Positive | Literal["auto"] = setting(
+        "auto",
+        "`auto` or a whole number from 1",
+        "Fits from different seedings; the lowest inertia wins. "
+        "`auto` is 10 up to a million values, and 1 beyond.",
+    )
+    seed: Whole = setting(0, "a whole number from 0", "Keys every random draw.")
+    max_iter: Whole = setting(300, "a whole number from 0", "Centroid updates at most.")
+    stop_reassigned: Amount = setting(
+        0,
+        "a count or a percentage such as `0.1%`",
+        "The fit is stable once at most this many samples change cluster.",
+    )
+    prune: bool = setting(
+        True, "`true` or `false`", "`false` computes every distance; the result is the same."
+    )

@@ -1,0 +1,121 @@
+"""Reads a settings file and `section.key=value` overrides."""
+
+import re
+from collections.abc import Hashable, Sequence
+from pathlib import Path
+from typing import Any, ClassVar
+
+import yaml
+
+from tsclust.errors import UserError
+from tsclust.settings.schema import SECTIONS, Settings, check_key, validate_section
+
+LARGEST_FILE = 1_000_000
+DEEPEST_NESTING = 8
+
+
+class _Loader(yaml.SafeLoader):
+    """YAML as people mean it: `1e-4` is a number; `no`, `007` and `10:50` are text; no key repeats."""
+
+    yaml_implicit_resolvers: ClassVar[dict[Any, Any]] = {}  # type: ignore[misc]
+    depth = 0
+
+    def compose_node(self, parent: yaml.Node | None, index: int) -> yaml.Node | None:
+        self.depth += 1
+        if self.depth > DEEPEST_NESTING:
+            raise yaml.MarkedYAMLError(
+                problem=f"it nests more than {DEEPEST_NESTING} deep", problem_mark=self.get_mark()
+            )
+        node = super().compose_node(parent, index)
+        self.depth -= 1
+        return node
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
+        seen = set()
+        for key, _ in node.value:
+            if isinstance(key, yaml.ScalarNode):
+                if key.value in seen:
+                    raise yaml.MarkedYAMLError(
+                        problem=f"the key {key.value} is given twice; keep one", problem_mark=key.start_mark
+                    )
+                seen.add(key.value)
+        return super().construct_mapping(node, deep)
+
+
+for _tag, _pattern in {
+    "null": r"~|null|Null|NULL|",
+    "bool": r"true|True|TRUE|false|False|FALSE",
+    "int": r"0|-?[1-9][0-9]{0,30}|[1-9][0-9]{0,2}(_[0-9]{3}){1,9}",
+    "float": r"-?([0-9]+\.[0-9]*|\.[0-9]+|[0-9]+(?=[eE]))([eE][-+]?[0-9]+)?",
+}.items():
+    _Loader.add_implicit_resolver(f"tag:yaml.org,2002:{_tag}", re.compile(f"(?:{_pattern})$"), None)
+
+
+def _parse(text: str | bytes, place: str) -> Any:
+    try:
+        return yaml.load(text, _Loader)
+    except yaml.MarkedYAMLError as error:
+        line = (
+            f", line {error.problem_mark.line + 1}" if error.problem_mark and isinstance(text, bytes) else ""
+        )
+        raise UserError(f"{place}{line} cannot be read as YAML: {error.problem}.") from None
+    except (yaml.YAMLError, ValueError, TypeError, LookupError, AttributeError):
+        # PyYAML lets the last four escape from values with an explicit tag, such as `!!int x`.
+        raise UserError(
+            f"{place} cannot be read as YAML. Settings are UTF-8 text; data is given as input.path=FILE."
+        ) from None
+
+
+def _read_file(path: str) -> dict[str, Any]:
+    """The file's values by `section.key`."""
+    try:
+        with Path(path).open("rb") as file:
+            text = file.read(LARGEST_FILE + 1)
+    except OSError as error:
+        raise UserError(f"The settings file {path} cannot be read: {error.strerror}.") from None
+    if len(text) > LARGEST_FILE:
+        raise UserError(f"{path} is over 1 MB, too large for settings. Give data as input.path={path}.")
+    document = _parse(text, path) or {}
+    if not isinstance(document, dict):
+        raise UserError(
+            f"{path} does not hold sections such as `input:` and `cluster:`. Give data as input.path={path}."
+        )
+    values = {}
+    for name, section in document.items():
+        if isinstance(section, dict):
+            entries = {f"{name}.{key}": value for key, value in section.items()}
+        elif name in SECTIONS and section is not None:
+            raise UserError(f"{path}: `{name}:` takes indented lines of the form `key: value`.")
+        else:
+            entries = {} if name in SECTIONS else {str(name): section}
+        for key, value in entries.items():
+            if key in values:
+                raise UserError(f"{path}: {key} is given twice; keep one.")
+            values[key] = value
+    return values
+
+
+def read_sections(words: Sequence[str]) -> dict[str, dict[str, Any]]:
+    """The values that an optional file and the overrides after it give, by section. Only keys are checked."""
+    has_file = bool(words) and ("=" not in words[0] or Path(words[0][:4000]).suffix in (".yaml", ".yml"))
+    values = _read_file(words[0]) if has_file else {}
+    overridden = set()
+    for word in words[has_file:]:
+        key, equals, text = word.partition("=")
+        if not equals:
+            raise UserError(f"{word} is no override. After the settings file, write section.key=value.")
+        if key in overridden:
+            raise UserError(f"{key} is given twice on the command line; keep one.")
+        overridden.add(key)
+        values[key] = _parse(text, f"The value of {key}")
+    sections: dict[str, dict[str, Any]] = {name: {} for name in SECTIONS}
+    for key, value in values.items():
+        check_key(key)
+        name, _, field = key.partition(".")
+        sections[name][field] = value
+    return sections
+
+
+def load_settings(words: Sequence[str]) -> Settings:
+    sections = read_sections(words)
+    return Settings(**{name: validate_section(SECTIONS[name], sections[name]) for name in SECTIONS})

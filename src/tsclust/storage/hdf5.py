@@ -1,0 +1,83 @@
+"""Opens HDF5 files for reading, and refuses those that would read wrongly without an error."""
+
+import math
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import h5py
+
+from tsclust.errors import UserError
+
+
+def open_hdf5(path: Path, key: str) -> h5py.File:
+    """`key` is the setting that named the file."""
+    try:
+        # Locks fail on some NFS and Lustre mounts, and readers need none.
+        return h5py.File(path, "r", locking=False)
+    except OSError as error:
+        if error.errno:
+            problem = f"cannot be read: {os.strerror(error.errno)}. Check the path"
+        elif "truncated" in str(error):
+            problem = "is cut short. Copy or write it again"
+        else:
+            problem = "is not an HDF5 file"
+        raise UserError(f"{key}: {path} {problem}.") from None
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Report the library's failure to read a part of the file as the file's fault."""
+    try:
+        yield
+    except (OSError, RuntimeError, KeyError) as error:
+        raise UserError(f"{path} is damaged, or cannot be read: {error}. Copy or write it again.") from None
+
+
+def check_whole(dataset: h5py.Dataset) -> None:
+    """Refuse a dataset with parts that were never written or are missing: HDF5 reads them as zeros."""
+    where = f"{dataset.name} in {dataset.file.filename}"
+    if dataset.is_virtual:
+        _check_sources(dataset, where)
+    elif dataset.chunks and not _declares_fill(dataset):
+        sides = zip(dataset.shape, dataset.chunks, strict=True)
+        needed = math.prod(-(-size // chunk) for size, chunk in sides)
+        if (missing := needed - dataset.id.get_num_chunks()) > 0:
+            raise UserError(
+                f"{missing:,} of the {needed:,} chunks of {where} were never written. Write the file "
+                "again or, if they stand for zeros, create the dataset with fillvalue=0."
+            )
+    elif dataset.size and not dataset.id.get_storage_size() and not _declares_fill(dataset):
+        raise UserError(f"{where} was created but never written. Write the file again.")
+
+
+def _declares_fill(dataset: h5py.Dataset) -> bool:
+    return dataset.id.get_create_plist().fill_value_defined() == h5py.h5d.FILL_VALUE_USER_DEFINED
+
+
+def _check_sources(dataset: h5py.Dataset, where: str) -> None:
+    folder = Path(dataset.file.filename).parent
+    prefixes = os.environ.get("HDF5_VDS_PREFIX", "").replace("${ORIGIN}", str(folder)).split(os.pathsep)
+    mapped = 0
+    for source in dataset.virtual_sources():
+        written = Path(dataset.file.filename if source.file_name == "." else source.file_name)
+        name = Path(written.name) if written.is_absolute() else written
+        # The order in which the HDF5 library looks.
+        places = [written] * written.is_absolute()
+        places += [Path(prefix) / name for prefix in prefixes if prefix] + [folder / name, name]
+        path = next((place for place in places if place.is_file()), None)
+        if path is None:
+            raise UserError(f"The virtual dataset {where} lacks its source {written}. Put that file back.")
+        with open_hdf5(path, f"A source of {where}") as file:
+            part = file.get(source.dset_name)
+            count = source.vspace.get_select_npoints()
+            if not isinstance(part, h5py.Dataset) or part.size < count:
+                raise UserError(
+                    f"The virtual dataset {where} needs {count:,} values of {source.dset_name} "
+                    f"in {path}, which does not have them. Put the right file back."
+                )
+            check_whole(part)
+        mapped += count
+    if mapped < dataset.size and not _declares_fill(dataset):
+        raise UserError(f"The virtual dataset {where} has no source for some of its values. Map them all.")
