@@ -38,6 +38,10 @@ class Source:
             names = self._file.get("attributes")
             has_names = isinstance(names, h5py.Dataset) and names.shape == (self.length,)
             self.attribute_names = [name.decode() for name in _as_text(names[:])] if has_names else None
+        self.files = [self.path]
+        self.channel_names: list[str] | None = None
+        self.times: Array | None = None
+        self.is_time_axis = self.attribute_names is None
 
     def read(self, rows: range, steps: range) -> Array:
         """The hyperslab as (rows, steps x channels), in `dtype`."""
