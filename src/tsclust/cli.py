@@ -15,6 +15,8 @@ from tsclust.parallel.launch import run_job
 # Only the chosen one is imported: every rank pays for every import.
 COMMANDS = {
     "run": "cluster the samples (the default)",
+    "inspect": "show how the input is read, its gaps, and the memory a run needs",
+    "convert": "write any input as an HDF5 sample file",
     "generate": "write seeded synthetic samples",
 }
 

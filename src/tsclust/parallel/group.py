@@ -71,6 +71,11 @@ class Group:
             if found is not None:
                 raise found
 
+    @contextmanager
+    def resting(self) -> Iterator[None]:
+        """Ranks that finish the body early sleep until all have: a collective would keep their cores busy."""
+        yield
+
     def on_root(self, action: Callable[[], Item]) -> Item:
         """Act once, and give every rank the outcome or the `UserError`."""
         outcome: Any = None

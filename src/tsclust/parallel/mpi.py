@@ -89,6 +89,15 @@ class MpiGroup(Group):
             with self._timed():
                 self._communicator.Send(array, self.rank + 1)
 
+    @contextmanager
+    def resting(self) -> Iterator[None]:
+        try:
+            yield
+        finally:
+            barrier = self._communicator.Ibarrier()
+            while not barrier.Test():
+                time.sleep(0.01)
+
     def split(self, colour: int) -> Group:
         return self._subgroup(self._communicator.Split(colour, self.rank))
 

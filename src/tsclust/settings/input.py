@@ -1,12 +1,118 @@
 """The `input` section: where the samples are and how to read them."""
 
-from tsclust.settings.fields import Section, Text, setting
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BeforeValidator, Field, field_serializer
+
+from tsclust.errors import without_passwords
+from tsclust.settings.fields import Positive, Section, Text, Whole, setting
+
+STEP_PATTERN = r"^([0-9]{1,15}(?:\.[0-9]{1,15})?(?:e-?[0-9]{1,2})?) ?(ms|s|min|m|h|d|w|mo|q|y)?$"
+
+
+def _listed(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+def _text_codec(name: str) -> str:
+    try:
+        "".encode(name)
+    except LookupError:
+        raise ValueError(name) from None
+    return name
+
+
+Names = Annotated[list[Text], BeforeValidator(_listed)]
+Choice = Annotated[list[Whole | Text], BeforeValidator(_listed)]
+NAMES = "a name or a list of names"
+CHOICE = "a list of names, positions from 0, and ranges such as `wk1..wk52` or `0:52`"
 
 
 class InputSettings(Section):
-    path: Text = setting(..., "a path", "The HDF5 file with the samples.")
-    values: Text | None = setting(
-        None, "a name", "The dataset with the samples; by default `samples`, else the only candidate."
+    path: Text = setting(
+        ...,
+        "a path, a glob or a database URL",
+        "HDF5, netCDF-4, MATLAB 7.3, `.npy`, CSV/TSV, Excel, Parquet, UCR `.ts`/`.tsv`, or a database. "
+        "In a URL, `${NAME}` stands for an environment variable.",
     )
-    id: Text | None = setting(None, "a name", "The dataset that names the samples; by default `ids`.")
-    weight: Text | None = setting(None, "a name", "The dataset of sample weights.")
+    values: Annotated[Names, Field(min_length=1)] | None = setting(
+        None,
+        NAMES,
+        "The dataset with the samples (by default `samples`, else the only candidate), "
+        "or the value columns of a long table; several are channels.",
+    )
+    id: Names | None = setting(
+        None,
+        NAMES,
+        "The dataset or columns that name the samples; by default `ids`, or found in the table. "
+        "`[]` numbers the samples instead.",
+    )
+    time: Annotated[Names, Field(min_length=1)] | None = setting(
+        None, NAMES, "The time column (or date and clock columns), or the dataset of times; found in tables."
+    )
+    weight: Text | None = setting(
+        None,
+        "a name or `none`",
+        "The dataset or column of sample weights. Weights that `convert` stored apply unless this is `none`.",
+    )
+    axes: list[Literal["sample", "time", "channel"]] | None = setting(
+        None,
+        "a list of `sample`, `time` and `channel`",
+        "The role of each axis of an array; by default `[sample, time, channel]`.",
+    )
+    layout: Literal["auto", "wide", "long", "columns", "files"] = setting(
+        "auto",
+        "`auto`, `wide`, `long`, `columns` or `files`",
+        "A row a sample (`wide`), a row a reading (`long`), a column a sample, or a file a sample.",
+    )
+    sheet: Text | None = setting(None, "a name", "The Excel sheet; by default the first.")
+    query: Text | None = setting(None, "SQL or a table's name", "What to read from a database.")
+    step: Annotated[str, Field(pattern=STEP_PATTERN)] | None = setting(
+        None,
+        "a number, with `ms`, `s`, `min`, `h`, `d`, `w`, `mo`, `q` or `y` for dates and clock times",
+        "The spacing of the time grid; by default found from the times.",
+    )
+    align: Literal["time", "first"] = setting(
+        "time", "`time` or `first`", "`first` counts each series from its own first reading."
+    )
+    duplicates: Literal["error", "mean", "first", "last"] = setting(
+        "error", "`error`, `mean`, `first` or `last`", "What several readings at one step become."
+    )
+    text_cells: Literal["error", "gap"] = setting(
+        "error", "`error` or `gap`", "What text in a column of numbers becomes."
+    )
+    encoding: Annotated[Text, AfterValidator(_text_codec)] | None = setting(
+        None, "an encoding such as `utf-8`, `cp1252` or `gbk`", "The encoding of text; by default detected."
+    )
+    separator: Literal["comma", "semicolon", "tab", "bar", "space"] | None = setting(
+        None, "`comma`, `semicolon`, `tab`, `bar` or `space`", "What parts the cells; by default found."
+    )
+    header: Positive | Literal["none"] | None = setting(
+        None, "a row number from 1, or `none`", "The row with the column names; by default found."
+    )
+    decimal: Literal["point", "comma"] | None = setting(
+        None, "`point` or `comma`", "The decimal mark; needed only if no number shows it."
+    )
+    dates: Literal["day-first", "month-first"] | None = setting(
+        None, "`day-first` or `month-first`", "How to read 01/02/2024; needed only if no date shows it."
+    )
+    rows: Text | None = setting(
+        None,
+        "`start:stop` or a name",
+        "The samples to read: positions from 0, or a true/false dataset or column; by default all.",
+    )
+    attributes: Annotated[Choice, Field(min_length=1)] | None = setting(
+        None, CHOICE, "The attributes or time steps to read; by default all."
+    )
+    exclude: Choice = setting([], CHOICE, "Attributes, time steps or columns to leave out.")
+    dtype: Literal["float32", "float64"] | None = setting(
+        None, "`float32` or `float64`", "The precision in memory; by default as stored."
+    )
+
+    @field_serializer("path")
+    def _path_as_shown(self, path: str) -> str:
+        return without_passwords(path)
+
+    def given(self, *keys: str) -> list[str]:
+        """Those of these keys that differ from their defaults."""
+        return [key for key in keys if getattr(self, key) != InputSettings.model_fields[key].default]

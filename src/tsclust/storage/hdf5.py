@@ -35,12 +35,17 @@ def reading(path: Path) -> Iterator[None]:
         raise UserError(f"{path} is damaged, or cannot be read: {error}. Copy or write it again.") from None
 
 
-def check_whole(dataset: h5py.Dataset) -> None:
-    """Refuse a dataset with parts that were never written or are missing: HDF5 reads them as zeros."""
+def check_whole(dataset: h5py.Dataset) -> list[Path]:
+    """Refuse a dataset with parts that were never written or are missing: HDF5 reads them as zeros.
+
+    Returns the files that hold it.
+    """
     where = f"{dataset.name} in {dataset.file.filename}"
+    files = [Path(dataset.file.filename)]
     if dataset.is_virtual:
-        _check_sources(dataset, where)
-    elif dataset.chunks and not _declares_fill(dataset):
+        return files + _check_sources(dataset, where)
+    _load_filters(dataset, where)
+    if dataset.chunks and not _declares_fill(dataset):
         sides = zip(dataset.shape, dataset.chunks, strict=True)
         needed = math.prod(-(-size // chunk) for size, chunk in sides)
         if (missing := needed - dataset.id.get_num_chunks()) > 0:
@@ -50,16 +55,29 @@ def check_whole(dataset: h5py.Dataset) -> None:
             )
     elif dataset.size and not dataset.id.get_storage_size() and not _declares_fill(dataset):
         raise UserError(f"{where} was created but never written. Write the file again.")
+    return files
+
+
+def _load_filters(dataset: h5py.Dataset, where: str) -> None:
+    properties = dataset.id.get_create_plist()
+    for number, _, _, name in map(properties.get_filter, range(properties.get_nfilters())):
+        if not h5py.h5z.filter_avail(number):
+            import hdf5plugin  # noqa: F401 (registers Blosc, LZ4, Zstandard and others)
+        if not h5py.h5z.filter_avail(number):
+            raise UserError(
+                f"{where} needs the HDF5 filter {number} ({name.decode(errors='replace')}). Point "
+                "HDF5_PLUGIN_PATH at it, or write the file again with `h5repack -f GZIP=1`."
+            )
 
 
 def _declares_fill(dataset: h5py.Dataset) -> bool:
     return dataset.id.get_create_plist().fill_value_defined() == h5py.h5d.FILL_VALUE_USER_DEFINED
 
 
-def _check_sources(dataset: h5py.Dataset, where: str) -> None:
+def _check_sources(dataset: h5py.Dataset, where: str) -> list[Path]:
     folder = Path(dataset.file.filename).parent
     prefixes = os.environ.get("HDF5_VDS_PREFIX", "").replace("${ORIGIN}", str(folder)).split(os.pathsep)
-    mapped = 0
+    mapped, files = 0, []
     for source in dataset.virtual_sources():
         written = Path(dataset.file.filename if source.file_name == "." else source.file_name)
         name = Path(written.name) if written.is_absolute() else written
@@ -77,7 +95,8 @@ def _check_sources(dataset: h5py.Dataset, where: str) -> None:
                     f"The virtual dataset {where} needs {count:,} values of {source.dset_name} "
                     f"in {path}, which does not have them. Put the right file back."
                 )
-            check_whole(part)
+            files += check_whole(part)
         mapped += count
     if mapped < dataset.size and not _declares_fill(dataset):
         raise UserError(f"The virtual dataset {where} has no source for some of its values. Map them all.")
+    return files

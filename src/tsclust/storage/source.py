@@ -1,139 +1,267 @@
 """An array of samples in a file, read in place by hyperslab."""
 
+import bisect
+import copy
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
-import h5py
 import numpy as np
 
 from tsclust.arrays import Array
-from tsclust.errors import UserError, suggest
+from tsclust.errors import UserError, listing
 from tsclust.settings import InputSettings
-from tsclust.storage.hdf5 import check_whole, open_hdf5, reading
+from tsclust.storage.array_file import ArrayFile, NpyFile
+from tsclust.storage.axes import Axes
+from tsclust.storage.formats import locate
+from tsclust.storage.hdf5 import reading
+from tsclust.storage.hdf5_file import Hdf5File
+from tsclust.storage.naming import as_ids, decoded, names_tell_time, time_labels
+from tsclust.storage.selection import Names, position_range
 
-DESCRIBING_DATASETS = ("ids", "classes", "weights", "attributes")
+PIECE_VALUES = 2**22  # read at a time where values must be picked out or rearranged
 
 
 class Source:
-    """The chosen samples of one file. Rows and time steps count from 0 among those chosen.
+    """The chosen samples of one file. Rows, time steps and channels count from 0 among those chosen.
 
-    `dtype` is float32 where that holds the stored values exactly, and float64 otherwise.
-    `attribute_names` names the time steps or attributes, if the file does.
+    `dtype` is `input.dtype`; else float32 where that holds the stored values exactly, and float64 otherwise.
+    `attribute_names`, `channel_names` and `times` (float64 or datetime64) are None unless the file has them.
+    `is_time_axis` is false only if the attributes have names, and those are no times.
+    `files` are all the files that were read, and `notes` say how.
+    `origin` names the table of which this file is a conversion; messages then point to that table.
     """
 
-    def __init__(self, settings: InputSettings) -> None:
-        self.path = Path(settings.path).expanduser()
-        self._file = open_hdf5(self.path, "input.path")
+    attribute_names: list[str] | None
+    channel_names: list[str] | None
+    times: Array | None
+
+    def __init__(
+        self, settings: InputSettings, origin: str | None = None, files: Sequence[Path] = ()
+    ) -> None:
+        location = locate(settings)
+        self.path, self._origin = location.files[0], origin
         with reading(self.path):
-            self._values = self._find_values(settings)
-            check_whole(self._values)
-            self.samples, self.length, self.channels = (*self._values.shape, 1, 1)[:3]
-            self.has_channel_axis = self._values.ndim == 3
-            self.dtype = np.promote_types(self._values.dtype, np.float32)
-            if self.dtype != np.float32:
-                self.dtype = np.dtype(np.float64)
-            self._ids = self._per_sample(settings.id or ("ids" if "ids" in self._file else None), "input.id")
-            self._weights = self._per_sample(settings.weight, "input.weight")
-            if self._weights is not None and not _is_numeric(self._weights):
-                raise UserError(f"input.weight: {settings.weight} does not hold numbers.")
-            names = self._file.get("attributes")
-            has_names = isinstance(names, h5py.Dataset) and names.shape == (self.length,)
-            self.attribute_names = [name.decode() for name in _as_text(names[:])] if has_names else None
-        self.files = [self.path]
-        self.channel_names: list[str] | None = None
-        self.times: Array | None = None
-        self.is_time_axis = self.attribute_names is None
+            self._file: ArrayFile = (
+                NpyFile(self.path) if location.format == "npy" else Hdf5File(self.path, settings)
+            )
+            self._axes = Axes(self._file, settings.axes)
+            self.files = [*files, *self._file.files]
+            self.dtype = np.dtype(settings.dtype or self._file.dtype)
+            self.has_channel_axis = "channel" in self._axes.roles
+            self.notes = [f"{self.path}: {self._file.description}, as {' x '.join(self._axes.roles)}"]
+            if origin:
+                self.notes = self._file.mark("reading").splitlines()
+            self._rows = self._choose_rows(settings.rows)
+            self.samples = len(self._rows)
+            self._open_vectors(settings)
+            self._name_axes(settings)
+        self._steps, self._channels = (np.arange(side) for side in self._axes.shape[1:])
+        self.length, self.channels = self._axes.shape[1:]
+        if settings.attributes or settings.exclude:
+            names = Names(self.attribute_names, self.length, origin or self.path, "attribute")
+            excluded = set(names.choose(settings.exclude, "input.exclude"))
+            chosen = names.choose(settings.attributes or [":"], "input.attributes")
+            if not (steps := [step for step in chosen if step not in excluded]):
+                raise UserError("input.exclude leaves no attribute. Exclude fewer.")
+            self._narrow(steps, range(self.channels))
+
+    @property
+    def extent(self) -> str:
+        """The shape in words."""
+        channels = f" x {self.channels:,} channels" * (self.channels > 1)
+        noun = "time steps" if self.is_time_axis else "attributes"
+        return f"{self.samples:,} samples x {self.length:,} {noun}{channels}, {self.dtype}"
 
     def read(self, rows: range, steps: range) -> Array:
         """The hyperslab as (rows, steps x channels), in `dtype`."""
-        slab = np.empty((len(rows), len(steps), self.channels)[: self._values.ndim], self.dtype)
-        where = np.s_[rows.start : rows.stop, steps.start : steps.stop][: self._values.ndim]
-        if slab.size:
-            with reading(self.path):
-                if self._values.dtype.kind == "b":
-                    slab[...] = self._values[where]
-                else:
-                    self._values.read_direct(slab, where)
-        return slab.reshape(len(rows), len(steps) * self.channels)
+        shape = (len(rows), len(steps) * self.channels)
+        if not (rows and steps):
+            return np.empty(shape, self.dtype)
+        (step_span, step_picks), (channel_span, channel_picks) = (
+            _span(self._steps[steps.start : steps.stop]),
+            _span(self._channels),
+        )
+        stored = self._rows[rows.start : rows.stop]
+        if self._axes.is_plain and isinstance(stored, range) and step_picks is None and channel_picks is None:
+            return self._axes.read(_span(stored)[0], step_span, channel_span, self.dtype).reshape(shape)
+        slab = np.empty((len(rows), len(steps), self.channels), self.dtype)
+        width = (step_span.stop - step_span.start) * (channel_span.stop - channel_span.start)
+        for part in _nearby(stored, max(PIECE_VALUES // width, 1)):
+            row_span, row_picks = _span(stored[part])
+            piece = self._axes.read(row_span, step_span, channel_span, self.dtype)
+            for axis, picks in enumerate((row_picks, step_picks, channel_picks)):
+                piece = piece if picks is None else piece.take(picks, axis)
+            slab[part] = piece
+        return slab.reshape(shape)
+
+    def pieces(self) -> Iterator[range]:
+        """All the rows, in runs that are small enough to read at once."""
+        size = max(PIECE_VALUES // (self.length * self.channels), 1)
+        return (range(start, min(start + size, self.samples)) for start in range(0, self.samples, size))
 
     def weights(self, rows: range) -> Array | None:
-        if self._weights is None:
-            return None
-        with reading(self.path):
-            return self._weights[rows.start : rows.stop].astype(np.float64).ravel()
+        return None if self._weights is None else self._entries(self._weights, rows).astype(np.float64)
+
+    def classes(self, rows: range) -> Array | None:
+        """The true groups, which labelled and generated data come with."""
+        return None if self._classes is None else self._entries(self._classes, rows)
 
     def ids(self, rows: range) -> Array:
         """The samples' names as UTF-8 bytes of fixed width. Without names, their positions in the file."""
-        if self._ids is None:
-            return np.arange(rows.start, rows.stop).astype(f"S{len(str(self.samples))}")
-        with reading(self.path):
-            return _as_text(self._ids[rows.start : rows.stop].ravel())
+        if self._ids is not None:
+            return as_ids(self._entries(self._ids, rows), self.path)
+        stored = self._rows[rows.start : rows.stop]
+        positions = np.arange(stored.start, stored.stop) if isinstance(stored, range) else stored
+        if not self._coordinates:
+            return positions.astype(f"S{len(str(self._axes.shape[0]))}")
+        indices = np.unravel_index(positions, self._axes.sample_shape)
+        parts = [labels[index].tolist() for labels, index in zip(self._coordinates, indices, strict=True)]
+        return as_ids(np.array([" ".join(words) for words in zip(*parts, strict=True)], str), self.path)
 
     def place(self, row: int, column: int | None = None) -> str:
         """Where a sample, or one of its values, is: in words for a message."""
-        words = f"{self.path}, row {row}"
-        if self._ids is not None:
-            words += f" (id {self.ids(range(row, row + 1))[0].decode()})"
-        if column is not None:
-            step, channel = divmod(column, self.channels)
-            words += f", attribute {step}"
+        one = range(row, row + 1)
+        name = f"id {self.ids(one)[0].decode(errors='replace')}"
+        if self._origin and self._table_rows is None:
+            words = f"{self._origin}, {name}"
+        else:
+            number = self._entries(self._table_rows, one)[0] if self._origin else self._rows[row]
+            words = f"{self._origin or self.path}, row {number}"
+            words += f" ({name})" if self._ids is not None or self._coordinates else ""
+        if column is None:
+            return words
+        step, channel = divmod(column, self.channels)
+        if self._origin and self.attribute_names:
+            words += f", {'attribute' if self.times is None else 'time'} {self.attribute_names[step]}"
+        else:
+            words += f", attribute {self._steps[step]}"
             words += f" ({self.attribute_names[step]})" if self.attribute_names else ""
-            words += f", channel {channel}" if self.has_channel_axis else ""
+        if self.has_channel_axis:
+            words += f", channel {(self.channel_names or self._channels)[channel]}"
         return words
 
-    def _datasets(self) -> dict[str, h5py.Dataset]:
-        names: list[str] = []
-        self._file.visit(names.append)
-        return {name: self._file[name] for name in names if isinstance(self._file[name], h5py.Dataset)}
+    def matching(self, attributes: Sequence[str] | None, channels: Sequence[str] | None) -> "Source":
+        """These samples with just the named attributes and channels, in that order. Missing ones are refused.
 
-    def _dataset(self, name: str, key: str) -> h5py.Dataset:
-        dataset = self._file.get(name)
-        if not isinstance(dataset, h5py.Dataset):
-            known = list(self._datasets())
-            hint = suggest(name, known) or f" It has: {', '.join(known[:20]) or 'none'}."
-            raise UserError(f"{key}: {self.path} has no dataset {name}.{hint}")
-        return dataset
+        An axis stays as it is where either side has no names. So do dates that lack some of those asked
+        for: a later period is compared step by step.
+        """
+        has_dates = self.times is not None and self.times.dtype.kind == "M"
+        if has_dates and not set(attributes or ()) <= set(self.attribute_names or ()):
+            attributes = None
+        matched = copy.copy(self)
+        matched._narrow(
+            self._match(attributes, self.attribute_names, self.length, "attribute"),
+            self._match(channels, self.channel_names, self.channels, "channel"),
+        )
+        return matched
 
-    def _find_values(self, settings: InputSettings) -> h5py.Dataset:
-        name = settings.values or ("samples" if "samples" in self._file else self._only_candidate(settings))
-        values = self._dataset(name, "input.values")
-        if not _is_numeric(values) or not 1 <= values.ndim <= 3 or not values.size:
+    def _match(
+        self, wanted: Sequence[str] | None, own: list[str] | None, count: int, noun: str
+    ) -> Sequence[int]:
+        if not wanted or not own or list(wanted) == own or (noun == "channel" and len(wanted) == count == 1):
+            return range(count)
+        where = self._origin or self.path
+        names = Names(own, count, where, noun)
+        if missing := [name for name in wanted if names.find(name) is None]:
             raise UserError(
-                f"input.values: {name} in {self.path} is {values.dtype} of shape {values.shape}. "
-                "Name a dataset of real numbers, shaped (sample, time) or (sample, time, channel)."
+                f"{where} lacks {noun}s that the clusters were fitted on: {listing(missing)}. Add them."
             )
-        return values
+        return [names.position(name, noun) for name in wanted]
 
-    def _only_candidate(self, settings: InputSettings) -> str:
-        described = (*DESCRIBING_DATASETS, settings.id, settings.weight)
-        numeric = {
-            name: dataset.ndim
-            for name, dataset in self._datasets().items()
-            if _is_numeric(dataset) and dataset.ndim and name not in described
-        }
-        candidates = [name for name, axes in numeric.items() if axes > 1] or list(numeric)
-        if not candidates:
-            raise UserError(f"input.path: {self.path} holds no array of numbers.")
-        if len(candidates) > 1:
-            raise UserError(f"{self.path} holds {', '.join(candidates[:20])}. Choose one with input.values.")
-        return candidates[0]
+    def _narrow(self, steps: Sequence[int], channels: Sequence[int]) -> None:
+        self._steps, self._channels = self._steps[steps], self._channels[channels]
+        self.length, self.channels = len(steps), len(channels)
+        self.times = None if self.times is None else self.times[steps]
+        if self.attribute_names:
+            self.attribute_names = [self.attribute_names[step] for step in steps]
+        if self.channel_names:
+            self.channel_names = [self.channel_names[channel] for channel in channels]
 
-    def _per_sample(self, name: str | None, key: str) -> h5py.Dataset | None:
-        if name is None:
-            return None
-        dataset = self._dataset(name, key)
-        if dataset.shape not in ((self.samples,), (self.samples, 1)):
-            raise UserError(
-                f"{key}: {name} has shape {dataset.shape}, but needs one entry for each "
-                f"of the {self.samples:,} samples."
+    def _choose_rows(self, choice: str | None) -> range | Array:
+        count = self._axes.shape[0]
+        rows: range | Array = range(count)
+        if ends := position_range(choice):
+            rows = rows[ends]
+        elif choice:
+            flags = self._file.vector(choice, "input.rows", count, "samples")[:]
+            if flags.dtype.kind not in "biuf" or not np.isin(flags, (0, 1)).all():
+                raise UserError(f"input.rows: {choice} in {self.path} holds more than true and false.")
+            rows = np.flatnonzero(flags)
+        if not len(rows):
+            raise UserError(f"input.rows: {choice} chooses none of the {count:,} samples.")
+        return rows
+
+    def _open_vectors(self, settings: InputSettings) -> None:
+        file, count = self._file, self._axes.shape[0]
+
+        def vector(name: str | None, key: str) -> Any:
+            return None if name is None else file.vector(name, key, count, "samples")
+
+        if settings.id and len(settings.id) > 1:
+            raise UserError(f"input.id: name one dataset of {self.path}.")
+        labels = [file.coordinate(axis) for axis in self._axes.of("sample")]
+        found = ["ids"] if file.has("ids") else labels if len(labels) == 1 else []
+        self._ids = vector(next(iter(found if settings.id is None else settings.id), None), "input.id")
+        self._coordinates = []
+        if settings.id is None and self._ids is None and all(labels):  # a point of a map: lat=50 lon=7.5
+            for name, side in zip(map(str, labels), self._axes.sample_shape, strict=True):
+                values = decoded(file.vector(name, "input.id", side, "positions")[:], self.path)
+                self._coordinates.append(np.array([f"{name}={value}" for value in values]))
+        weight = settings.weight or ("weights" if file.mark("is_weighted") else "none")
+        self._weights = vector(None if weight == "none" else weight, "input.weight")
+        if self._weights is not None and self._weights.dtype.kind not in "biuf":
+            raise UserError(f"input.weight: {weight} does not hold numbers.")
+        if self._weights is not None and not self._origin:
+            self.notes.append(
+                f"weights: {weight}" + " (input.weight=none ignores them)" * (not settings.weight)
             )
-        check_whole(dataset)
-        return dataset
+        self._classes = vector("classes" if file.has("classes", count) else None, "classes")
+        self._table_rows = vector("table_rows" if file.has("table_rows", count) else None, "table_rows")
+
+    def _name_axes(self, settings: InputSettings) -> None:
+        file, (_, length, channels) = self._file, self._axes.shape
+
+        def names(own: str, role: str, count: int) -> list[str] | None:
+            name = own if file.has(own, count) else next(map(file.coordinate, self._axes.of(role)), None)
+            return decoded(file.vector(name, own, count, own)[:], self.path) if name else None
+
+        scale = file.coordinate(file.time_axis) if file.time_axis in self._axes.of("time") else None
+        time = settings.time[0] if settings.time else "times" if file.has("times", length) else scale
+        self.times = file.times(time, "input.time", length) if time else None
+        if self.times is None or file.has("attributes", length):
+            self.attribute_names = names("attributes", "time", length)
+        else:
+            self.attribute_names = time_labels(self.times)
+        self.channel_names = names("channels", "channel", channels)
+        self.is_time_axis = self.times is not None or not self.attribute_names
+        if not self.is_time_axis:
+            marked = file.mark("is_time_axis")
+            self.is_time_axis = (
+                names_tell_time(self.attribute_names or ()) if marked is None else bool(marked)
+            )
+
+    def _entries(self, vector: Any, rows: range) -> Array:
+        if not rows:
+            return vector[0:0]
+        span, picks = _span(self._rows[rows.start : rows.stop])
+        with reading(self.path):
+            return vector[span] if picks is None else vector[span][picks]
 
 
-def _is_numeric(dataset: h5py.Dataset) -> bool:
-    return dataset.dtype.kind in "biuf"
+def _span(positions: range | Array) -> tuple[slice, Array | None]:
+    """The slice that covers the positions, and their places within it unless they are all of it in order."""
+    if isinstance(positions, range):
+        return slice(positions.start, positions.stop), None
+    span = slice(int(positions.min()), int(positions.max()) + 1)
+    return span, None if (np.diff(positions) == 1).all() else positions - span.start
 
 
-def _as_text(names: Array) -> Array:
-    text = names.astype("S")
-    return text.astype(f"S{max(1, np.strings.str_len(text).max(initial=1))}")
+def _nearby(positions: range | Array, reach: int) -> Iterator[slice]:
+    """Split rising positions into parts that each span at most `reach`."""
+    start = 0
+    while start < len(positions):
+        stop = bisect.bisect_left(positions, positions[start] + reach, start)
+        yield slice(start, stop)
+        start = stop

@@ -1,0 +1,48 @@
+"""Write any input as an HDF5 sample file, which runs then read in place."""
+
+import argparse
+from pathlib import Path
+
+from tsclust.commands.opening import account, open_converted
+from tsclust.errors import UserError
+from tsclust.parallel.group import Group
+from tsclust.settings import InputSettings, read_sections, validate_section
+from tsclust.storage.formats import locate
+from tsclust.storage.sample_file import sample_writer
+from tsclust.storage.source import Source
+from tsclust.storage.staging import check_target
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("out", metavar="OUT.h5", help="the sample file to write")
+    parser.add_argument("settings", nargs="*", metavar="SETTINGS", help="a YAML file, then input.key=value")
+    parser.add_argument("--overwrite", action="store_true", help="replace OUT.h5 if it exists")
+
+
+def main(arguments: argparse.Namespace, world: Group) -> int:
+    with world.agreed(), world.resting():
+        if world.is_root:
+            if "=" in arguments.out or Path(arguments.out).suffix.lower() not in (".h5", ".hdf5", ".hdf"):
+                raise UserError(
+                    f"{arguments.out} is no name for the sample file. Write: convert OUT.h5 input.path=FILE"
+                )
+            settings = validate_section(InputSettings, read_sections(arguments.settings)["input"])
+            _convert(settings, Path(arguments.out), arguments.overwrite)
+    return 0
+
+
+def _convert(settings: InputSettings, target: Path, overwrite: bool) -> None:
+    location = locate(settings)
+    source = Source(settings) if location.is_array else None
+    if target.exists() and any(map(target.samefile, source.files if source else location.files)):
+        raise UserError(f"{target} is read as input, so it cannot be replaced. Choose another name.")
+    check_target(target, overwrite)
+    if source:
+        with sample_writer(target, source.samples) as writer:
+            writer.copy(source)
+    else:
+        from tsclust.tables.conversion import convert_table
+
+        convert_table(settings, location, target)
+        source = open_converted(target, settings, location)
+    print(*account(source), f"Wrote {target}: {source.extent}", sep="\n")

@@ -1,0 +1,97 @@
+"""Show how the input is read, its gaps, the range of each attribute, and the memory a run needs."""
+
+import argparse
+import re
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from tsclust.commands.opening import account, open_samples
+from tsclust.errors import UserError
+from tsclust.parallel.group import Group
+from tsclust.settings import InputSettings, read_sections, validate_section
+from tsclust.storage.facts import Facts, gather_facts
+from tsclust.storage.source import Source
+
+SHOWN_ATTRIBUTES = 20
+PROGRAM_BYTES = 200_000_000  # Python, its libraries and the kernels
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("settings", nargs="*", metavar="SETTINGS", help="a YAML file, then section.key=value")
+    parser.add_argument("--ranks", type=int, metavar="N", help="estimate the memory for this many ranks")
+    parser.add_argument("--all", action="store_true", help="list every attribute")
+
+
+def main(arguments: argparse.Namespace, world: Group) -> int:
+    with world.agreed(), world.resting():
+        if world.is_root:
+            sections = read_sections(arguments.settings)
+            settings = validate_section(InputSettings, sections["input"])
+            ranks = world.size if arguments.ranks is None else arguments.ranks
+            if ranks < 1:
+                raise UserError("--ranks takes a whole number from 1.")
+            k = _largest_k(sections["cluster"].get("k"))
+            with tempfile.TemporaryDirectory(prefix="tsclust-") as folder:
+                source = open_samples(settings, Path(folder), Group(), say=lambda line: None)
+                facts = gather_facts(source)
+                print(*account(source), f"Shape: {source.extent}", *_gaps(facts, source), sep="\n")
+                print(_memory(source, k, ranks), "", *_ranges(facts, arguments.all), sep="\n")
+    return 0
+
+
+def _largest_k(given: object) -> int | None:
+    """Of a number, a list or a range. `run` checks the setting; here it only sharpens an estimate."""
+    return max(map(int, re.findall(r"[0-9]{1,9}", str(given))), default=None)
+
+
+def _gaps(facts: Facts, source: Source) -> Iterator[str]:
+    if not facts.flaws:
+        yield "Gaps: none"
+        return
+    yield f"Gaps: {facts.gaps.sum():,} of {source.samples * len(facts.names):,} values"
+    for flaw, (count, row, column) in facts.flaws.items():
+        yield f"  {flaw}: {count:,} of {source.samples:,} samples, first {source.place(row, column)}"
+    if facts.shortest < facts.longest:
+        yield f"  up to their last value, the series have {facts.shortest:,} to {facts.longest:,} steps"
+
+
+def _memory(source: Source, k: int | None, ranks: int) -> str:
+    rows, row_bytes = -(-source.samples // ranks), source.length * source.channels * source.dtype.itemsize
+    # A row has a label, a distance, a weight and bounds: one for each centroid, up to half the row's size.
+    working = rows * (48 + min(2 * (k or row_bytes), max(row_bytes // 2, 64)))
+    total = PROGRAM_BYTES + rows * row_bytes + working
+    return (
+        f"Memory: about {_size(total)} a rank with --ranks {ranks}, "
+        f"of which {_size(rows * row_bytes)} is data"
+    )
+
+
+def _size(count: int) -> str:
+    unit, size = next(
+        ((unit, size) for unit, size in (("GB", 1e9), ("MB", 1e6)) if count >= size), ("kB", 1e3)
+    )
+    return f"{count / size:,.{count < 100 * size:d}f} {unit}"
+
+
+def _ranges(facts: Facts, show_all: bool) -> Iterator[str]:
+    shown = np.arange(len(facts.names))
+    if not show_all and len(shown) > SHOWN_ATTRIBUTES:  # the first, the last, and those that stand out
+        spreads = np.nan_to_num(facts.spreads)
+        extremes = [spreads.argmin(), spreads.argmax(), facts.gaps.argmax()]
+        shown = np.unique([*shown[: SHOWN_ATTRIBUTES - 6], *shown[-3:], *extremes])
+    names = ["".join(filter(str.isprintable, facts.names[column]))[:40] for column in shown]
+    width = max(len("attribute"), *map(len, names))
+    yield f"{'attribute':<{width}}" + "".join(
+        f"{title:>13}" for title in ("least", "mean", "greatest", "spread", "gaps")
+    )
+    for name, column in zip(names, shown, strict=True):
+        figures = (part[column] for part in (facts.least, facts.means, facts.greatest, facts.spreads))
+        cells = [f"{figure:.6g}" if np.isfinite(figure) else "-" for figure in figures] + [
+            f"{facts.gaps[column]:,}"
+        ]
+        yield f"{name:<{width}}" + "".join(f"{cell:>13}" for cell in cells)
+    if len(shown) < len(facts.names):
+        yield f"{len(facts.names) - len(shown):,} more are listed by --all"

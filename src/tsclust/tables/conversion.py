@@ -1,0 +1,117 @@
+"""Converts a table, or several of one kind, into a sample file."""
+
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+
+from tsclust.errors import listing, without_passwords
+from tsclust.settings import InputSettings
+from tsclust.storage.formats import Location
+from tsclust.storage.sample_file import sample_writer
+from tsclust.storage.source import Source
+from tsclust.storage.staging import ASIDE_SUFFIX
+from tsclust.tables.archive import write_archive
+from tsclust.tables.columns import Wanted
+from tsclust.tables.job import Job
+from tsclust.tables.parquet import ParquetTable
+from tsclust.tables.readings import Readings
+from tsclust.tables.roles import find_roles
+from tsclust.tables.table import Table
+from tsclust.tables.text import TextTable
+from tsclust.tables.timed import write_columns, write_files, write_long
+from tsclust.tables.wide import write_wide
+
+MEANINGS = {
+    "wide": "a row a sample",
+    "long": "a row a reading",
+    "columns": "a column a sample",
+    "files": "a file a sample",
+}
+
+
+def convert_table(
+    settings: InputSettings, location: Location, target: Path, wanted: Wanted | None = None, **marks: str
+) -> None:
+    """The file gets the `marks` and, under `reading`, some lines that say how the table was read."""
+    with tempfile.TemporaryDirectory(ASIDE_SUFFIX, ".", target.parent) as folder:
+        whole = Path(folder, target.name)
+        with sample_writer(whole) as writer, tempfile.TemporaryFile(dir=folder) as scratch:
+            if location.format == "ts":
+                note = write_archive(location.files, settings.encoding, settings.dtype, writer)
+                notes, choice = [f"{settings.path}: {note}"], settings
+            else:
+                with closing(_open(location, 0, settings)) as first:
+                    roles = find_roles(first, len(location.files) > 1, wanted or Wanted())
+                    job = Job(
+                        settings, first, partial(_tables, first, location), roles, writer, Readings(scratch)
+                    )
+                    choice = _write(job, location)
+                notes = _account(job, location)
+            marks["reading"] = "\n".join(notes).encode(errors="replace").decode()
+            writer.describe(**marks)
+        if not choice.given("rows", "attributes", "exclude"):
+            whole.replace(target)
+            return
+        chosen = InputSettings(
+            path=str(whole), rows=choice.rows, attributes=choice.attributes, exclude=choice.exclude
+        )
+        source = Source(chosen, origin=without_passwords(settings.path))
+        with sample_writer(target, source.samples) as writer:
+            writer.copy(source)
+            writer.describe(**marks)
+
+
+def _open(location: Location, number: int, settings: InputSettings) -> Table:
+    """Each reader's library is imported only for its own files."""
+    if location.format == "database":
+        from tsclust.tables.database import DatabaseTable
+
+        return DatabaseTable(next(iter(location.files), None), settings)
+    if location.format == "excel":
+        from tsclust.tables.excel import ExcelTable
+
+        return ExcelTable(location.files[number], settings)
+    return (ParquetTable if location.format == "parquet" else TextTable)(location.files[number], settings)
+
+
+def _tables(first: Table, location: Location) -> Iterator[Table]:
+    yield first
+    for number in range(1, len(location.files)):
+        yield _open(location, number, first.settings)
+
+
+def _write(job: Job, location: Location) -> InputSettings:
+    """Returns the choice that is still to be made: time steps and samples are known only once all is read."""
+    settings, layout = job.settings, job.roles.layout
+    if layout == "wide":
+        write_wide(job)
+        return InputSettings(path=settings.path)
+    if layout == "files":
+        write_files(job, location.files)
+    else:
+        (write_long if layout == "long" else write_columns)(job)
+    rows = None if job.roles.flag else settings.rows
+    return settings.model_copy(update={"rows": rows, "exclude": job.roles.excluded_steps})
+
+
+def _account(job: Job, location: Location) -> list[str]:
+    table, roles = job.first, job.roles
+    more = f" and {len(location.files) - 1:,} more" if len(location.files) > 1 else ""
+    used = roles.taken | set(roles.values)
+    columns: dict[str, Sequence[str | None]] = {
+        "id": roles.id,
+        "time": roles.time,
+        "samples" if roles.layout == "columns" else "values": roles.values,
+        "weights": [roles.weight],
+        "classes": [roles.classes],
+        "rows chosen by": [roles.flag],
+        "left out": [name for name in table.head.columns if name not in used],
+    }
+    return [
+        f"{table.name}{more}: {', '.join([location.format, *table.notes])}",
+        f"layout: {roles.layout} ({MEANINGS[roles.layout]})",
+        *(f"{role}: {listing(names, 8)}" for role, names in columns.items() if any(names)),
+        *job.notes[:20],
+    ]

@@ -1,0 +1,94 @@
+"""Reads a text file, perhaps compressed, as UTF-8 in blocks of whole rows."""
+
+import bz2
+import codecs
+import gzip
+import lzma
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from tsclust.errors import UserError
+
+FIRST_BLOCK = 2**22
+BLOCK = 2**25
+LONGEST_ROW = 2**27  # bytes
+# With more candidates, the few accented names in a table of numbers are too often mistaken.
+LIKELY_ENCODINGS = ["utf_8", "utf_16", "cp1252", "gb18030"]
+OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+
+
+class TextFile:
+    """`encoding` stays None for as long as the text is ASCII, unless it is given."""
+
+    def __init__(self, path: Path, encoding: str | None) -> None:
+        self.path, self.encoding = path, encoding
+
+    def blocks(self, lead: bytes = b"") -> Iterator[bytes]:
+        """Each block starts with `lead`, and ends where a row does. Lines end in LF or CR LF."""
+        rest, has_old_line_ends = b"", None
+        for piece in self._pieces():
+            if has_old_line_ends is None:
+                piece = piece.removeprefix(codecs.BOM_UTF8)
+                has_old_line_ends = b"\r" in piece and b"\n" not in piece
+            if has_old_line_ends:
+                piece = piece.replace(b"\r", b"\n")
+            if end := _last_row_end(piece, rest.count(b'"')):
+                yield b"".join((lead, rest, memoryview(piece)[:end]))
+                rest = b""
+            rest += piece[end:]
+            if len(rest) > LONGEST_ROW:
+                raise UserError(f"{self.path} has a row of over {LONGEST_ROW >> 20} MB. Is it a table?")
+        if rest:
+            yield lead + rest + b"\n"
+
+    def undecodable(self) -> UserError:
+        return UserError(
+            f"{self.path} is not {self.encoding or 'a table in'} text. "
+            "If it is text, name its encoding with input.encoding, such as cp1252, gbk or utf-16."
+        )
+
+    def _pieces(self) -> Iterator[bytes]:
+        decoder, size = None, FIRST_BLOCK
+        try:
+            with OPENERS.get(self.path.suffix.lower(), open)(self.path, "rb") as file:
+                while piece := file.read(size):
+                    size = BLOCK
+                    if self.encoding is None and not piece.isascii():
+                        piece += file.readline(size)
+                        self.encoding = self._detect(piece)
+                    if self.encoding and codecs.lookup(self.encoding).name != "utf-8":
+                        decoder = decoder or codecs.getincrementaldecoder(self.encoding)()
+                        piece = decoder.decode(piece).encode()
+                    yield piece
+            if decoder:
+                decoder.decode(b"", final=True)
+        except UnicodeError:
+            raise self.undecodable() from None
+        except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
+            raise UserError(f"{self.path} cannot be read: {error}. Copy or export it again.") from None
+
+    def _detect(self, piece: bytes) -> str:
+        import charset_normalizer
+
+        # Lines of ASCII say nothing about the encoding. UTF-16 cannot be cut into lines as bytes.
+        telling = [line for line in piece.splitlines(keepends=True) if not line.isascii()]
+        sample = piece[: 2**16] if b"\0" in piece[:8] else b"".join(telling[:1000])
+        match = charset_normalizer.from_bytes(sample, cp_isolation=LIKELY_ENCODINGS, threshold=1).best()
+        if match is None:
+            raise self.undecodable()
+        return codecs.lookup(match.encoding).name
+
+
+def _last_row_end(piece: bytes, quotes_before: int) -> int:
+    """The position after the last line end outside quotes; after the very last, if a stray quote hides it."""
+    end = last = piece.rfind(b"\n") + 1
+    quotes = quotes_before + (piece.count(b'"', 0, end) if b'"' in piece else 0)
+    for _ in range(100):
+        if quotes % 2 == 0 or not end:
+            break
+        earlier = piece.rfind(b"\n", 0, max(piece.rfind(b'"', 0, end), 0)) + 1
+        quotes -= piece.count(b'"', earlier, end)
+        end = earlier
+    return end if end and quotes % 2 == 0 else last

@@ -1,0 +1,97 @@
+"""What every kind of table offers: its first rows, and all its rows in batches."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from tsclust.errors import UserError
+from tsclust.settings import InputSettings
+from tsclust.storage.selection import Names
+from tsclust.tables import cells
+from tsclust.tables.cells import Kind
+
+ROW = "\0row"  # a frame's column of row numbers, as the table's editor shows them
+BATCH_CELLS = 2**22
+GLANCE_CELLS = 2**17  # looked at to tell what the columns hold
+MOST_COLUMNS = 200_000
+UNNAMED = "column "  # starts the name of a column that has none
+
+
+class Table:
+    """`head` holds the first rows, typed as stored. `notes` say how the table is read."""
+
+    head: pl.DataFrame
+    has_header = True
+    usual_point = "decimal"  # the point of 1.234, where no other number tells
+
+    def __init__(self, name: str, settings: InputSettings) -> None:
+        self.name, self.settings = name, settings
+        self.notes: list[str] = []
+        self.text_cells = 0  # read as gaps
+
+    def frames(self, columns: Sequence[str], numeric: Sequence[str]) -> Iterator[pl.DataFrame]:
+        """All rows, with at least these columns and `ROW`. The `numeric` ones may come as numbers or text."""
+        raise NotImplementedError
+
+    def close(self) -> None:
+        pass
+
+    @cached_property
+    def names(self) -> Names:
+        return Names(self.head.columns, self.head.width, self.name, "column")
+
+    @cached_property
+    def glance(self) -> pl.DataFrame:
+        """Rows from all over the head."""
+        return self.head.gather_every(1 + self.head.height // max(GLANCE_CELLS // self.head.width, 20))
+
+    @cached_property
+    def kinds(self) -> dict[str, Kind]:
+        kinds = {
+            name: Kind.NUMBER
+            if dtype.is_numeric() or dtype == pl.Boolean
+            else Kind.TIME
+            if dtype.is_temporal()
+            else Kind.TEXT
+            for name, dtype in self.head.schema.items()
+        }
+        written = self.glance.select(pl.col(pl.String))
+        found = map(Kind, cells.column_kinds(cells.kinds_of(written)))
+        return kinds | dict(zip(written.columns, found, strict=True))
+
+    @cached_property
+    def marks(self) -> tuple[str, str]:
+        """What the point of 1.234 and the comma of 1,234 are."""
+        numeric = [name for name, kind in self.kinds.items() if kind == Kind.NUMBER]
+        written = cells.stacked(self.glance[numeric].select(pl.col(pl.String)))
+        mark = self.settings.decimal or cells.decimal_mark(written)
+        if mark == "comma":
+            self.notes.append("decimal commas")
+            return "thousands", "decimal"
+        return ("decimal", "thousands") if mark else (self.usual_point, "unknown")
+
+    def own(self, names: Sequence[str]) -> list[str]:
+        """This table's spelling of another file's column names."""
+        columns = self.head.columns
+        return [columns[self.names.position(name, "input.path")] for name in names]
+
+
+def numbered(frame: pl.DataFrame, first: int) -> pl.DataFrame:
+    return frame.hstack([pl.Series(ROW, np.arange(first, first + frame.height))])
+
+
+def column_names(written: Sequence[str], where: str) -> list[str]:
+    """Trimmed and distinct. A column without a name is called by its position."""
+    if len(written) > MOST_COLUMNS:
+        raise UserError(f"{where} has over {MOST_COLUMNS:,} columns. Save it as a long table or an array.")
+    names: dict[str, int] = {}
+    for position, text in enumerate(written):
+        is_blank = not text.strip() or text.startswith(("Unnamed: ", "__index_level_"))  # from pandas
+        name = f"{UNNAMED}{position}" if is_blank else " ".join(text.replace("\0", "").split())
+        if names.setdefault(name, position) != position:
+            raise UserError(
+                f"{where}: columns {names[name]} and {position} are both named {name[:80]}. Rename one."
+            )
+    return list(names)

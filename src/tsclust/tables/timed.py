@@ -1,0 +1,120 @@
+"""The layouts in which each row has a time: long, a column a sample, and a file a sample."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from tsclust.arrays import Array
+from tsclust.errors import UserError
+from tsclust.tables.batch import Batch, batches
+from tsclust.tables.job import Job
+from tsclust.tables.readings import Part
+from tsclust.tables.table import Table
+from tsclust.tables.times import TimeReader
+
+
+def write_long(job: Job) -> None:
+    """Samples are ordered by id, so the order of the rows does not matter."""
+    roles, reader, weights = job.roles, _time_reader(job), _Weights(job)
+    categories = pl.Categories.random()
+    alive = pl.Series(dtype=pl.Categorical(categories))  # Polars forgets categories that no column has
+    for table in job.tables():
+        for batch, times in _timed_batches(job, table, reader):
+            samples = batch.ids(roles.id).cast(alive.dtype).to_physical().to_numpy()
+            job.readings.add(Part(table.name, batch.rows, samples, times, job.values(batch)))
+            weights.add(batch, samples)
+    written = categories.to_series().str.normalize("NFC")
+    distinct = written.drop_nulls().unique().to_frame("id")
+    # Runs of digits count as numbers: P2 comes before P10.
+    padded = pl.col("id").str.replace_all(r"\d+", "0" * 20 + "$0").str.replace_all(r"0*(\d{20})", "$1")
+    ids = distinct.sort(padded, "id").to_series()
+    numbers = written.replace_strict(ids, pl.int_range(len(ids), eager=True), default=0).to_numpy()
+    job.readings.renumbering = numbers
+    weights.write(ids, numbers)
+    job.place_readings(ids, reader.unit, roles.values)
+    job.write_text("ids", ids)
+
+
+def write_columns(job: Job) -> None:
+    roles, reader = job.roles, _time_reader(job)
+    samples = np.arange(len(roles.values))
+    for table in job.tables():
+        for batch, times in _timed_batches(job, table, reader):
+            job.readings.add(
+                Part.of_matrix(table.name, batch.rows, samples, times[:, None], job.values(batch))
+            )
+    ids = pl.Series(roles.values).str.normalize("NFC")
+    job.place_readings(ids, reader.unit, None)
+    job.write_text("ids", ids)
+
+
+def write_files(job: Job, files: list[Path]) -> None:
+    reader, weights = _time_reader(job), _Weights(job)
+    for sample, table in enumerate(job.tables()):
+        for batch, times in _timed_batches(job, table, reader):
+            samples = np.full(len(batch), sample, np.uint32)
+            job.readings.add(Part(table.name, batch.rows, samples, times, job.values(batch)))
+            weights.add(batch, samples)
+    names = [path.stem for path in files]
+    if len(set(names)) < len(names):
+        folder = os.path.commonpath([path.absolute() for path in files])
+        names = [path.absolute().relative_to(folder).as_posix() for path in files]
+    ids = pl.Series([os.fsencode(name).decode(errors="replace") for name in names])
+    weights.write(ids, np.arange(len(ids)))
+    job.place_readings(ids, reader.unit, job.roles.values)
+    job.write_text("ids", ids)
+
+
+def _time_reader(job: Job) -> TimeReader:
+    columns = job.roles.time
+    if not columns:
+        job.notes.append("no time column, so readings are placed in the order of the rows")
+        return TimeReader(pl.Series([0]), None)
+    reader = TimeReader(Batch(job.first, job.first.head).joined(columns), job.settings.dates)
+    if reader.needs_order:
+        every = (batch.joined(columns) for table in job.tables() for batch in batches(table, columns))
+        reader.find_order(every, job.settings.path)
+        job.notes.append(f"dates are {reader.order}")
+    return reader
+
+
+def _timed_batches(job: Job, table: Table, reader: TimeReader) -> Iterator[tuple[Batch, Array]]:
+    roles, first_row = job.roles, None
+    if not roles.time and table is not job.first and roles.layout == "columns":
+        raise UserError(f"{table.name} has no times by which to join it to {job.first.name}. Set input.time.")
+    for whole in job.batches(table):
+        first_row = first_row or whole.rows[0]
+        batch = whole.only(whole.flags(roles.flag)) if roles.flag else whole
+        if len(batch):
+            yield (
+                batch,
+                batch.times(roles.time, reader) if roles.time else (batch.rows - first_row).astype(float),
+            )
+
+
+class _Weights:
+    """A sample's weight, which all its rows repeat."""
+
+    def __init__(self, job: Job) -> None:
+        self._job = job
+        self._seen = pl.DataFrame(schema={"sample": pl.UInt32, "weight": pl.Float64})
+
+    def add(self, batch: Batch, samples: Array) -> None:
+        if self._job.roles.weight:
+            pairs = pl.DataFrame({"sample": samples, "weight": batch.weights(self._job.roles.weight)})
+            self._seen = pl.concat([self._seen, pairs]).unique().group_by("sample").head(2)
+
+    def write(self, ids: pl.Series, numbers: Array) -> None:
+        if self._job.roles.weight:
+            samples, given = numbers[self._seen["sample"].to_numpy()], self._seen["weight"].to_numpy()
+            weights = np.zeros(len(ids))
+            weights[samples] = given
+            if len(clashes := samples[weights[samples] != given]):
+                raise UserError(
+                    f"input.weight: {self._job.roles.weight} differs between the rows of "
+                    f"{ids[int(clashes.min())]}. Give all rows of a sample one weight."
+                )
+            self._job.writer.write_rows("weights", 0, weights)

@@ -1,0 +1,155 @@
+"""Reads times as they are written: numbers, labels such as wk3, dates, and times of day."""
+
+import itertools
+from collections.abc import Iterable
+from typing import Literal
+
+import numpy as np
+import polars as pl
+
+from tsclust.arrays import Array
+from tsclust.errors import UserError
+from tsclust.storage.naming import CALENDAR, words_of
+from tsclust.tables import cells
+from tsclust.tables.cells import Kind
+
+Unit = Literal["number", "date", "clock"]
+
+DAY = 86_400e6  # dates and times of day are counted in microseconds
+SPREADSHEET_1970 = 25_569  # the serial number of that year's first day
+DATES = (
+    *("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%Y %m %d", "%Y%m%d", "%Y年%m月%d日", "%d.%m.%y", "%d.%m.%Y"),
+    *("%d %B %Y", "%d. %B %Y", "%d-%B-%y", "%d-%B-%Y", "%B %d, %Y", "%B %d %Y"),
+)
+MONTHS = (
+    "%Y-%m",
+    "%Y/%m",
+    "%Y %m",
+    "%Y%m",
+    "%m/%Y",
+    "%B %Y",
+    "%B-%y",
+    "%B-%Y",
+    "%Y %B",
+    "%Y-%B",
+    "%G-W%V-%u",
+)
+ORDERED = {
+    "day-first": ("%d/%m/%y", "%d/%m/%Y", "%d-%m-%y", "%d-%m-%Y"),
+    "month-first": ("%m/%d/%y", "%m/%d/%Y", "%m-%d-%y", "%m-%d-%Y"),
+}
+CLOCKS = ("", " %H:%M:%S%.f", " %H:%M", " %H:%M:%S%.f%#z", " %H:%M%#z", " %I:%M:%S %p", " %I:%M %p")
+_NEEDS_ORDER = r"^(\d\d?)[-/](\d\d?)[-/](?:\d{4}|\d\d)\b"
+# Rewritings that bring other spellings to one of the formats.
+_RESPELLINGS = (
+    (r"(\d)T(\d)", "$1 $2"),
+    (r" ?(?:UTC|GMT)$| (Z|[-+]\d\d:?\d\d)$", "$1"),
+    (r"^(Q[1-4])[- ](\d{4})$", "$2$1"),
+    *((rf"^(\d{{4}})[- ]?Q{quarter + 1}$", f"$1-{3 * quarter + 1}") for quarter in range(4)),
+    (r"^(\d{4}-W\d\d?)$", "$1-1"),
+)
+_CLOCK = r"(?i)^(\d\d?):(\d\d)(?::(\d\d(?:\.\d+)?))? ?([ap]m)?(?: ?- ?\d\d?:\d\d)?$"
+
+
+class TimeReader:
+    """Turns one time column into float64. `order` may be left open until a date needs it."""
+
+    def __init__(self, head: pl.Series, order: str | None) -> None:
+        self.order = order
+        self._formats: list[str] = []
+        self._is_serial = False
+        text = cells.as_text(head.head(1000)).drop_nulls()
+        self.unit: Unit = "number"
+        if head.dtype == pl.Duration or _mostly(text.str.contains(_CLOCK)):
+            self.unit = "clock"
+        elif (
+            _mostly(cells.kinds_of(text.to_frame()) == Kind.TIME)
+            or _mostly(text.str.contains(r"^\d{4} \w"))
+            or _mostly(text.str.contains(r"^(19|20)\d\d(0[1-9]|1[0-2])([0-3]\d)?$"), 0.99)
+        ):
+            self.unit = "date"
+        elif "date" in words_of(head.name) and _mostly(text.str.contains(r"^[2-6]\d{4}(\.\d+)?$"), 0.99):
+            self.unit, self._is_serial = "date", True
+        self.needs_order = order is None and bool(text.str.contains(_NEEDS_ORDER).any())
+
+    def find_order(self, columns: Iterable[pl.Series], where: str) -> None:
+        """Look for a day after the 12th."""
+        example = None
+        for column in columns:
+            text = cells.as_text(column.unique(maintain_order=True))
+            first, second = text.str.extract_groups(_NEEDS_ORDER).struct.unnest().cast(pl.Int64, strict=False)
+            days_first, days_second = (first > 12).sum(), (second > 12).sum()
+            if days_first or days_second:
+                self.order = "day-first" if days_first >= days_second else "month-first"
+                return
+            example = example or text.filter(first != second).first()
+        if example:
+            raise UserError(
+                f"{where}: no date tells whether {example!s} starts with the day or the month. "
+                "Say which with input.dates=day-first or input.dates=month-first."
+            )
+        self.order = "day-first"
+
+    def read(self, column: pl.Series) -> Array:
+        """NaN where a cell holds no time. Times with a zone are brought to UTC."""
+        if column.dtype in (pl.Date, pl.Datetime):
+            return column.dt.epoch("us").cast(pl.Float64).to_numpy()
+        if column.dtype == pl.Duration:
+            return column.dt.total_microseconds().cast(pl.Float64).to_numpy()
+        if column.dtype.is_numeric() and self.unit == "number":
+            return column.cast(pl.Float64).to_numpy()
+        column = column if column.dtype == pl.String else cells.as_text(column)
+        distinct = column.drop_nulls().unique(maintain_order=True)
+        text = distinct.str.strip_chars()
+        if self._is_serial:
+            times = np.rint((_numbers(text) - SPREADSHEET_1970) * 86_400) * 1e6
+        else:
+            times = {"number": _numbers, "clock": _clocks, "date": self._dates}[self.unit](text)
+        return column.replace_strict(
+            distinct, pl.Series(times), default=None, return_dtype=pl.Float64
+        ).to_numpy()
+
+    def _dates(self, text: pl.Series) -> Array:
+        for pattern, spelling in _RESPELLINGS:
+            text = text.str.replace(pattern, spelling)
+        dates = DATES + ORDERED.get(self.order or "", ())
+        formats = [date + clock for date, clock in itertools.product(dates, CLOCKS)] + list(MONTHS)
+        times = np.full(len(text), np.nan)
+        # A column may mix spellings. Each round learns that of the first date still unread.
+        while len(unread := np.flatnonzero(np.isnan(times))):
+            rest = text.gather(unread)
+            fitting = (form for form in self._formats + formats if not np.isnan(_parse(rest[:1], form)[0]))
+            if (form := next(fitting, None)) is None:
+                break
+            self._formats += [form] * (form not in self._formats)
+            times[unread] = _parse(rest, form)
+        return times
+
+
+def _mostly(flags: pl.Series | Array, share: float = 0.5) -> bool:
+    return bool(flags.sum() > share * len(flags))
+
+
+def _parse(text: pl.Series, form: str) -> Array:
+    dates = text.str.to_datetime(form, time_unit="us", strict=False, cache=False)
+    times = dates.dt.epoch("us").cast(pl.Float64).to_numpy()
+    return np.where((dates.dt.year() >= 1000).fill_null(False).to_numpy(), times, np.nan)  # %Y takes 24 too
+
+
+def _numbers(text: pl.Series) -> Array:
+    """Also 3 for `Day 3`, `wk3` and `March`."""
+    number = text.str.replace(",", ".").cast(pl.Float64, strict=False)
+    label = text.str.extract(r"^(?:[\p{L}_ .#]+?)?(-?[0-9]+(?:\.[0-9]+)?)[\p{L}_ ]*$").cast(pl.Float64)
+    named = text.str.to_lowercase().replace_strict(CALENDAR, default=None, return_dtype=pl.Float64)
+    return number.fill_null(label).fill_null(named).to_numpy()
+
+
+def _clocks(text: pl.Series) -> Array:
+    """A span such as 00:15-00:30 counts as its start."""
+    hours, minutes, seconds, half = text.str.extract_groups(_CLOCK).struct.unnest()
+    hour, minute, second = (
+        part.cast(pl.Float64, strict=False).to_numpy() for part in (hours, minutes, seconds.fill_null("0"))
+    )
+    is_afternoon = (half.str.to_lowercase() == "pm").fill_null(False).to_numpy()
+    hour = np.where(half.is_null().to_numpy(), hour, hour % 12 + 12 * is_afternoon)
+    return np.rint(((hour * 60 + minute) * 60 + second) * 1e6)

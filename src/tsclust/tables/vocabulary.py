@@ -1,0 +1,57 @@
+"""What a column's name suggests about its role."""
+
+import re
+
+from tsclust.storage.naming import TIME_WORDS, words_of
+from tsclust.tables.table import UNNAMED
+
+_THINGS = (
+    "patient|subject|participant|customer|client|user|account|household|meter|sensor|device|station|site|host"
+    "|series|sample|product|item|store|sku|kunde|paciente|cliente|患者|病人|客户|用户"
+)
+_ID = (
+    r"(.* )?(id|uuid|guid|identifier|key|code|no|nr|number)|id .*|.*编号|name|mrn"
+    rf"|({_THINGS})n? ?(id|no|nr|num|nummer|name)?"
+)
+_NO_READING = (
+    r"(.* )?(lat|latitude|lon|lng|longitude|easting|northing|zip|zipcode|postcode|plz|phone)|long|index"
+    r"|class|label|cluster|target|total"
+)
+_QUANTITY = r".*\b(income|salary|revenue|price|amount|sales|spend|cost|value|count|balance|total|kwh|age)\b.*"
+
+
+def _is(pattern: str, name: str) -> bool:
+    """A name with a digit is one of a sequence, such as meter1."""
+    return not re.search(r"\d", name) and bool(re.fullmatch(pattern, " ".join(words_of(name))))
+
+
+def is_unnamed(name: str) -> bool:
+    return bool(re.fullmatch(rf"{UNNAMED}\d+", name))
+
+
+def is_id_name(name: str) -> bool:
+    return _is(_ID, name) and not is_time_name(name)
+
+
+def is_time_name(name: str) -> bool:
+    words = set(words_of(name))
+    beside = {"no", "nr", "number", "index", "id", "of", "study", "utc", "local"}
+    return _is(".+", name) and bool(words & TIME_WORDS) and words <= TIME_WORDS | beside
+
+
+def mentions_time(name: str) -> bool:
+    return _is(".+", name) and any(len(word) > 2 and word in TIME_WORDS for word in words_of(name))
+
+
+def is_no_reading(name: str) -> bool:
+    """Whether the numbers under this name would be a place, a code or a time."""
+    is_moment = is_time_name(name) and mentions_time(name) and not name.lower().endswith("s")
+    return is_id_name(name) or _is(_NO_READING, name) or is_moment
+
+
+def is_quantity(name: str) -> bool:
+    return _is(_QUANTITY, name)
+
+
+def is_total(text: str) -> bool:
+    return _is("(grand )?totals?|sum|summe|gesamt|totale|合计|总计", text)
