@@ -1,0 +1,1 @@
+"""The collective algorithms. They touch no file and print nothing."""

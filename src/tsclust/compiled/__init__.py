@@ -1,0 +1,1 @@
+"""What kernels are made of: the decorators that compile and cache them, and vector lanes."""

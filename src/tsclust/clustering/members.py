@@ -1,0 +1,46 @@
+"""Which cluster each of a rank's rows is in, and what changed."""
+
+import numpy as np
+
+from tsclust.arrays import Array
+from tsclust.compiled.jit import kernel
+from tsclust.compiled.lanes import bits_of, load_first, lowest_bit
+from tsclust.metrics.base import Moves
+from tsclust.parallel.block import Block
+
+WIDTH = 32
+
+
+@kernel
+def _relabel(labels: Array, new: Array, weights: Array, counts: Array, moves: Moves) -> int:
+    moved = 0
+    for first in range(0, len(labels), WIDTH):
+        left = len(labels) - first
+        changed = bits_of(load_first(labels, first, left, WIDTH) == load_first(new, first, left, WIDTH))
+        changed ^= (1 << WIDTH) - 1
+        while changed:
+            row = first + lowest_bit(changed)
+            source, target = labels[row], new[row]
+            moves.rows[moved], moves.sources[moved], moves.targets[moved] = row, source, target
+            if len(weights) == 0 or weights[row] > 0:
+                counts[target] += 1
+                counts[source] -= source >= 0
+            labels[row] = target
+            moved += 1
+            changed &= changed - 1
+    return moved
+
+
+class Members:
+    """`labels` start as -1. `counts` are of the local rows that have some weight."""
+
+    def __init__(self, block: Block, k: int) -> None:
+        self.labels = np.full(block.count, -1, np.int32)
+        self.counts = np.zeros(k, np.int64)
+        self._weights = np.empty(0) if block.weights is None else block.weights
+        self._moves = Moves(*np.empty((3, block.count), np.int32))
+
+    def relabel(self, labels: Array) -> Moves:
+        """The moves are overwritten by the next call."""
+        moved = _relabel(self.labels, labels, self._weights, self.counts, self._moves)
+        return Moves(*(part[:moved] for part in self._moves))

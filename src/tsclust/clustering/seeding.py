@@ -1,0 +1,133 @@
+"""Chooses the first centroids. Every rank makes the same draws, and they land by global row."""
+
+import math
+
+import numpy as np
+
+from tsclust.arrays import Array
+from tsclust.clustering.survey import too_few_distinct
+from tsclust.compiled.jit import kernel
+from tsclust.metrics.base import Metric
+from tsclust.parallel.block import Block
+from tsclust.parallel.exact import exact_sum
+
+SMALLEST_SAMPLE = 16_384
+ROWS_A_CLUSTER = 40
+MOST_ROUNDS = 5
+MOST_PROPOSALS = 96
+
+
+class _Lottery:
+    """Draws global rows in proportion to their masses, which become whole tickets. Collective."""
+
+    def __init__(self, block: Block, masses: Array) -> None:
+        self._block, group = block, block.grid.samples
+        heaviest = group.allreduce(np.array([masses.max(initial=0.0)]), "max")[0]
+        self.scale = 2.0 ** min(62 - block.samples.bit_length() - math.frexp(heaviest)[1], 1000)
+        self._ends = np.cumsum((masses * self.scale).astype(np.int64))
+        totals = group.allgather(int(self._ends[-1]) if len(masses) else 0)
+        self._first, self._held, self.tickets = sum(totals[: group.rank]), totals[group.rank], sum(totals)
+
+    def draw(self, count: int, random: np.random.Generator) -> Array:
+        """With replacement."""
+        tickets = random.integers(self.tickets, size=count) - self._first
+        rows = np.searchsorted(self._ends, tickets, "right") + self._block.rows.start
+        return self._block.grid.samples.allreduce(rows * ((tickets >= 0) & (tickets < self._held)))
+
+
+def random_samples(metric: Metric, k: int, random: np.random.Generator) -> Array:
+    """k different rows, drawn by weight. Collective."""
+    block = metric.block
+    masses = block.weighted(np.ones(block.count))
+    chosen: dict[int, None] = {}
+    while len(chosen) < k:
+        drawn = _Lottery(block, masses).draw(k - len(chosen), random)
+        chosen |= dict.fromkeys(drawn.tolist())
+        masses[block.locate(drawn)[1]] = 0
+    return metric.as_centroids(block.gather(np.array(list(chosen))))
+
+
+def plus_plus(metric: Metric, k: int, random: np.random.Generator) -> Array:
+    """Greedy k-means++. Collective.
+
+    Large data is seeded on a weighted sample. A first sample, drawn by weight, gives rough centroids.
+    The next takes half of its draws by the cost to those, over all rows, so that it holds any small far
+    cluster. That is repeated while it finds most of the cost to have been in such clusters.
+    """
+    block, group = metric.block, metric.block.grid.samples
+    size = max(SMALLEST_SAMPLE, ROWS_A_CLUSTER * k)
+    if block.samples <= 2 * size:
+        return _complete(_greedy(metric, k, random)[0], k)
+    weights = block.weighted(np.ones(block.count))
+    masses = weights / exact_sum(weights, group)
+    centroids, _ = _greedy(metric.on(_sample(block, masses, size, random)), k, random)
+    for _ in range(MOST_ROUNDS):
+        costs = block.weighted(metric.costs(centroids, metric.assign(centroids)))
+        if (inertia := exact_sum(costs, group)) == 0:
+            break
+        masses += costs / inertia
+        centroids, estimate = _greedy(metric.on(_sample(block, masses, size, random)), k, random)
+        if estimate > inertia / 2 and len(centroids) == k:
+            break
+    if len(centroids) < k:  # rare values among masses of duplicates
+        centroids, _ = _greedy(metric, k, random)
+    return _complete(centroids, k)
+
+
+def _complete(centroids: Array, k: int) -> Array:
+    if len(centroids) < k:
+        raise too_few_distinct(len(centroids), k, " under this metric")
+    return centroids
+
+
+def _sample(block: Block, masses: Array, size: int, random: np.random.Generator) -> Block:
+    """Rows drawn by mass, weighted so that their inertia estimates that of all rows."""
+    drawn = block.locate(_Lottery(block, masses).draw(size, random))[1]
+    rows, repeats = np.unique(drawn, return_counts=True)
+    weights = repeats * (exact_sum(masses, block.grid.samples) / size) / masses[rows]
+    return block.subset(rows, weights if block.weights is None else weights * block.weights[rows])
+
+
+@kernel
+def _gains(table: Array, trials: Array, costs: Array, scales: Array, gains: Array) -> None:
+    """By how many tickets each trial centroid would lower the inertia."""
+    for index in range(len(trials)):
+        offered, gain = table[trials[index]], 0
+        for row in range(len(costs)):
+            gain += np.int64(max(costs[row] - offered[row], 0.0) * scales[row])
+        gains[index] = gain
+
+
+def _greedy(metric: Metric, k: int, random: np.random.Generator) -> tuple[Array, float]:
+    """Up to k centroids, fewer if they leave no cost, and their inertia.
+
+    Each is the best of a few trials drawn by cost. The proposals for many steps are drawn and measured
+    at once. Each then becomes a trial with the share of its cost that it still has, which gives exactly
+    the distribution of a fresh draw.
+    """
+    block, group = metric.block, metric.block.grid.samples
+    trial_count = 2 + int(math.log(k))
+    weights = block.weighted(np.ones(block.count))
+    centroids = list(metric.as_centroids(block.gather(_Lottery(block, weights).draw(1, random))))
+    costs = metric.costs(centroids[0][None], np.zeros(block.count, np.int32))
+    while len(centroids) < k and (lottery := _Lottery(block, costs * weights)).tickets:
+        steps = min(len(centroids), k - len(centroids) + 1)
+        positions = lottery.draw(min(trial_count * steps, MOST_PROPOSALS), random)
+        proposals = metric.as_centroids(block.gather(positions))
+        table = metric.table(proposals, slice(None), costs)
+        held, rows = block.locate(positions)
+        among = np.zeros((len(positions) + 1, len(positions)))  # their costs to one another, then so far
+        among[:, held] = np.vstack([table[:, rows], costs[rows]])
+        current = group.allreduce(among)[-1]
+        hurdles, scales = current * random.random(len(positions)), weights * lottery.scale
+        gains, start = np.empty(trial_count, np.int64), 0
+        while len(centroids) < k:
+            trials = start + np.flatnonzero(current[start:] >= hurdles[start:])[:trial_count]
+            if len(trials) < trial_count:
+                break
+            _gains(table, trials, costs, scales, gains)
+            best, start = trials[group.allreduce(gains).argmax()], trials[-1] + 1
+            centroids.append(proposals[best])
+            np.minimum(costs, table[best], out=costs)
+            np.minimum(current, among[best], out=current)
+    return np.array(centroids), exact_sum(costs * weights, group)

@@ -1,0 +1,170 @@
+"""One pass over the samples that checks, measures and fingerprints them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from tsclust.arrays import Array
+from tsclust.compiled.jit import kernel
+from tsclust.compiled.lanes import (
+    convert,
+    larger,
+    load,
+    load_first,
+    magnitude,
+    padded,
+    prefetch,
+    reinterpret,
+    smaller,
+    splat,
+    store,
+    total,
+    where,
+)
+from tsclust.errors import UserError
+from tsclust.metrics.base import Extent
+from tsclust.parallel.block import Block
+
+WIDTH = 16
+AHEAD = 1024
+LARGEST = 1e100  # with the weights' limit, this keeps every weighted sum of squares inside float64
+HEAVIEST = 1e50
+MIXERS = (np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB))
+
+Place = Callable[[int, int | None], str]  # names a global row, and a column if one is given
+
+
+@dataclass(frozen=True, eq=False)
+class Survey:
+    """`digest` stands for the values and weights, whatever the ranks. `hashes` has one for each local row."""
+
+    extent: Extent
+    digest: str
+    hashes: Array
+    has_nan: bool
+
+
+def _mix(numbers: Array) -> Array:
+    """The finaliser of SplitMix64."""
+    numbers = (numbers ^ (numbers >> 30)) * MIXERS[0]
+    numbers = (numbers ^ (numbers >> 27)) * MIXERS[1]
+    return numbers ^ (numbers >> 31)
+
+
+@kernel
+def _survey_rows(values: Array, keys: Array, largest: Array, smallest: Array, hashes: Array) -> int:
+    """Returns how many values are NaN. A row's hash is a sum, so it adds across an attribute split."""
+    columns = values.shape[1]
+    missing = splat(0, np.int64, WIDTH)
+    for row in range(len(values)):
+        hashed = splat(0, np.uint64, WIDTH)
+        for column in range(0, columns, WIDTH):
+            prefetch(values, row * columns + column + AHEAD)
+            stored = load_first(values, row * columns + column, columns - column, WIDTH)
+            size = magnitude(stored)
+            store(largest, column, larger(size, load(largest, column, WIDTH)))
+            store(smallest, column, smaller(where(size > 0, size, np.inf), load(smallest, column, WIDTH)))
+            is_number = stored == stored
+            missing = where(is_number, missing, missing + 1)
+            # Zeros of either sign, and all NaN, hash alike. Padding has the key 0 and hashes to 0.
+            value = convert(where(is_number, stored + 0, np.inf), np.float64)
+            bits = reinterpret(value, np.uint64) ^ load(keys, column, WIDTH)
+            bits = (bits ^ (bits >> 32)) * MIXERS[0]
+            bits = (bits ^ (bits >> 29)) * MIXERS[1]
+            hashed = hashed + (bits ^ (bits >> 32))
+        hashes[row] = total(hashed)
+    return total(missing)
+
+
+def survey(block: Block, place: Place) -> Survey:
+    """Refuses infinities, magnitudes out of range and bad weights. NaN is the caller's to judge. Collective."""
+    grid, columns = block.grid, len(block.columns)
+    keys = np.zeros(padded(columns, WIDTH), np.uint64)
+    keys[:columns] = _mix(np.arange(block.columns.start + 1, block.columns.stop + 1, dtype=np.uint64))
+    largest = np.zeros((grid.team.size, len(keys) + WIDTH), block.dtype)  # no cache line is shared
+    smallest = np.full_like(largest, np.inf)
+    hashes, missing = np.empty(block.count, np.uint64), [0]
+    for rows, values in block.chunks():
+
+        def work(worker: int, start: int, stop: int) -> None:
+            own = largest[worker], smallest[worker], hashes[rows][start:stop]
+            missing.append(_survey_rows(values[start:stop], keys, *own))
+
+        grid.team.spread(work, len(values), 2 * len(keys))
+    grid.attributes.allreduce(hashes)
+
+    heaviest, lightest = _check_weights(block, place)
+    extremes = np.stack([largest.max(axis=0), -smallest.min(axis=0)])[:, :columns].astype(np.float64)
+    extremes = block.join_columns(grid.samples.allreduce(extremes, "max"))
+    if extremes[0].max() > LARGEST:
+        row, column = first_where(block, lambda values: np.abs(values, dtype=np.float64) > LARGEST)
+        value = block.gather(np.array([row]))[0, column]
+        raise UserError(f"{place(row, column)} is {value:g}. Values must be finite and within ±{LARGEST:g}.")
+    if 0 < extremes[0].max() < 1 / LARGEST:
+        raise UserError(f"Every value is under {1 / LARGEST:g}, too small to square. Multiply the data.")
+
+    placed = _mix(np.arange(block.rows.start, block.rows.stop, dtype=np.uint64) + hashes)
+    if block.weights is not None:
+        placed = _mix(placed + block.weights.view(np.uint64))
+    digest = int(grid.samples.allreduce(placed.sum(keepdims=True))[0])
+    return Survey(
+        Extent(extremes[0], -extremes[1], heaviest, lightest),
+        f"{block.samples}x{block.length}x{block.channels}:{digest:016x}",
+        hashes,
+        any(grid.world.allgather(any(missing))),
+    )
+
+
+def first_where(block: Block, test: Callable[[Array], Array]) -> tuple[int, int]:
+    """The global row and column of the first value that passes a test, which one does. Collective."""
+    step = max(1, 2**20 // len(block.columns))
+    pieces = (
+        (block.rows.start + rows.start + start, test(values[start : start + step]))
+        for rows, values in block.chunks()
+        for start in range(0, len(values), step)
+    )
+    first = (block.samples, 0)
+    for start, passed in pieces:
+        if passed.any():
+            row, column = divmod(int(passed.argmax()), passed.shape[1])
+            first = (start + row, block.columns.start + column)
+            break
+    return min(block.grid.world.allgather(first))
+
+
+def _check_weights(block: Block, place: Place) -> tuple[float, float]:
+    """The heaviest weight, and the lightest that is not zero."""
+    weights = block.weights
+    if weights is None:
+        return 1.0, 1.0
+    with block.grid.world.agreed():
+        if len(bad := np.flatnonzero(~((weights >= 0) & (weights <= HEAVIEST)))):
+            raise UserError(
+                f"{place(block.rows.start + int(bad[0]), None)} has the weight {weights[bad[0]]:g}. "
+                f"Weights must be numbers from 0 to {HEAVIEST:g}."
+            )
+    extremes = np.array([weights.max(initial=0), -weights.min(initial=np.inf, where=weights > 0)])
+    heaviest, lightest = block.grid.samples.allreduce(extremes, "max")
+    if heaviest < 1 / HEAVIEST:
+        raise UserError("Every sample weight is zero, or nearly. Give some samples a weight above zero.")
+    return float(heaviest), float(-lightest)
+
+
+def check_distinct(block: Block, found: Survey, k: int) -> None:
+    """Refuse more clusters than there are distinct samples of some weight. Collective."""
+    hashes = found.hashes if block.weights is None else found.hashes[block.weights > 0]
+    distinct = np.unique(hashes[: 2 * k])
+    if len(distinct) < k:
+        distinct = np.unique(hashes)
+    if block.grid.samples.allreduce(np.array([len(distinct)]), "max")[0] < k:
+        count = len(np.unique(np.concatenate(block.grid.samples.allgather(distinct))))
+        if count < k:
+            raise too_few_distinct(count, k, "" if block.weights is None else " with a weight above zero")
+
+
+def too_few_distinct(count: int, k: int, qualifier: str) -> UserError:
+    return UserError(
+        f"cluster.k is {k}, but the data has only {count} distinct sample{'s' * (count != 1)}{qualifier}. "
+        f"Choose a k of at most {count}."
+    )

@@ -1,0 +1,123 @@
+"""What the one loop asks of a distance, and of the way its centroids are averaged."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from tsclust.arrays import Array
+from tsclust.parallel.block import Block
+
+TABLE_ENTRIES = 2**22  # of one piece of a sample-by-centroid table
+
+
+@dataclass(frozen=True, eq=False)
+class Geometry:
+    """All that defines a fitted distance. A result stores it.
+
+    Centroids are (k, length x channels) float64. `origin` is a typical sample, which the arithmetic
+    subtracts so that a large offset costs no precision.
+    """
+
+    metric: str
+    length: int
+    channels: int
+    origin: Array
+
+
+class Extent(NamedTuple):
+    """The largest and the smallest nonzero magnitude, over all ranks, that size the fixed-point sums."""
+
+    largest: Array  # (width,)
+    smallest: Array
+    heaviest: float  # among the weights
+    lightest: float
+
+
+class Moves(NamedTuple):
+    """Local rows that changed cluster, in ascending order. A source of -1 is no cluster."""
+
+    rows: Array
+    sources: Array
+    targets: Array
+
+
+class Totals(NamedTuple):
+    """Merged over all ranks."""
+
+    counts: Array  # (k,): each cluster's rows of some weight
+    statistics: Array
+
+
+class Averager(ABC):
+    """Turns one fit's labels into centroids, through statistics that add across ranks."""
+
+    @abstractmethod
+    def statistics(self, centroids: Array, labels: Array, moves: Moves) -> Array:
+        """Flat int64 for this rank's rows. `moves` are the changes to `labels` since the last call."""
+
+    @abstractmethod
+    def update(self, centroids: Array, totals: Totals) -> Array:
+        """The next centroids. No cluster is empty."""
+
+    def inertia(self, centroids: Array, totals: Totals) -> float | None:
+        """The inertia to about 8 digits, if the totals give it without a pass over the samples."""
+        return None
+
+
+class Metric(ABC):
+    """A distance from one block's samples to centroids. A *cost* is what inertia sums.
+
+    A pair's cost has the same bits wherever and however it is asked for. Methods are local, except that
+    ranks which share rows call them together.
+    """
+
+    def __init__(self, block: Block, geometry: Geometry, prune: bool = True) -> None:
+        self.block = block
+        self.geometry = geometry
+        self.prune = prune
+
+    def on(self, block: Block) -> Self:
+        """The same distance for other samples."""
+        return type(self)(block, self.geometry, self.prune)
+
+    def assign(self, centroids: Array) -> Array:
+        """Each row's nearest centroid, the first of equals, as int32 that the next call may overwrite."""
+        if self.prune:
+            return self._assign_pruned(centroids)
+        labels = np.empty(self.block.count, np.int32)
+        for rows, costs in self.tables(centroids):
+            labels[rows] = costs.argmin(axis=0)
+        return labels
+
+    def tables(self, centroids: Array) -> Iterator[tuple[slice, Array]]:
+        """Every cost, in (k, rows) pieces of bounded size."""
+        step = max(64, TABLE_ENTRIES // len(centroids))
+        for start in range(0, self.block.count, step):
+            rows = slice(start, min(start + step, self.block.count))
+            yield rows, self.table(centroids, rows)
+
+    def as_centroids(self, samples: Array) -> Array:
+        """Whole samples in the form of centroids."""
+        return samples
+
+    def distances(self, costs: Array) -> Array:
+        return np.sqrt(costs)
+
+    @abstractmethod
+    def _assign_pruned(self, centroids: Array) -> Array:
+        """As `assign`, with bounds carried from the last call, whichever centroids that had."""
+
+    @abstractmethod
+    def costs(self, centroids: Array, labels: Array) -> Array:
+        """Each row's cost to the centroid of its label, as float64."""
+
+    @abstractmethod
+    def table(self, centroids: Array, rows: slice, limits: Array | None = None) -> Array:
+        """(k, rows) float64 costs. With one limit a row, a higher cost is given as that limit."""
+
+    @abstractmethod
+    def averager(self, k: int, extent: Extent) -> Averager:
+        """A fresh averager for one fit. Collective."""

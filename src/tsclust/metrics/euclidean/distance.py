@@ -1,0 +1,83 @@
+"""The one true squared distance, in float64. It alone decides a label; all else only filters.
+
+Attribute j is added to running sum j mod 16, in order, and the 16 sums are then folded. Under an
+attribute split the running sums pass from rank to rank, so the additions, and the bits, are the same.
+"""
+
+import numpy as np
+
+from tsclust.arrays import Array
+from tsclust.compiled.jit import kernel
+from tsclust.compiled.lanes import aligned, convert, load, load_first, padded, prefetch, splat, store, total
+from tsclust.parallel.block import Block
+
+WIDTH = 16
+RELAYED_PAIRS = 8192  # a message; while one rank works on it, the rank before it works on the next
+_NO_SUMS = np.empty((0, WIDTH))
+
+
+@kernel
+def _pair_costs(
+    values: Array, centroids: Array, rows: Array, clusters: Array, sums: Array, costs: Array
+) -> None:
+    columns, stride = values.shape[1], centroids.shape[1]
+    whole = columns - columns % WIDTH
+    for pair in range(len(rows)):
+        sample, centroid = rows[pair] * columns, clusters[pair] * stride
+        ahead = rows[min(pair + 6, len(rows) - 1)] * columns
+        running = load(sums, pair * WIDTH, WIDTH) if len(sums) else splat(0, np.float64, WIDTH)
+        for column in range(0, whole, WIDTH):
+            prefetch(values, ahead + column)
+            value = convert(load(values, sample + column, WIDTH), np.float64)
+            difference = value - load(centroids, centroid + column, WIDTH)
+            running = running + difference * difference
+        if whole < columns:
+            prefetch(values, ahead + columns - 1)
+            value = convert(load_first(values, sample + whole, columns - whole, WIDTH), np.float64)
+            difference = value - load(centroids, centroid + whole, WIDTH)
+            running = running + difference * difference
+        if len(sums):
+            store(sums, pair * WIDTH, running)
+        costs[pair] = total(running)
+
+
+class TrueDistance:
+    """Squared distances from a block's rows to the given (k, width) centroids."""
+
+    def __init__(self, block: Block, centroids: Array) -> None:
+        self._block = block
+        columns = len(block.columns)
+        self._centroids = aligned((len(centroids), padded(columns, WIDTH)), np.float64)
+        self._centroids[:, :columns] = centroids[:, block.own_columns]
+
+    def measure(self, values: Array, rows: Array, clusters: Array) -> Array:
+        """The costs of the pairs of `values[rows]` and `clusters`, both int32."""
+        sharers, costs = self._block.grid.attributes, np.empty(len(rows))
+        if sharers.size == 1:
+            self._add(values, rows, clusters, _NO_SUMS, costs)
+            return costs
+        turn = self._block.columns.start % WIDTH
+        for start in range(0, len(rows), RELAYED_PAIRS):
+            part = slice(start, start + RELAYED_PAIRS)
+
+            def add_own_columns(sums: Array, part: slice = part) -> None:
+                turned = np.roll(sums, -turn, axis=1)
+                self._add(values, rows[part], clusters[part], turned, costs[part])
+                sums[:] = np.roll(turned, turn, axis=1)
+
+            sharers.relay(np.zeros((len(rows[part]), WIDTH)), add_own_columns)
+        return sharers.share(costs, root=sharers.size - 1)
+
+    def to_labels(self, labels: Array) -> Array:
+        """Every row's squared distance to the centroid of its label."""
+        costs = np.empty(self._block.count)
+        for rows, values in self._block.chunks():
+            costs[rows] = self.measure(values, np.arange(len(values), dtype=np.int32), labels[rows])
+        return costs
+
+    def _add(self, values: Array, rows: Array, clusters: Array, sums: Array, costs: Array) -> None:
+        def work(_: int, start: int, stop: int) -> None:
+            part = slice(start, stop)
+            _pair_costs(values, self._centroids, rows[part], clusters[part], sums[part], costs[part])
+
+        self._block.grid.team.spread(work, len(rows), values.shape[1] + WIDTH)

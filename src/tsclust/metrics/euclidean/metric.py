@@ -1,0 +1,221 @@
+"""Drives the Euclidean kernels over a block."""
+
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from tsclust.arrays import Array
+from tsclust.compiled.lanes import aligned, padded
+from tsclust.metrics.base import Averager, Extent, Metric, Totals
+from tsclust.metrics.euclidean.bounds import EPOCHS, Bounds, Drift, find_due, no_bounds, slot_count
+from tsclust.metrics.euclidean.distance import TrueDistance
+from tsclust.metrics.euclidean.nearest import LABEL, MULTIPLY, SCREEN, estimate, settle
+from tsclust.metrics.euclidean.products import PANEL, STRIP, TILE, Panels, Rows, Tile, make_panels
+from tsclust.metrics.mean import Mean
+from tsclust.parallel.block import Block
+from tsclust.parallel.exact import exact_sum
+
+BATCH_ROWS = 16_384
+BATCH_PAIRS = 2**18
+_NO_BOUNDS, _NO_LIMITS = no_bounds(0, 0, 0), np.empty(0)
+
+
+def _norms(vectors: Array) -> Array:
+    return np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
+
+
+class _Carried(NamedTuple):
+    centroids: Array
+    unit: float
+    bounds: Bounds
+    drift: Drift
+
+
+class _Scratch:
+    """One thread's working arrays. Ranks that share rows keep a whole batch's products, to merge them."""
+
+    def __init__(self, block: Block, k: int) -> None:
+        self.k = k
+        tiles = max(1, min(BATCH_PAIRS // (k * TILE), block.count // TILE + 1))
+        is_shared = block.grid.attributes.size > 1
+        self.due = np.empty(tiles * TILE if is_shared else BATCH_ROWS, np.int32)
+        self.tile = Tile.for_clusters(k)
+        self.products = aligned((tiles if is_shared else 1, padded(k, PANEL), TILE), np.int32)
+        self.pairs = np.empty((2, tiles * TILE * k), np.int32)
+
+
+class Euclidean(Metric):
+    _carried: _Carried | None = None
+
+    def costs(self, centroids: Array, labels: Array) -> Array:
+        return TrueDistance(self.block, centroids).to_labels(labels)
+
+    def averager(self, k: int, extent: Extent) -> Averager:
+        return _EuclideanMean(self.block, k, extent, self._origin, self._scatter)
+
+    def table(self, centroids: Array, rows: slice, limits: Array | None = None) -> Array:
+        first, last, _ = rows.indices(self.block.count)
+        k, true = len(centroids), TrueDistance(self.block, centroids)
+        table = np.empty((k, last - first))
+        panels = self._panels(centroids, 0.0) if limits is not None and self.prune else None
+        for chunk, values in self.block.chunks(rows):
+            within = slice(chunk.start - first, chunk.stop - first)
+            part, own_limits = (
+                table[:, within],
+                np.full(len(values), np.inf) if limits is None else limits[within],
+            )
+
+            def measure_all(scratch: _Scratch, start: int, stop: int) -> None:
+                step = scratch.pairs.shape[1] // k
+                for batch in (slice(row, min(row + step, stop)) for row in range(start, stop, step)):
+                    near, clusters = np.mgrid[batch, :k].astype(np.int32).reshape(2, -1)
+                    costs = true.measure(values, near, clusters).reshape(-1, k).T
+                    np.minimum(costs, own_limits[batch], out=part[:, batch])
+
+            def screen(scratch: _Scratch, start: int, stop: int) -> None:
+                assert panels is not None
+                part[:, start:stop] = own_limits[start:stop]
+                samples = Rows(values, self._norms[chunk], self._own_origin)
+                for row in range(start, stop, len(scratch.due)):
+                    due = np.arange(row, min(row + len(scratch.due), stop), dtype=np.int32)
+                    for near, clusters in self._estimate(
+                        SCREEN, samples, due, panels, *_NO_BOUNDS, own_limits, scratch
+                    ):
+                        part[clusters, near] = np.minimum(
+                            true.measure(values, near, clusters), own_limits[near]
+                        )
+
+            self._spread(measure_all if panels is None else screen, len(values), k)
+        return table
+
+    def _assign_pruned(self, centroids: Array) -> Array:
+        true = TrueDistance(self.block, centroids)
+        panels, all_bounds, drift = self._advance(centroids)
+        for chunk, values in self.block.chunks():
+            bounds, samples = all_bounds.of(chunk), Rows(values, self._norms[chunk], self._own_origin)
+
+            def work(scratch: _Scratch, start: int, stop: int) -> None:
+                while start < stop:
+                    start, count = find_due(bounds, drift, start, stop, scratch.due)
+                    due = scratch.due[:count]
+                    for near, clusters in self._estimate(
+                        LABEL, samples, due, panels, bounds, drift, _NO_LIMITS, scratch
+                    ):
+                        settle(bounds, near, clusters, true.measure(values, near, clusters))
+
+            self._spread(work, len(values), len(centroids))
+        return all_bounds.labels
+
+    def _estimate(
+        self,
+        step: int,
+        samples: Rows,
+        due: Array,
+        panels: Panels,
+        bounds: Bounds,
+        drift: Drift,
+        limits: Array,
+        scratch: _Scratch,
+    ) -> Iterator[Array]:
+        """Multiply the due rows, take the next step with them, and yield the (2, pairs) that it lists."""
+        given, grid = (panels, bounds, drift, limits), self.block.grid
+        if grid.attributes.size == 1:
+            step |= MULTIPLY
+        else:
+
+            def multiply(worker: int, start: int, stop: int) -> None:
+                tile, products = self._scratch(worker, scratch.k).tile, scratch.products[start // TILE :]
+                estimate(MULTIPLY, samples, due[start:stop], *given, tile, products, scratch.pairs)
+
+            grid.team.spread(multiply, len(due), len(samples.origin) * scratch.k / 8, TILE)
+            grid.attributes.allreduce(scratch.products[: padded(len(due), TILE) // TILE])
+        while len(due):
+            done, count = estimate(step, samples, due, *given, scratch.tile, scratch.products, scratch.pairs)
+            due = due[done:]
+            if count:
+                yield scratch.pairs[:, :count]
+
+    def _advance(self, centroids: Array) -> tuple[Panels, Bounds, Drift]:
+        """Account for the centroids' move, or start afresh if the bounds cannot be carried."""
+        block, k, last = self.block, len(centroids), self._carried
+        panels = self._panels(centroids, last.unit if last else 0.0)
+        if last and (len(last.centroids), last.unit) == (k, panels.unit) and last.drift.epoch + 1 < EPOCHS:
+            bounds, drift = last.bounds, last.drift.advanced(_norms(centroids - last.centroids) / panels.unit)
+        else:
+            # Ranks that share rows must agree, though one may hold a column more.
+            slots = slot_count(k, block.width // block.grid.attributes.size, block.dtype.itemsize)
+            bounds, drift = no_bounds(block.count, k, slots)
+        self._carried = _Carried(centroids.copy(), panels.unit, bounds, drift)
+        return panels, bounds, drift
+
+    def _panels(self, centroids: Array, unit: float) -> Panels:
+        """Keeps the given unit if it is large enough, and not far too large."""
+        centred = centroids - self._origin
+        lengths = _norms(centred)
+        longest = max(float(lengths.max()), self._longest)
+        if not longest <= unit <= 1e6 * longest:
+            unit = 2 * longest
+        return make_panels(centred, lengths, self.block.own_columns, unit or 1.0)
+
+    def _spread(self, work: Callable[[_Scratch, int, int], None], count: int, k: int) -> None:
+        """Threads take runs of rows, unless the ranks share rows: then they divide each batch's arithmetic."""
+
+        def with_scratch(worker: int, start: int, stop: int) -> None:
+            work(self._scratch(worker, k), start, stop)
+
+        if self.block.grid.attributes.size > 1:
+            with_scratch(0, 0, count)
+        else:
+            self.block.grid.team.spread(with_scratch, count, (self.block.width + 32) * (k + 32) / 64, TILE)
+
+    def _scratch(self, worker: int, k: int) -> _Scratch:
+        if worker not in self._scratches or self._scratches[worker].k != k:
+            self._scratches[worker] = _Scratch(self.block, k)
+        return self._scratches[worker]
+
+    @cached_property
+    def _scratches(self) -> dict[int, _Scratch]:
+        return {}
+
+    @cached_property
+    def _origin(self) -> Array:
+        """Rounded to the data's precision, in which the product subtracts it."""
+        largest = np.finfo(self.block.dtype).max
+        return self.geometry.origin.clip(-largest, largest).astype(self.block.dtype).astype(np.float64)
+
+    @cached_property
+    def _own_origin(self) -> Array:
+        origin = np.zeros(padded(len(self.block.columns), STRIP), self.block.dtype)
+        origin[: len(self.block.columns)] = self._origin[self.block.own_columns]
+        return origin
+
+    @cached_property
+    def _norms(self) -> Array:
+        """Each row's distance to the origin."""
+        costs = self.costs(self._origin[None], np.zeros(self.block.count, np.int32))
+        return np.sqrt(costs, out=costs)
+
+    @cached_property
+    def _longest(self) -> float:
+        return float(self._norms.max(initial=0))
+
+    @cached_property
+    def _scatter(self) -> float:
+        """The inertia of all samples about the origin. Collective."""
+        return exact_sum(self.block.weighted(self._norms**2), self.block.grid.samples)
+
+
+class _EuclideanMean(Mean):
+    def __init__(self, block: Block, k: int, extent: Extent, origin: Array, scatter: float) -> None:
+        super().__init__(block, k, extent)
+        self._origin, self._scatter = origin, scatter
+
+    def inertia(self, centroids: Array, totals: Totals) -> float | None:
+        """The scatter about the origin, less that of the means about it, plus that about the centroids."""
+        means, masses = self._means_and_masses(totals)
+        reach, miss = _norms(means - self._origin), _norms(means - centroids)
+        inertia = self._scatter + float(np.sum(masses * (miss**2 - reach**2)))
+        rounding = 1e-15 * (self._scatter + float(np.sum(masses * reach) * _norms(self._origin[None])[0]))
+        return inertia if inertia > 1e8 * rounding else None

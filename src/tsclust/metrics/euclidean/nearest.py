@@ -1,0 +1,120 @@
+"""Turns estimates into labels, and lists the pairs that only the true distance can decide."""
+
+import numpy as np
+
+from tsclust.arrays import Array
+from tsclust.compiled.jit import inline, kernel
+from tsclust.compiled.lanes import Vector, bits_of, larger, load, lowest_bit, smaller, splat, store, where
+from tsclust.metrics.euclidean.bounds import UNPROVEN, Bounds, Drift, gap_to, reach_of, store_gaps
+from tsclust.metrics.euclidean.products import (
+    ROUNDING,
+    TILE,
+    Panels,
+    Rows,
+    Tile,
+    lower_cost,
+    multiply,
+    row_terms,
+    upper_cost,
+)
+
+MULTIPLY, LABEL, SCREEN = 1, 2, 4  # the steps of `estimate`
+
+
+@inline
+def _queue(lanes: int, due: Array, first: int, centroid: int, pairs: Array, count: int) -> int:
+    while lanes:
+        pairs[0, count], pairs[1, count] = due[first + lowest_bit(lanes)], centroid
+        count += 1
+        lanes &= lanes - 1
+    return count
+
+
+@inline
+def _label(
+    bounds: Bounds,
+    drift: Drift,
+    due: Array,
+    first: int,
+    products: Array,
+    terms: tuple,
+    panels: Panels,
+    tile: Tile,
+) -> Vector:
+    """Give a tile's rows their likely labels and new bounds. Returns, for the rows whose label is not
+    proven, a cost that the nearest centroid is within, and minus infinity for the others."""
+    best = second = splat(np.inf, np.float32, TILE)
+    labels, length = splat(0, np.int32, TILE), splat(0, np.float32, TILE)
+    for centroid in range(len(panels.lengths)):
+        lower = lower_cost(products, centroid, terms, panels)
+        store(tile.lower, centroid * TILE, lower)
+        is_best = lower < best
+        second = smaller(second, larger(lower, best))
+        best, labels = smaller(lower, best), where(is_best, centroid, labels)
+        length = where(is_best, panels.lengths[centroid], length)
+    upper = upper_cost(best, length, terms)
+    reach = reach_of(upper)
+    gaps = gap_to(second, reach)
+    store(tile.labels, 0, labels)
+    store(tile.numbers, 0, gaps)
+    for lane in range(min(TILE, len(due) - first)):
+        row, label, gap = np.uint64(due[first + lane]), np.uint32(tile.labels[lane]), tile.numbers[0, lane]
+        bounds.labels[row], bounds.epochs[row] = label, drift.epoch
+        bounds.expiry[row] = drift.clocks[label] + gap if gap > 0 else UNPROVEN
+    store_gaps(bounds, due, first, labels, reach, tile)
+    return where(gaps > 0, -np.inf, upper)
+
+
+@kernel
+def estimate(
+    steps: int,
+    rows: Rows,
+    due: Array,
+    panels: Panels,
+    bounds: Bounds,
+    drift: Drift,
+    limits: Array,
+    tile: Tile,
+    products: Array,
+    pairs: Array,
+) -> tuple[int, int]:
+    """Take the rows in `due` through the given steps, a tile at a time, while `pairs` has room.
+
+    LABEL lists in `pairs` the near ties, and SCREEN the pairs that may cost less than their row's limit.
+    `products` has room for every tile, or for one that is used over and over.
+    Either lists a row's centroids in order. Returns how many rows are done, and how many pairs there are.
+    """
+    k, count = len(panels.lengths), 0
+    for first in range(0, len(due), TILE):
+        if count + k * TILE > pairs.shape[1]:
+            return first, count
+        own = products[min(first // TILE, len(products) - 1)]
+        if steps & MULTIPLY:
+            multiply(rows, due, first, panels, tile, own)
+        if steps == MULTIPLY:
+            continue
+        terms, filled = row_terms(rows, due, first, panels, tile), min(TILE, len(due) - first)
+        if steps & LABEL:
+            limit = _label(bounds, drift, due, first, own, terms, panels, tile)
+        else:
+            for lane in range(filled):
+                tile.numbers[0, lane] = limits[due[first + lane]] / panels.unit / panels.unit * (1 + ROUNDING)
+            limit = load(tile.numbers, 0, TILE)
+        if bits_of(limit > -np.inf):
+            for centroid in range(k):
+                lanes = bits_of(lower_cost(own, centroid, terms, panels) <= limit) & ((1 << filled) - 1)
+                count = _queue(lanes, due, first, centroid, pairs, count)
+    return len(due), count
+
+
+@kernel
+def settle(bounds: Bounds, rows: Array, clusters: Array, costs: Array) -> None:
+    """Label the near ties by their true costs. Their expiry serves to hold the least cost so far."""
+    for pair in range(len(costs)):
+        bounds.expiry[rows[pair]] = np.inf
+    for pair in range(len(costs)):
+        row = rows[pair]
+        if costs[pair] < bounds.expiry[row]:
+            bounds.expiry[row], bounds.labels[row] = costs[pair], clusters[pair]
+    for pair in range(len(costs)):
+        bounds.expiry[rows[pair]] = UNPROVEN

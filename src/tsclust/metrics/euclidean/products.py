@@ -1,0 +1,169 @@
+"""Estimates all distances of some rows by a matrix product in int16, with a proven error.
+
+A sample x and a centroid c, both less the origin, are each scaled to length L = 32,000 and rounded.
+No dot product of such vectors overflows int32, so it is exact, adds across an attribute split, and
+takes half the time of float32. Each row has its own scale, so an outlier blurs no other row.
+
+Rounding moves each of d elements by at most 1/2, and float32 arithmetic moves the vector by under
+0.02, so its direction is off by at most e = (sqrt(d) / 2 + 0.02) / L. The cosine is then off by at
+most E = 2e + e^2, and |x|^2 + |c|^2 - 2 |x| |c| cos by at most 2 E |x| |c|. The few float32 operations
+that evaluate this add under ROUNDING (|x|^2 + |c|^2), and underflow adds under TINY.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from tsclust.arrays import Array
+from tsclust.compiled.jit import HAS_AVX512, inline
+from tsclust.compiled.lanes import (
+    SQUARE,
+    Vector,
+    add_pair_products,
+    aligned,
+    convert,
+    load,
+    load_first,
+    load_many,
+    multiply_add,
+    padded,
+    prefetch,
+    splat,
+    store,
+    store_many,
+    transpose,
+    where,
+)
+
+TILE = 32 if HAS_AVX512 else 16  # rows, one a lane, in two registers
+PANEL = 5  # centroids a pass: ten accumulators hide the multiplier's latency
+STRIP = 2 * SQUARE  # columns that make one transposed square of pairs
+SLAB = 16 * STRIP  # columns of a tile that fit the first-level cache
+LENGTH = 32_000.0
+ROUNDING = 2e-6
+TINY = 1e-30
+SHORTEST, LONGEST = 1e-30, 1e30  # beyond these a row's scale leaves float32, and nothing is estimated
+
+
+class Panels(NamedTuple):
+    """Centroids ready for the product. Lengths are in `unit`s, in which no row's or centroid's is over 1."""
+
+    pairs: Array  # (panels, columns / 2, PANEL) int32, each two int16
+    lengths: Array  # (k,) float32
+    squares: Array  # rounded down
+    unit: float
+    error: float  # E
+
+
+class Rows(NamedTuple):
+    """A chunk of samples."""
+
+    values: Array
+    norms: Array  # float64: the whole rows' distances to the origin
+    origin: Array  # of the own columns, in the values' type, padded to whole strips
+
+
+class Tile(NamedTuple):
+    """One thread's working arrays."""
+
+    quantised: Array  # (TILE, SLAB) int16
+    pairs: Array  # (SLAB / 2, TILE) int32: the same, transposed
+    numbers: Array  # (4, TILE) float32
+    labels: Array  # (TILE,) int32
+    lower: Array  # (k, TILE) float32
+
+    @staticmethod
+    def for_clusters(k: int) -> "Tile":
+        shapes = (TILE, SLAB), (SLAB // 2, TILE), (4, TILE), (TILE,), (k, TILE)
+        return Tile(*map(aligned, shapes, (np.int16, np.int32, np.float32, np.int32, np.float32)))
+
+
+def make_panels(centred: Array, lengths: Array, columns: slice, unit: float) -> Panels:
+    """`centred` is (k, width): the centroids less the origin. `lengths` are their norms."""
+    k, width = centred.shape
+    own = centred[:, columns]
+    quantised = np.zeros((padded(k, PANEL), padded(own.shape[1], 2)), np.int16)
+    scales = LENGTH / np.where(lengths > 0, lengths, np.inf)
+    np.rint(own * scales[:, None], out=quantised[:k, : own.shape[1]], casting="unsafe")
+    pairs = quantised.view(np.int32).reshape(-1, PANEL, quantised.shape[1] // 2).transpose(0, 2, 1).copy()
+    scaled = (lengths / unit).astype(np.float32)
+    tilt = (math.sqrt(width) / 2 + 0.02) / LENGTH
+    return Panels(pairs, scaled, scaled * scaled * np.float32(1 - ROUNDING), unit, 2 * tilt + tilt**2)
+
+
+@inline
+def multiply(rows: Rows, due: Array, first: int, panels: Panels, tile: Tile, products: Array) -> None:
+    """Fill `products`, (k padded, TILE) int32, for the TILE rows listed from `due[first]`."""
+    values, columns = rows.values, rows.values.shape[1]
+    panel_count, pair_count, _ = panels.pairs.shape
+    line = 64 // values.itemsize
+    for centroid in range(len(products)):
+        store(products, centroid * TILE, splat(0, np.int32, TILE))
+    for left in range(0, columns, SLAB):
+        size = min(SLAB, columns - left)
+        for lane in range(min(TILE, len(due) - first)):
+            row = due[first + lane]
+            scale = LENGTH / rows.norms[row] if SHORTEST < rows.norms[row] < LONGEST else 0.0
+            for column in range(0, size, STRIP):
+                value = load_first(values, row * columns + left + column, size - column, STRIP)
+                scaled = (value - load(rows.origin, left + column, STRIP)) * scale
+                store(tile.quantised, lane * SLAB + column, convert(convert(scaled, np.int32), np.int16))
+        for column in range(0, size, STRIP):
+            for lane in range(0, TILE, SQUARE):
+                transpose(
+                    tile.quantised,
+                    lane * SLAB + column,
+                    SLAB // 2,
+                    tile.pairs,
+                    column // 2 * TILE + lane,
+                    TILE,
+                )
+        # What is quantised next arrives a few rows at a time, behind the arithmetic.
+        next_first, next_left = (first, left + SLAB) if left + SLAB < columns else (first + TILE, 0)
+        for panel in range(panel_count):
+            ahead = next_first + panel
+            while ahead < min(next_first + TILE, len(due)):
+                column, stop = next_left, min(next_left + SLAB, columns) + line - 1
+                while column < stop:
+                    prefetch(values, due[ahead] * columns + column)
+                    column += line
+                ahead += panel_count
+            sums = load_many(products, panel * PANEL * TILE, TILE, PANEL)
+            for pair in range((size + 1) // 2):
+                index = (panel * pair_count + left // 2 + pair) * PANEL
+                sums = add_pair_products(panels.pairs, index, load(tile.pairs, pair * TILE, TILE), sums)
+            store_many(products, panel * PANEL * TILE, sums)
+
+
+@inline
+def row_terms(
+    rows: Rows, due: Array, first: int, panels: Panels, tile: Tile
+) -> tuple[Vector, Vector, Vector]:
+    """The parts of the estimate that depend on the row alone."""
+    inverse = 1 / panels.unit
+    for lane in range(min(TILE, len(due) - first)):
+        norm = rows.norms[due[first + lane]]
+        tile.numbers[0, lane] = norm * inverse
+        tile.numbers[1, lane] = SHORTEST < norm < LONGEST
+    length, is_estimated = load(tile.numbers, 0, TILE), load(tile.numbers, TILE, TILE) > 0
+    slope = where(is_estimated, length * (2 / LENGTH**2), 0)
+    doubt = where(is_estimated, length * (2 * panels.error), length * 2)
+    return length * length * (1 - ROUNDING) - TINY, slope, doubt
+
+
+@inline
+def lower_cost(
+    products: Array, centroid: int, terms: tuple[Vector, Vector, Vector], panels: Panels
+) -> Vector:
+    """A lower bound, in squared units, from each row of the tile to one centroid."""
+    square, slope, doubt = terms
+    reach = multiply_add(convert(load(products, centroid * TILE, TILE), np.float32), slope, doubt)
+    return multiply_add(reach, -panels.lengths[centroid], square + panels.squares[centroid])
+
+
+@inline
+def upper_cost(lower: Vector, length: Vector, terms: tuple[Vector, Vector, Vector]) -> Vector:
+    """The upper bound that goes with a `lower_cost` to a centroid of this length."""
+    square, _, doubt = terms
+    return lower + doubt * length * 2 + (square + length * length) * (3 * ROUNDING) + 3 * TINY

@@ -1,0 +1,48 @@
+"""The weighted mean as a centroid. An iteration costs only the rows that moved."""
+
+import numpy as np
+
+from tsclust.arrays import Array
+from tsclust.metrics.base import Averager, Extent, Moves, Totals
+from tsclust.parallel.block import Block
+from tsclust.parallel.exact import GroupSums, limbs_needed
+
+
+class Mean(Averager):
+    def __init__(self, block: Block, k: int, extent: Extent) -> None:
+        self._block = block
+        largest, smallest = extent.largest * extent.heaviest, extent.smallest * extent.lightest
+        limbs = limbs_needed(largest, smallest, block.samples)
+        self._sums = GroupSums(k, largest[block.own_columns], limbs, block.samples)
+        if block.weights is not None:
+            heaviest, lightest = np.array([extent.heaviest]), np.array([extent.lightest])
+            self._masses = GroupSums(
+                k, heaviest, limbs_needed(heaviest, lightest, block.samples), block.samples
+            )
+        self._last: tuple[Totals, Array, Array] | None = None
+
+    def statistics(self, centroids: Array, labels: Array, moves: Moves) -> Array:
+        block, team = self._block, self._block.grid.team
+        for rows, values in block.chunks():
+            within = slice(*np.searchsorted(moves.rows, (rows.start, rows.stop)))
+            weights = None if block.weights is None else block.weights[rows]
+            moved = moves.rows[within] - rows.start, moves.sources[within], moves.targets[within]
+            self._sums.move(values, *moved, weights, team)
+        if block.weights is None:
+            return self._sums.digits.ravel()
+        self._masses.move(block.weights[:, None], *moves, None, team)
+        return np.concatenate([self._sums.digits.ravel(), self._masses.digits.ravel()])
+
+    def update(self, centroids: Array, totals: Totals) -> Array:
+        return self._means_and_masses(totals)[0]
+
+    def _means_and_masses(self, totals: Totals) -> tuple[Array, Array]:
+        """(k, width) and (k,). An empty cluster's mean is zero."""
+        if self._last is None or self._last[0] is not totals:
+            size, masses = self._sums.digits.size, totals.counts
+            if self._block.weights is not None:
+                masses = self._masses.totals(totals.statistics[size:])[:, 0]
+            means = self._sums.totals(totals.statistics[:size])
+            means /= np.where(masses > 0, masses, 1)[:, None]
+            self._last = totals, self._block.join_columns(means), masses
+        return self._last[1:]

@@ -1,0 +1,146 @@
+"""Sums kept as integers. Integer addition has no order, so they are the same on any ranks and threads."""
+
+import math
+
+import numpy as np
+
+from tsclust.arrays import Array
+from tsclust.compiled.jit import kernel
+from tsclust.compiled.lanes import aligned, convert, load, load_first, padded, prefetch, reinterpret, store
+from tsclust.parallel.group import Group
+from tsclust.parallel.threads import Team
+
+WIDTH = 16
+ROUNDER = 1.5 * 2.0**52  # adding it rounds to a whole number, which the sum's low bits then hold
+ROUNDER_BITS = int(np.float64(ROUNDER).view(np.int64))
+DIGIT_BITS = 24  # leaves room for 2**39 terms in an int64
+DIGITS = 2048 // DIGIT_BITS + 4
+GUARD_BITS = 36
+MOST_LIMBS = 8
+
+
+@kernel
+def _add_digits(bits: Array, digits: Array) -> None:
+    mask = (1 << DIGIT_BITS) - 1
+    for value in bits:
+        exponent = (value >> 52) & 0x7FF
+        mantissa = (value & (2**52 - 1)) | (2**52 if exponent else 0)
+        digit, shift = divmod(max(exponent, 1), DIGIT_BITS)
+        sign = -1 if value < 0 else 1
+        digits[digit] += sign * ((mantissa << shift) & mask)
+        mantissa >>= DIGIT_BITS - shift
+        digits[digit + 1] += sign * (mantissa & mask)
+        digits[digit + 2] += sign * ((mantissa >> DIGIT_BITS) & mask)
+        digits[digit + 3] += sign * (mantissa >> 2 * DIGIT_BITS)
+
+
+def to_digits(values: Array) -> Array:
+    """The sum of finite values, with no rounding at all, as (DIGITS,) int64 that add across ranks."""
+    digits = np.zeros(DIGITS, np.int64)
+    _add_digits(np.ascontiguousarray(values, np.float64).view(np.int64), digits)
+    return digits
+
+
+def from_digits(digits: Array) -> float:
+    """The nearest float64."""
+    places = np.flatnonzero(digits).tolist()
+    return sum(int(digits[place]) << (DIGIT_BITS * place) for place in places) / 2**1075
+
+
+def exact_sum(values: Array, group: Group) -> float:
+    """The correctly rounded sum of every rank's values. Collective."""
+    return from_digits(group.allreduce(to_digits(values)))
+
+
+@kernel
+def _move_rows(
+    values: Array,
+    rows: Array,
+    sources: Array,
+    targets: Array,
+    weights: Array,
+    scales: Array,
+    limb: float,
+    sums: Array,
+) -> None:
+    columns = values.shape[1]
+    _, limbs, stride = sums.shape
+    for move in range(len(rows)):
+        row, source, target = rows[move], sources[move], targets[move]
+        ahead = rows[min(move + 2, len(rows) - 1)]
+        weight = weights[row] if len(weights) else 1.0
+        for column in range(0, columns, WIDTH):
+            prefetch(values, ahead * columns + column)
+            value = convert(load_first(values, row * columns + column, columns - column, WIDTH), np.float64)
+            rest = value * weight * load(scales, column, WIDTH)
+            for place in range(limbs):
+                rounded = rest + ROUNDER
+                whole = reinterpret(rounded, np.int64) - ROUNDER_BITS
+                rest = (rest - (rounded - ROUNDER)) * limb
+                index = (target * limbs + place) * stride + column
+                store(sums, index, load(sums, index, WIDTH) + whole)
+                if source >= 0:
+                    index = (source * limbs + place) * stride + column
+                    store(sums, index, load(sums, index, WIDTH) - whole)
+
+
+def limbs_needed(largest: Array, smallest: Array, terms: int) -> int:
+    """Enough int64 a sum that a column's smallest value keeps GUARD_BITS beside its largest.
+
+    Two are enough for usual data; a far outlier takes more.
+    """
+    span = np.frexp(largest)[1] - np.frexp(np.minimum(smallest, largest))[1]
+    return min(max(2, math.ceil((int(span.max()) + GUARD_BITS) / _limb_bits(terms))), MOST_LIMBS)
+
+
+def _limb_bits(terms: int) -> int:
+    return min(50, 62 - terms.bit_length())
+
+
+class GroupSums:
+    """Weighted sums of rows by group, in fixed point, so that a row can leave a group without drift.
+
+    `largest` (columns,) bounds the magnitude of a weighted value, and `terms` the rows over all ranks.
+    `digits` is (groups, limbs, padded columns) int64, and adds across ranks.
+    """
+
+    def __init__(self, groups: int, largest: Array, limbs: int, terms: int) -> None:
+        self._columns = len(largest)
+        self._limb = 2.0 ** _limb_bits(terms)
+        self._scales = np.ones(padded(self._columns, WIDTH))
+        exponents = np.maximum(np.frexp(largest)[1], -900)  # keeps the scale finite
+        self._scales[: self._columns] = np.ldexp(self._limb, -exponents)
+        self.digits = self.zeros(groups, limbs)
+
+    def zeros(self, groups: int, limbs: int) -> Array:
+        return aligned((groups, limbs, len(self._scales)), np.int64)
+
+    def move(
+        self, values: Array, rows: Array, sources: Array, targets: Array, weights: Array | None, team: Team
+    ) -> None:
+        """Take `values[rows]` out of the groups `sources` (-1 for none) and put them into `targets`."""
+        groups, limbs, _ = self.digits.shape
+        factors = np.empty(0) if weights is None else weights
+        private = {0: self.digits}
+
+        def work(worker: int, start: int, stop: int) -> None:
+            if worker not in private:
+                private[worker] = self.zeros(groups, limbs)
+            moves = rows[start:stop], sources[start:stop], targets[start:stop]
+            _move_rows(values, *moves, factors, self._scales, self._limb, private[worker])
+
+        # A thread's own sums must be cleared and merged, which pays only if it has many rows a group.
+        team.spread(work, len(rows), 2 * self._columns, multiple=4 * groups)
+        for worker, digits in private.items():
+            if worker:
+                self.digits += digits
+
+    def totals(self, digits: Array) -> Array:
+        """Merged digits, in any shape, as (groups, columns) float64."""
+        limbs = digits.reshape(self.digits.shape)[:, :, : self._columns]
+        totals = limbs[:, -1].astype(np.float64)
+        for place in reversed(range(limbs.shape[1] - 1)):
+            totals *= 1 / self._limb
+            totals += limbs[:, place]
+        totals *= 1 / self._scales[: self._columns]
+        return totals

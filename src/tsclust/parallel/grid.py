@@ -1,0 +1,28 @@
+"""The ranks as a grid of samples x attributes. A serial run is the 1 x 1 grid."""
+
+from tsclust.errors import UserError
+from tsclust.parallel.group import Group
+from tsclust.parallel.threads import Team, fair_thread_count
+
+
+def even_part(count: int, group: Group) -> range:
+    """This rank's part of `range(count)`. Parts differ by at most one, and may be empty."""
+    return range(count * group.rank // group.size, count * (group.rank + 1) // group.size)
+
+
+class Grid:
+    """`samples` joins the ranks that hold the same columns; `attributes`, those that hold the same rows."""
+
+    def __init__(self, world: Group, attribute_split: int = 1, threads: int | str = "auto") -> None:
+        """Collective."""
+        if world.size % attribute_split:
+            raise UserError(
+                f"parallel.attribute_split is {attribute_split}, which does not divide the "
+                f"rank count, {world.size}. Start a multiple of {attribute_split} ranks, or choose a divisor."
+            )
+        self.world = world
+        # Neighbours share rows: their partial distances are the heavy traffic, best kept within a node.
+        self.attributes = world.split(world.rank // attribute_split)
+        self.samples = world.split(world.rank % attribute_split)
+        self.node = world.node()
+        self.team = Team(threads if isinstance(threads, int) else fair_thread_count(self.node))

@@ -1,0 +1,81 @@
+"""The threads of one rank. They run kernels, which release the GIL, and never call MPI."""
+
+import math
+import os
+from collections import Counter
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import suppress
+from pathlib import Path
+
+from tsclust.parallel.group import Group
+
+SMALLEST_PIECE = 200_000  # values touched: less work than this is done sooner than a thread wakes
+
+
+def _core_limit() -> float:
+    """The cores that a container's quota allows this machine."""
+    for files in (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]):
+        with suppress(OSError, ValueError):  # no such controller, or "max"
+            quota, period = map(
+                int, " ".join(Path("/sys/fs/cgroup", name).read_text() for name in files).split()
+            )
+            return math.ceil(quota / period) if quota > 0 else math.inf
+    return math.inf
+
+
+def fair_thread_count(node: Group) -> int:
+    """This rank's part of the node's usable cores. Collective."""
+    cores = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else range(os.cpu_count() or 1)
+    claims = Counter(core for mask in node.allgather(cores) for core in mask)
+    share = min(sum(1 / claims[core] for core in cores), _core_limit() / node.size)
+    if (granted := os.environ.get("SLURM_CPUS_ON_NODE", "")).isdigit():
+        share = min(share, int(granted) / node.size)
+    return max(1, int(share + 1e-6))
+
+
+class Team:
+    """The calling thread and `size - 1` more."""
+
+    def __init__(self, size: int) -> None:
+        self.size = size
+        self._pool = ThreadPoolExecutor(size - 1, "tsclust") if size > 1 else None
+        self._is_busy = False
+
+    def spread(
+        self, work: Callable[[int, int, int], object], count: int, cost: float, multiple: int = 1
+    ) -> None:
+        """Call `work(worker, start, stop)` on pieces of `range(count)`; an item touches `cost` values.
+
+        Pieces start at multiples of `multiple`. No two calls at once have the same `worker`, which is
+        below `size`. A call made from within a piece runs whole on its thread, as worker 0.
+        """
+        workers = min(self.size, int(count * cost / SMALLEST_PIECE), -(-count // multiple))
+        if self._pool is None or workers < 2 or self._is_busy:
+            if count:
+                work(0, 0, count)
+            return
+        # Large pieces first, then ever smaller ones: few calls, and the threads finish together.
+        smallest = max(SMALLEST_PIECE / cost, count / (16 * workers))
+        pieces, start = [], 0
+        while start < count:
+            size = math.ceil(max(smallest, (count - start) / (2 * workers)) / multiple) * multiple
+            pieces.append((start, min(count, start + size)))
+            start += size
+        waiting = iter(pieces)
+
+        def serve(worker: int) -> None:
+            for piece in waiting:
+                work(worker, *piece)
+
+        self._is_busy = True
+        helpers = [self._pool.submit(serve, worker) for worker in range(1, workers)]
+        try:
+            serve(0)
+        finally:
+            pieces.clear()
+            started = [helper for helper in helpers if not helper.cancel()]
+            wait(started)
+            self._is_busy = False
+        for helper in started:
+            helper.result()
