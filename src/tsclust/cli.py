@@ -2,14 +2,16 @@
 
 import argparse
 import importlib
+import os
 import sys
 from collections.abc import Sequence
-from typing import NoReturn
+from typing import TYPE_CHECKING, NoReturn
 
 from tsclust import __version__
 from tsclust.errors import UserError, suggest
-from tsclust.parallel.group import Group
-from tsclust.parallel.launch import run_job
+
+if TYPE_CHECKING:
+    from tsclust.parallel.group import Group
 
 # Each is a module of `tsclust.commands` with `configure(parser)` and `main(arguments, world) -> status`.
 # Only the chosen one is imported: every rank pays for every import.
@@ -35,7 +37,7 @@ def _overview() -> str:
     )
 
 
-def _dispatch(words: Sequence[str], world: Group) -> int:
+def _dispatch(words: Sequence[str], world: "Group") -> int:
     if not words or words[0] in ("-h", "--help", "--version"):
         if world.is_root:
             print(f"tsclust {__version__}" if "--version" in words else _overview())
@@ -59,4 +61,8 @@ def _dispatch(words: Sequence[str], world: Group) -> int:
 
 
 def main(words: Sequence[str] | None = None) -> int:
+    # No kernel uses BLAS. Left alone, NumPy's would start a thread for every core in every rank.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    from tsclust.parallel.launch import run_job
+
     return run_job(lambda world: _dispatch(sys.argv[1:] if words is None else words, world))

@@ -65,20 +65,19 @@ class Search:
         """Yields after every assignment."""
         first, best = (resumed.restart, resumed.best) if resumed else (0, None)
         for restart in range(first, self.restarts):
-            with self._stopwatch.phase("seed"):
-                start = resumed.state if resumed and restart == first else State(self._seed(restart))
-            with self._stopwatch.phase("iterate"):
-                fit = Lloyd(self.metric, self._extent, self._settings, start)
-                for state in fit:
-                    yield Progress(restart, state, best)
+            self._stopwatch.start("seed")
+            start = resumed.state if resumed and restart == first else State(self._seed(restart))
+            self._stopwatch.start("iterate")
+            fit = Lloyd(self.metric, self._extent, self._settings, start)
+            for state in fit:
+                yield Progress(restart, state, best)
             if best is None or state.inertia < best.inertia:
                 best = state
         assert best is not None
         self._best, self._labels, self._costs = best, fit.labels, fit.costs
         if best is not state:
-            with self._stopwatch.phase("iterate"):
-                self._labels = self.metric.assign(best.centroids)
-                self._costs = self.metric.costs(best.centroids, self._labels)
+            self._labels = self.metric.assign(best.centroids)
+            self._costs = self.metric.costs(best.centroids, self._labels)
 
     def result(self) -> Clustering:
         best, k = self._best, self._settings.k

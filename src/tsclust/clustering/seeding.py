@@ -94,7 +94,7 @@ def _gains(table: Array, trials: Array, costs: Array, scales: Array, gains: Arra
     for index in range(len(trials)):
         offered, gain = table[trials[index]], 0
         for row in range(len(costs)):
-            gain += np.int64(max(costs[row] - offered[row], 0.0) * scales[row])
+            gain += int(max(costs[row] - offered[row], 0.0) * scales[row])
         gains[index] = gain
 
 

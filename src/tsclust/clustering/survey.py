@@ -78,7 +78,7 @@ def _survey_rows(values: Array, keys: Array, largest: Array, smallest: Array, ha
 
 
 def survey(block: Block, place: Place) -> Survey:
-    """Refuses infinities, magnitudes out of range and bad weights. NaN is the caller's to judge. Collective."""
+    """Refuses infinities, magnitudes out of range and bad weights, but not NaN. Collective."""
     grid, columns = block.grid, len(block.columns)
     keys = np.zeros(padded(columns, WIDTH), np.uint64)
     keys[:columns] = _mix(np.arange(block.columns.start + 1, block.columns.stop + 1, dtype=np.uint64))

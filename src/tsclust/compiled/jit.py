@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 import numba
 import platformdirs
 from llvmlite import binding
+from numba.core.caching import FunctionCache
 from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import register_jitable
 
@@ -51,6 +52,12 @@ def _cache_folder() -> Path:
     return folder
 
 
+class _Cache(FunctionCache):
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        """Numba would first import its whole compiler, and SciPy: a third of a small job's time."""
+        return self._load_overload(signature, context)
+
+
 def _compile_in_turn(dispatcher: Any, name: str) -> None:
     """Let one process compile while the others wait: racing writers corrupt numba's cache."""
     compile_or_load = dispatcher.compile
@@ -76,7 +83,7 @@ def kernel(function: Function) -> Function:
     users_folder = numba.config.CACHE_DIR
     numba.config.CACHE_DIR = str(_cache_folder())
     try:
-        dispatcher.enable_caching()
+        dispatcher._cache = _Cache(function)
     finally:
         numba.config.CACHE_DIR = users_folder
     _compile_in_turn(dispatcher, f"{function.__module__}.{function.__name__}")

@@ -31,6 +31,9 @@ def _is_launched() -> bool:
 def _start_mpi() -> Any:
     import mpi4py
 
+    # MPICH spins while it waits, which starves the other ranks if they outnumber the cores.
+    if (_first_set(("MPI_LOCALNRANKS",)) or 1) > (os.cpu_count() or 1):
+        os.environ.setdefault("MPIR_CVAR_ENABLE_HEAVY_YIELD", "1")
     mpi4py.rc.initialize = False
     mpi4py.rc.finalize = True
     try:

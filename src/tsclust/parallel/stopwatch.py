@@ -1,8 +1,6 @@
 """Wall time by phase."""
 
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 import numpy as np
 
@@ -12,19 +10,19 @@ PHASES = ("read", "preprocess", "seed", "iterate", "write")
 
 
 class Stopwatch:
-    def __init__(self) -> None:
-        self._started = time.perf_counter()
-        self.seconds = dict.fromkeys(PHASES, 0.0)
+    """Every moment belongs to the phase that was started last; the first is `read`."""
 
-    @contextmanager
-    def phase(self, name: str) -> Iterator[None]:
-        started = time.perf_counter()
-        try:
-            yield
-        finally:
-            self.seconds[name] += time.perf_counter() - started
+    def __init__(self) -> None:
+        self.seconds = dict.fromkeys(PHASES, 0.0)
+        self._phase, self._since = PHASES[0], time.perf_counter()
+
+    def start(self, phase: str) -> None:
+        now = time.perf_counter()
+        self.seconds[self._phase] += now - self._since
+        self._phase, self._since = phase, now
 
     def slowest(self, world: Group) -> dict[str, float]:
         """Each phase's time on its slowest rank. `communicate` is a part of the others. Collective."""
-        own = self.seconds | {"communicate": world.seconds, "total": time.perf_counter() - self._started}
+        self.start(self._phase)
+        own = self.seconds | {"communicate": world.seconds, "total": sum(self.seconds.values())}
         return dict(zip(own, world.allreduce(np.array(list(own.values())), "max").tolist(), strict=True))

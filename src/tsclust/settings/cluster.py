@@ -35,3 +35,8 @@ class ClusterSettings(Section):
     prune: bool = setting(
         True, "`true` or `false`", "`false` computes every distance; the result is the same."
     )
+
+    @property
+    def takes_unequal_lengths(self) -> bool:
+        """Whether NaN in every channel up to the end of a row marks a shorter series."""
+        return self.metric in ("dtw", "msm")

@@ -101,9 +101,9 @@ def find_due(bounds: Bounds, drift: Drift, start: int, stop: int, due: Array) ->
     count = 0
     while start < stop and 2 * count <= len(due):
         first, end = count, min(stop, start + len(due) - count)
-        for row in range(np.uint64(start), np.uint64(end)):  # unsigned: numba then tests no index for a sign
-            due[np.uint64(count)] = row
-            count += bounds.expiry[row] <= drift.clocks[np.uint32(bounds.labels[row])]
+        for each in range(np.uint64(start), np.uint64(end)):  # unsigned: numba then tests no index for a sign
+            due[np.uint64(count)] = each
+            count += bounds.expiry[each] <= drift.clocks[np.uint32(bounds.labels[each])]
         start = end
         if slots and drift.epoch:
             expired, count = count, first

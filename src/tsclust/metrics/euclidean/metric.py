@@ -160,7 +160,7 @@ class Euclidean(Metric):
         return make_panels(centred, lengths, self.block.own_columns, unit or 1.0)
 
     def _spread(self, work: Callable[[_Scratch, int, int], None], count: int, k: int) -> None:
-        """Threads take runs of rows, unless the ranks share rows: then they divide each batch's arithmetic."""
+        """Threads take runs of rows. Where ranks share rows, they divide each batch's arithmetic."""
 
         def with_scratch(worker: int, start: int, stop: int) -> None:
             work(self._scratch(worker, k), start, stop)

@@ -1,0 +1,81 @@
+"""The output folder: one job at a time, and no earlier result lost by accident."""
+
+import json
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+from tsclust.errors import UserError
+from tsclust.parallel.group import Group
+from tsclust.settings import OutputSettings
+from tsclust.storage.result import read_fingerprint
+from tsclust.storage.staging import ASIDE_SUFFIX, make_writable_folder
+
+SUMMARY, LABELS, CENTROIDS, RESULT = "summary.json", "labels.csv", "centroids.csv", "result.h5"
+OUTPUTS = (SUMMARY, LABELS, CENTROIDS, RESULT)  # in the order in which they appear
+LOCK = ".tsclust-lock"
+
+
+class OutputFolder:
+    """Its checks are collective."""
+
+    def __init__(self, settings: OutputSettings, world: Group) -> None:
+        self.path = Path(settings.dir).expanduser()
+        self._overwrite, self._world = settings.overwrite, world
+
+    @contextmanager
+    def claimed(self) -> Iterator["OutputFolder"]:
+        """Hold the folder. The system frees the lock when its holder dies."""
+        with ExitStack() as stack:
+            self._world.on_root(lambda: self._claim(stack))
+            yield self
+
+    def check_spares(self, inputs: Iterable[Path]) -> None:
+        """Refuse to replace a file that the job reads."""
+
+        def check() -> None:
+            present = self._present()
+            for path in inputs:
+                if any(output.samefile(path) for output in present):
+                    raise UserError(f"This job reads {path} and would replace it. Choose another output.dir.")
+
+        self._world.on_root(check)
+
+    def check_replaceable(self, fingerprint: str) -> None:
+        """Refuse to replace what other data or settings gave, unless `output.overwrite` says so."""
+
+        def check() -> None:
+            if (present := self._present()) and not self._overwrite and self._fingerprint() != fingerprint:
+                raise UserError(
+                    f"{present[-1]} comes from other data or settings. "
+                    "Choose another output.dir, or set output.overwrite=true to replace it."
+                )
+
+        self._world.on_root(check)
+
+    def _claim(self, stack: ExitStack) -> None:
+        from filelock import FileLock, Timeout
+
+        make_writable_folder(self.path, "output.dir:")
+        try:
+            stack.enter_context(FileLock(self.path / LOCK, timeout=1))
+        except Timeout:
+            raise UserError(
+                f"Another job is writing to {self.path}. Wait, or choose another output.dir."
+            ) from None
+        for output in (self.path / name for name in OUTPUTS):
+            if output.is_dir():
+                raise UserError(f"The folder {output} is in the way of a result. Choose another output.dir.")
+            for leftover in self.path.glob(f".{output.name}.*{ASIDE_SUFFIX}"):  # of a job that was killed
+                leftover.unlink()
+
+    def _present(self) -> list[Path]:
+        return [self.path / name for name in OUTPUTS if (self.path / name).exists()]
+
+    def _fingerprint(self) -> str | None:
+        if (self.path / RESULT).exists():
+            return read_fingerprint(self.path / RESULT)
+        # A job that died amid its renames has left the summary, which comes first.
+        with suppress(OSError, ValueError, KeyError, TypeError):
+            return json.loads((self.path / SUMMARY).read_text())["fingerprint"]
+        return None

@@ -1,0 +1,88 @@
+"""Runs tsclust as its users do, and through the engine directly."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import h5py
+import numpy as np
+
+from tsclust.clustering.search import Search
+from tsclust.clustering.survey import survey
+from tsclust.parallel.block import Block
+from tsclust.parallel.grid import Grid, even_part
+from tsclust.parallel.group import Group
+from tsclust.settings import ClusterSettings
+
+PROJECT = Path(__file__).parents[1]
+MPIRUN = shutil.which("mpirun", path=f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
+LAUNCH_ENVIRONMENT = {
+    "MPIR_CVAR_ENABLE_HEAVY_YIELD": "1",
+    "OMPI_ALLOW_RUN_AS_ROOT": "1",
+    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+    "OMPI_MCA_rmaps_base_oversubscribe": "1",
+    "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",
+}
+
+
+def python(*words, ranks=None, cwd=None, env=None, launcher=MPIRUN, timeout=240):
+    """A Python process, or `ranks` of them. A hang fails the test."""
+    command = [*([launcher, "-n", ranks] if ranks else []), sys.executable, *words]
+    return subprocess.run(
+        list(map(str, command)),
+        cwd=cwd,
+        env=os.environ | LAUNCH_ENVIRONMENT | (env or {}),
+        capture_output=True,
+        text=True,
+        timeout=timeout,
+        stdin=subprocess.DEVNULL,
+    )
+
+
+def tsclust(*words, **options):
+    return python("-m", "tsclust", *words, **options)
+
+
+def write_samples(path, samples, **datasets):
+    with h5py.File(path, "w") as file:
+        file.update(samples=samples, **datasets)
+    return path
+
+
+def read_result(folder):
+    """The datasets and attributes at the root of a folder's result.h5."""
+    with h5py.File(Path(folder) / "result.h5") as file:
+        datasets = {name: item[...] for name, item in file.items() if isinstance(item, h5py.Dataset)}
+        return datasets | dict(file.attrs)
+
+
+def block_of(samples, weights=None, grid=None):
+    """This rank's part of (sample[, time[, channel]]) values that every rank has."""
+    grid, samples = grid or Grid(Group(), threads=1), np.asarray(samples)
+    count, length, channels = (*samples.shape, 1, 1)[:3]
+    rows, steps = even_part(count, grid.samples), even_part(length, grid.attributes)
+    own, columns = slice(rows.start, rows.stop), range(steps.start * channels, steps.stop * channels)
+    flat = samples.reshape(count, -1)[own, columns.start : columns.stop]
+    values = np.array(flat, np.float32 if samples.dtype == np.float32 else np.float64, order="C")
+    weights = None if weights is None else np.array(weights, np.float64)[own]
+    return Block(grid, count, length, channels, rows, columns, values, weights)
+
+
+def search_of(samples, k, start=None, weights=None, grid=None, **settings):
+    block = block_of(samples, weights, grid)
+
+    def place(row, column=None):
+        return f"row {row}, attribute {column}"
+
+    given = None if start is None else np.asarray(start)
+    return Search(block, survey(block, place), ClusterSettings(k=k, **settings), place, given)
+
+
+def fit(*arguments, **settings):
+    """The clustering that `search_of` ends with."""
+    search = search_of(*arguments, **settings)
+    for _ in search.steps():
+        pass
+    return search.result()
