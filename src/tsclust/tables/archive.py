@@ -1,5 +1,6 @@
 """The `.ts` files of the UCR and UEA archives: a line a sample, with colons between channels and class."""
 
+import io
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -56,7 +57,7 @@ def _lines(files: list[Path], encoding: str | None) -> Iterator[tuple[str, list[
     """For each sample: its place, the text of each channel, and its class."""
     for path in files:
         tags: dict[str, list[str]] = {}
-        lines = (line for block in TextFile(path, encoding).blocks() for line in block.split(b"\n")[:-1])
+        lines = (line for block in TextFile(path, encoding).blocks() for line in io.BytesIO(block))
         for number, written in enumerate(lines, 1):
             line, where = written.decode(errors="replace").strip(), f"{path}, row {number}"
             if not line or line[0] in "#%":

@@ -76,7 +76,7 @@ class Batch:
         example = {"number": "a number", "date": "2024-01-31 or 2024-01-31 18:00", "clock": "18:00"}[
             reader.unit
         ]
-        self._refuse(~np.isfinite(times), names, f"is no time like the others. Write it as {example}")
+        self._refuse(~(np.abs(times) < 1e30), names, f"is no time like the others. Write it as {example}")
         return times
 
     def _refuse(self, faults: Array, names: Sequence[str], problem: str) -> None:

@@ -71,6 +71,11 @@ def as_text(column: pl.Series) -> pl.Series:
     return text if column.dtype.is_integer() else text.str.strip_chars().replace("", None)
 
 
+def same_spelling(ids: pl.Series) -> pl.Series:
+    """Ids that look the same become the same: accents are composed, and odd spaces made plain."""
+    return ids.str.normalize("NFC").str.replace_all("\u00a0", " ", literal=True).str.strip_chars("\0 ")
+
+
 def decimal_mark(cells: pl.Series) -> str | None:
     """`point` or `comma`, whichever more cells can only mean; None if no cell tells."""
     cells = cells.str.strip_chars()

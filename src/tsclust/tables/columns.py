@@ -15,6 +15,8 @@ from tsclust.tables.cells import Kind
 from tsclust.tables.table import Table
 from tsclust.tables.vocabulary import is_id_name, is_time_name, is_unnamed
 
+MOST_KEYS = 8  # columns that are tried together as the id
+
 
 @dataclass(frozen=True)
 class Wanted:
@@ -57,9 +59,9 @@ class Columns:
         self.all, settings = table.head.columns, table.settings
         self.roles = Roles(settings.layout, self.named(settings.id, "id"), self.named(settings.time, "time"))
         if settings.weight not in (None, "none"):
-            (self.roles.weight,) = self.named([str(settings.weight)], "weight")
+            self.roles.weight = self.all[table.names.position(str(settings.weight), "input.weight")]
         if settings.rows and not position_range(settings.rows):
-            (self.roles.flag,) = self.named([settings.rows], "rows")
+            self.roles.flag = self.all[table.names.position(settings.rows, "input.rows")]
         excluded = [entry for entry in settings.exclude if self.has(entry)]
         self.roles.excluded_steps = [entry for entry in settings.exclude if entry not in excluded]
         closed = self.roles.taken | set(self.chosen(excluded, "exclude"))
@@ -104,7 +106,7 @@ class Columns:
 
     def keys(self) -> list[str]:
         """The columns that may name the samples, the likeliest first."""
-        named = [name for name in self.of(Kind.TEXT, Kind.NUMBER) if is_id_name(name)]
+        named = list(filter(is_id_name, self.of(Kind.TEXT, Kind.NUMBER, Kind.EMPTY)))  # NA may be an id
         texts = [name for name in self.of(Kind.TEXT) if name not in named and not is_time_name(name)]
         return named + [
             name for name in texts if name == self.all[0] or not cells.as_text(self.head[name]).has_nulls()
@@ -112,6 +114,7 @@ class Columns:
 
     def fewest(self, keys: list[str], beside: Sequence[str] = ()) -> list[str]:
         """The first keys that tell the rows apart (with `beside`), less those that the others imply."""
+        keys = keys[:MOST_KEYS]
         enough = next(
             (count for count in range(1, len(keys)) if self.is_unique(*keys[:count], *beside)), len(keys)
         )

@@ -11,7 +11,7 @@ from typing import Any
 
 from tsclust.errors import UserError
 
-FIRST_BLOCK = 2**22
+FIRST_BLOCK = 2**23
 BLOCK = 2**25
 LONGEST_ROW = 2**27  # bytes
 # With more candidates, the few accented names in a table of numbers are too often mistaken.
@@ -28,20 +28,18 @@ class TextFile:
     def blocks(self, lead: bytes = b"") -> Iterator[bytes]:
         """Each block starts with `lead`, and ends where a row does. Lines end in LF or CR LF."""
         rest, has_old_line_ends = b"", None
-        for piece in self._pieces():
+        for piece, is_last in self._pieces():
             if has_old_line_ends is None:
                 piece = piece.removeprefix(codecs.BOM_UTF8)
                 has_old_line_ends = b"\r" in piece and b"\n" not in piece
             if has_old_line_ends:
                 piece = piece.replace(b"\r", b"\n")
-            if end := _last_row_end(piece, rest.count(b'"')):
+            if end := len(piece) if is_last else _last_row_end(piece, rest.count(b'"')):
                 yield b"".join((lead, rest, memoryview(piece)[:end]))
                 rest = b""
             rest += piece[end:]
             if len(rest) > LONGEST_ROW:
                 raise UserError(f"{self.path} has a row of over {LONGEST_ROW >> 20} MB. Is it a table?")
-        if rest:
-            yield lead + rest + b"\n"
 
     def undecodable(self) -> UserError:
         return UserError(
@@ -49,7 +47,8 @@ class TextFile:
             "If it is text, name its encoding with input.encoding, such as cp1252, gbk or utf-16."
         )
 
-    def _pieces(self) -> Iterator[bytes]:
+    def _pieces(self) -> Iterator[tuple[bytes, bool]]:
+        """Each with whether it is the last."""
         decoder, size = None, FIRST_BLOCK
         try:
             with OPENERS.get(self.path.suffix.lower(), open)(self.path, "rb") as file:
@@ -58,12 +57,11 @@ class TextFile:
                     if self.encoding is None and not piece.isascii():
                         piece += file.readline(size)
                         self.encoding = self._detect(piece)
+                    is_last = not file.peek(1)
                     if self.encoding and codecs.lookup(self.encoding).name != "utf-8":
                         decoder = decoder or codecs.getincrementaldecoder(self.encoding)()
-                        piece = decoder.decode(piece).encode()
-                    yield piece
-            if decoder:
-                decoder.decode(b"", final=True)
+                        piece = decoder.decode(piece, final=is_last).encode()
+                    yield piece, is_last
         except UnicodeError:
             raise self.undecodable() from None
         except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
@@ -75,10 +73,11 @@ class TextFile:
         # Lines of ASCII say nothing about the encoding. UTF-16 cannot be cut into lines as bytes.
         telling = [line for line in piece.splitlines(keepends=True) if not line.isascii()]
         sample = piece[: 2**16] if b"\0" in piece[:8] else b"".join(telling[:1000])
-        match = charset_normalizer.from_bytes(sample, cp_isolation=LIKELY_ENCODINGS, threshold=1).best()
-        if match is None:
+        matches = charset_normalizer.from_bytes(sample, cp_isolation=LIKELY_ENCODINGS, threshold=1)
+        if not matches:
             raise self.undecodable()
-        return codecs.lookup(match.encoding).name
+        # Numbers are no prose to judge by, but bytes are hardly ever valid UTF-8 by chance.
+        return codecs.lookup(min(matches, key=lambda match: match.encoding != "utf_8").encoding).name
 
 
 def _last_row_end(piece: bytes, quotes_before: int) -> int:

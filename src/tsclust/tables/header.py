@@ -1,6 +1,5 @@
 """Finds the table in a sheet or text file: below titles and header rows, above a row of totals."""
 
-import itertools
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -13,7 +12,7 @@ from tsclust.errors import UserError
 from tsclust.tables import cells
 from tsclust.tables.cells import Kind
 from tsclust.tables.table import ROW, Table, column_names
-from tsclust.tables.vocabulary import is_id_name, is_total
+from tsclust.tables.vocabulary import is_footer, is_id_name
 
 TOP_ROWS = 200  # the header is looked for among these
 
@@ -69,13 +68,16 @@ class _Grid:
     def first_full_row(self, where: str) -> tuple[int, bool]:
         """The header or, without one, the first data row; and which of the two it is."""
         full = [row for row in self.rows if self.filled[row, self.used[len(self.used) > 1 :]].all()]
-        for row, following in itertools.pairwise([*full, len(self.text)]):
-            # Details of the export, such as "Source, SAP", fill a narrow table's width too.
-            is_detail = self.is_wordy(following) and self._opens_block(following)
-            if not is_detail:
-                if self.is_wordy(row) or self._is_numbered_header(row, where):
-                    return row, True
-                break
+        # Details of the export, such as "Source, SAP", may fill a narrow table's width too.
+        for count, row in enumerate(full[1:12], 1):
+            if (
+                self.is_wordy(row)
+                and self._opens_block(row)
+                and sum(not self.is_wordy(above) for above in full[:count]) < 2
+            ):
+                return row, True
+        if full and (self.is_wordy(full[0]) or self._is_numbered_header(full[0], where)):
+            return full[0], True
         for row in self.rows:  # short series above the first full row are data too
             if self._misfits(row).any() and self.filled[row].sum() > max(len(self.used) / 2, 1):
                 if not self.is_wordy(row):
@@ -86,8 +88,8 @@ class _Grid:
         return next((row for row in self.rows if (self.kinds[row] == Kind.NUMBER).any()), 0), False
 
     def _opens_block(self, row: int) -> bool:
-        """Whether a row follows an empty one, and has only words."""
-        return not self.filled[row - 1].any() and not np.isin(self.kinds[row], (Kind.NUMBER, Kind.TIME)).any()
+        """Whether a row follows an empty one, and has words throughout."""
+        return not self.filled[row - 1].any() and bool((self.kinds[row, self.used[1:]] == Kind.TEXT).all())
 
     def _misfits(self, row: int) -> Array:
         return self.typed & (self.kinds[row] != self.column_kinds) & (self.kinds[row] != Kind.EMPTY)
@@ -141,13 +143,12 @@ class _Grid:
         return len(set(names)) < len(names)
 
     def is_units(self, row: int) -> bool:
-        """Whether a row has only words, and no sample's name."""
-        if not self.is_wordy(row) or (self.kinds[row] == Kind.NUMBER).any():
+        """Whether a row has no number, no time and no sample's name."""
+        if row not in self.rows or np.isin(self.kinds[row], (Kind.NUMBER, Kind.TIME)).any():
             return False
-        labels = (
-            text for text, kind in zip(self.text[row], self.column_kinds, strict=True) if kind == Kind.TEXT
-        )
-        return all(re.fullmatch(r"(?i)-?|units?|text|[(\[].*[)\]]", label) for label in labels)
+        labels = np.array(self.text[row])[self.column_kinds == Kind.TEXT].tolist() or self.text[row][:1]
+        is_named = not all(re.fullmatch(r"(?i)-?|units?|text|[(\[].*[)\]]", label) for label in labels)
+        return not is_named or bool(self._misfits(row).sum() == self.typed.sum() == len(self.used))
 
 
 def tidy(frame: pl.DataFrame) -> pl.DataFrame:
@@ -157,22 +158,23 @@ def tidy(frame: pl.DataFrame) -> pl.DataFrame:
 
 
 def trimmed(frame: pl.DataFrame, table: Table) -> pl.DataFrame:
-    """A frame of text without its blank rows and totals."""
-    return next(without_totals(iter([tidy(frame)]), table), frame.clear())
+    """A frame of text without its blank rows and footer."""
+    return next(without_footer(iter([tidy(frame)]), table), frame.clear())
 
 
-def without_totals(frames: Iterator[pl.DataFrame], table: Table) -> Iterator[pl.DataFrame]:
-    """The frames less a last row that starts with a word such as Total."""
+def without_footer(frames: Iterator[pl.DataFrame], table: Table) -> Iterator[pl.DataFrame]:
+    """The frames less their last rows of totals or remarks."""
     last = None
     for frame in frames:
         if frame.height:
             if last is not None:
                 yield last
             last = frame
-    if last is not None:
+    while last is not None and last.height:
         first_cell = next(cell for cell in last.row(-1) if cell is not None and cell != "")
-        if isinstance(first_cell, str) and is_total(first_cell):
-            if (note := f"totals in row {last[ROW][-1]} left out") not in table.notes:
-                table.notes.append(note)
-            last = last[:-1]
-        yield last
+        if not (isinstance(first_cell, str) and is_footer(first_cell)):
+            yield last
+            return
+        if (note := f"row {last[ROW][-1]} ({first_cell[:20]}) left out") not in table.notes:
+            table.notes.append(note)
+        last = last[:-1]

@@ -60,7 +60,7 @@ def _layout(columns: Columns, several_files: bool) -> str:
     if is_series and is_first and not is_named and not names_rows and (not keys or len(values) > 1):
         if sequence[:2] not in (["0", "1"], ["1", "2"]):
             return "columns"
-    elif keys and names_rows and len(values) > 1 and not roles.time:
+    elif names_rows and not roles.time and (len(values) > 1 or columns.distinct(times) > 1):
         if is_named or not (is_series and is_first):
             return "wide"
     elif keys:
@@ -101,9 +101,7 @@ def _assign_timed(columns: Columns) -> None:
     if roles.values:
         return
     if roles.layout == "columns":
-        roles.values = [
-            name for name in columns.of(Kind.NUMBER, Kind.EMPTY) if not is_time_name(name) or len(name) < 3
-        ]
+        roles.values = [name for name in columns.of(Kind.NUMBER, Kind.EMPTY) if not is_time_name(name)]
         columns.doubt(
             [name for name in roles.values if columns.is_index(name) or vocabulary.is_total(name)],
             "values",

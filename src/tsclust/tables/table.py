@@ -15,7 +15,7 @@ from tsclust.tables.cells import Kind
 ROW = "\0row"  # a frame's column of row numbers, as the table's editor shows them
 BATCH_CELLS = 2**22
 GLANCE_CELLS = 2**17  # looked at to tell what the columns hold
-MOST_COLUMNS = 200_000
+MOST_COLUMNS = 100_000
 UNNAMED = "column "  # starts the name of a column that has none
 
 
@@ -88,8 +88,12 @@ def column_names(written: Sequence[str], where: str) -> list[str]:
         raise UserError(f"{where} has over {MOST_COLUMNS:,} columns. Save it as a long table or an array.")
     names: dict[str, int] = {}
     for position, text in enumerate(written):
-        is_blank = not text.strip() or text.startswith(("Unnamed: ", "__index_level_"))  # from pandas
+        is_blank = not text.replace("\0", "").strip() or text.startswith(
+            ("Unnamed: ", "__index_level_")
+        )  # from pandas
         name = f"{UNNAMED}{position}" if is_blank else " ".join(text.replace("\0", "").split())
+        if name == "*" or (name[0], name[-1]) == ("^", "$"):  # Polars would take it for a pattern
+            name += "_"
         if names.setdefault(name, position) != position:
             raise UserError(
                 f"{where}: columns {names[name]} and {position} are both named {name[:80]}. Rename one."

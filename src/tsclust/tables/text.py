@@ -14,7 +14,7 @@ from tsclust.errors import UserError
 from tsclust.settings import InputSettings
 from tsclust.tables import cells
 from tsclust.tables.decoding import LONGEST_ROW, TextFile
-from tsclust.tables.header import TOP_ROWS, find_header, tidy, trimmed, without_totals
+from tsclust.tables.header import TOP_ROWS, find_header, tidy, trimmed, without_footer
 from tsclust.tables.table import ROW, Table, numbered
 
 SEPARATORS = {"tab": "\t", "semicolon": ";", "bar": "|", "comma": ",", "space": " "}  # least ambiguous first
@@ -43,7 +43,7 @@ class TextTable(Table):
         self.head = trimmed(first, self).drop(ROW)
 
     def frames(self, columns: Sequence[str], numeric: Sequence[str]) -> Iterator[pl.DataFrame]:
-        yield from without_totals(self._frames(numeric), self)
+        yield from without_footer(self._frames(numeric), self)
         if self._file.encoding and self._file.encoding not in self.notes:
             self.notes.insert(0, self._file.encoding)
 

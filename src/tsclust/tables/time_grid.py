@@ -162,7 +162,7 @@ class TimeGrid:
         )
         candidates += [step for step in rounded if abs(step - mean) < 0.02 * mean] + [mean]
         for step in candidates:
-            if _are_off(spacings, step, SLACK * 1.4).mean() <= 0.05:
+            if _are_off(spacings, step).mean() <= 0.05:
                 return step
         if exact and usual <= 12 * exact:
             return exact
@@ -193,8 +193,8 @@ def _dates(times: Array) -> Array:
     return np.rint(times).astype(np.int64).astype("M8[us]")
 
 
-def _are_off(offsets: Array, step: float, slack: float = SLACK) -> Array:
-    return np.abs(offsets / step - np.rint(offsets / step)) > slack
+def _are_off(offsets: Array, step: float) -> Array:
+    return np.abs(offsets / step - np.rint(offsets / step)) > SLACK
 
 
 def _are_monthly(earlier: Array, later: Array) -> bool:

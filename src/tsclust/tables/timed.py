@@ -8,8 +8,9 @@ import numpy as np
 import polars as pl
 
 from tsclust.arrays import Array
-from tsclust.errors import UserError
+from tsclust.errors import UserError, listing
 from tsclust.tables.batch import Batch, batches
+from tsclust.tables.cells import same_spelling
 from tsclust.tables.job import Job
 from tsclust.tables.readings import Part
 from tsclust.tables.table import Table
@@ -26,13 +27,15 @@ def write_long(job: Job) -> None:
             samples = batch.ids(roles.id).cast(alive.dtype).to_physical().to_numpy()
             job.readings.add(Part(table.name, batch.rows, samples, times, job.values(batch)))
             weights.add(batch, samples)
-    written = categories.to_series().str.normalize("NFC")
+    written = same_spelling(categories.to_series())
     distinct = written.drop_nulls().unique().to_frame("id")
     # Runs of digits count as numbers: P2 comes before P10.
     padded = pl.col("id").str.replace_all(r"\d+", "0" * 20 + "$0").str.replace_all(r"0*(\d{20})", "$1")
     ids = distinct.sort(padded, "id").to_series()
     numbers = written.replace_strict(ids, pl.int_range(len(ids), eager=True), default=0).to_numpy()
     job.readings.renumbering = numbers
+    if len(alike := ids.filter(ids.str.to_lowercase().is_duplicated())):
+        job.notes.append(f"different samples, though only letter case parts them: {listing(alike[:8])}")
     weights.write(ids, numbers)
     job.place_readings(ids, reader.unit, roles.values)
     job.write_text("ids", ids)
@@ -46,7 +49,7 @@ def write_columns(job: Job) -> None:
             job.readings.add(
                 Part.of_matrix(table.name, batch.rows, samples, times[:, None], job.values(batch))
             )
-    ids = pl.Series(roles.values).str.normalize("NFC")
+    ids = same_spelling(pl.Series(roles.values))
     job.place_readings(ids, reader.unit, None)
     job.write_text("ids", ids)
 

@@ -34,18 +34,20 @@ def is_id_name(name: str) -> bool:
 
 
 def is_time_name(name: str) -> bool:
-    words = set(words_of(name))
     beside = {"no", "nr", "number", "index", "id", "of", "study", "utc", "local"}
-    return _is(".+", name) and bool(words & TIME_WORDS) and words <= TIME_WORDS | beside
+    is_short = name.lower() in ("t", "ts", "dt", "ds")
+    return is_short or (mentions_time(name) and set(words_of(name)) <= TIME_WORDS | beside)
 
 
 def mentions_time(name: str) -> bool:
-    return _is(".+", name) and any(len(word) > 2 and word in TIME_WORDS for word in words_of(name))
+    """Short forms such as w, kw and min mean too many other things."""
+    words = {word for word in words_of(name) if len(word.encode()) > 2 and word != "min"}
+    return _is(".+", name) and not words.isdisjoint(TIME_WORDS)
 
 
 def is_no_reading(name: str) -> bool:
     """Whether the numbers under this name would be a place, a code or a time."""
-    is_moment = is_time_name(name) and mentions_time(name) and not name.lower().endswith("s")
+    is_moment = is_time_name(name) and not name.lower().endswith("s")
     return is_id_name(name) or _is(_NO_READING, name) or is_moment
 
 
@@ -55,3 +57,8 @@ def is_quantity(name: str) -> bool:
 
 def is_total(text: str) -> bool:
     return _is("(grand )?totals?|sum|summe|gesamt|totale|合计|总计", text)
+
+
+def is_footer(text: str) -> bool:
+    """Whether a row that starts with this text closes a table."""
+    return is_total(text) or bool(re.match(r"(?i)```|\(\d+ rows?|(source|notes?|quelle) ?: ", text))

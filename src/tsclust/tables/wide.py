@@ -44,7 +44,7 @@ def write_wide(job: Job) -> None:
         count += len(batch)
     if not count:
         raise UserError(f"input.rows: {settings.rows} chooses no row of {settings.path}.")
-    names = pl.concat(ids).str.normalize("NFC")
+    names = cells.same_spelling(pl.concat(ids))
     if roles.id and settings.layout == "auto":
         _check_distinct(names, rows, tables, job)
     job.write_text("ids", names)

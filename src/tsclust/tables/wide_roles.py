@@ -97,8 +97,9 @@ def _numbers(names: Sequence[str], table: Table) -> Array:
 def _looks_like_a_label(name: str, columns: Columns) -> bool:
     """Whether the whole numbers in a first column may be ids or, without a header, classes."""
     first, second = _numbers(columns.roles.values[:2], columns.table)
-    if (first % 1 != 0).any() or len(first) < 3 or vocabulary.is_quantity(name):
+    if (first != np.floor(first)).any() or len(first) < 3 or vocabulary.is_quantity(name):
         return False
+    first = np.nan_to_num(first, posinf=0, neginf=0)
     is_distinct = len(set(first)) == len(first)
     if columns.table.has_header and stem_of(name) != stem_of(columns.roles.values[1]):
         return is_distinct
@@ -106,7 +107,9 @@ def _looks_like_a_label(name: str, columns: Columns) -> bool:
         (np.diff(first) == np.diff(first)[0]).all() or first.min() > 100 * np.abs(second).max()
     )
     is_class = columns.table.name.lower().endswith(".tsv") and 1 < len(set(first)) <= len(first) / 2
-    return is_counter or (not columns.table.has_header and (is_class or bool((second % 1 > 0).any())))
+    return is_counter or (
+        not columns.table.has_header and (is_class or bool((second > np.floor(second)).any()))
+    )
 
 
 def _are_alike(names: Sequence[str], table: Table) -> bool:

@@ -1,0 +1,37 @@
+import numpy as np
+
+from tsclust.cli import main
+from tsclust.storage import source
+from tsclust.storage.facts import gather_facts
+
+from inputs import opened
+
+
+def test_the_reading_gaps_ranges_and_memory_are_shown(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "a.csv").write_text("id,wk1,wk2,wk3\np,1,,3\nq,5,2,\nr,,,\n")
+    assert main(["inspect", "input.path=a.csv"]) == 0
+    lines = [" ".join(line.split()) for line in capsys.readouterr().out.splitlines()]
+    assert {
+        "layout: wide (a row a sample)",
+        "Shape: 3 samples x 3 time steps, float64",
+        "Gaps: 5 of 9 values",
+        "a gap inside: 1 of 3 samples, first a.csv, row 2 (id p), time wk2",
+        "no value at all: 1 of 3 samples, first a.csv, row 4 (id r)",
+        "wk1 1 3 5 2 1",
+    } <= set(lines)
+    assert any(line.startswith("Memory: about") for line in lines)
+    assert [path.name for path in tmp_path.iterdir()] == ["a.csv"]
+
+
+def test_facts_gathered_in_pieces_match_numpy(tmp_path, monkeypatch):
+    monkeypatch.setattr(source, "PIECE_VALUES", 50)
+    random = np.random.default_rng(0)
+    values = np.where(random.random((200, 3, 2)) < 0.2, np.nan, 1e9 + random.normal(size=(200, 3, 2)))
+    np.save(tmp_path / "a.npy", values)
+    facts, flat = gather_facts(opened(tmp_path / "a.npy").source), values.reshape(200, 6)
+    np.testing.assert_allclose(facts.spreads, np.nanstd(flat, axis=0), rtol=1e-5)
+    np.testing.assert_allclose(facts.means, np.nanmean(flat, axis=0), rtol=1e-14)
+    assert facts.least.tolist() == np.nanmin(flat, axis=0).tolist()
+    assert facts.greatest.tolist() == np.nanmax(flat, axis=0).tolist()
+    assert facts.gaps.tolist() == np.isnan(flat).sum(axis=0).tolist()

@@ -1,0 +1,43 @@
+"""Opens an input as `run` does, for the tests of reading."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tsclust.commands.opening import open_samples
+from tsclust.parallel.group import Group
+from tsclust.settings import InputSettings, validate_section
+from tsclust.storage.source import Source
+
+NAN = np.nan
+
+
+@dataclass
+class Opened:
+    source: Source
+    said: str
+
+    @property
+    def ids(self):
+        return [name.decode() for name in self.source.ids(range(self.source.samples))]
+
+    @property
+    def values(self):
+        source = self.source
+        flat = source.read(range(source.samples), range(source.length))
+        return flat.reshape((-1, source.length, source.channels)[: 2 + source.has_channel_axis])
+
+    def holds(self, expected):
+        """The samples are these, by id and in this order."""
+        assert self.ids == list(expected)
+        np.testing.assert_array_equal(self.values, np.array(list(expected.values()), float), strict=False)
+        assert self.values.shape == np.shape(list(expected.values()))
+
+
+def opened(path, folder=None, *, resuming=False, fitted=(None, None), **keys):
+    settings = validate_section(InputSettings, {"path": str(path), **keys})
+    lines = []
+    source = open_samples(
+        settings, folder or path.parent / "results", Group(), lines.append, resuming, *fitted
+    )
+    return Opened(source, "\n".join(lines))
