@@ -7,17 +7,15 @@ mpirun -n 64 python -m tsclust configs/run.yaml
 import argparse
 import hashlib
 import json
-from functools import partial
 from pathlib import Path
 
-from tsclust import __version__
 from tsclust.arrays import Array
-from tsclust.clustering.model import Clustering
 from tsclust.clustering.search import SEEDINGS, Search
 from tsclust.clustering.survey import survey
 from tsclust.commands.arguments import add_settings
 from tsclust.commands.opening import open_samples
 from tsclust.commands.progress import shown
+from tsclust.commands.summary import closing_words, fit_words, opening_words, speaker, summary_of
 from tsclust.parallel.grid import Grid
 from tsclust.parallel.group import Group
 from tsclust.parallel.stopwatch import Stopwatch
@@ -26,8 +24,6 @@ from tsclust.storage.blocks import read_block
 from tsclust.storage.folder import OutputFolder
 from tsclust.storage.outputs import Summary, write_outputs
 from tsclust.storage.result import Description, read_centroids
-
-STOP_WORDS = {"stable": "stable", "max_iter": "still moving (raise cluster.max_iter to go on)"}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -44,8 +40,7 @@ def main(arguments: argparse.Namespace, world: Group) -> int:
 
 
 def _run(settings: Settings, grid: Grid, folder: OutputFolder, stopwatch: Stopwatch) -> None:
-    world = grid.world
-    say = partial(print, flush=True) if world.is_root else lambda _: None
+    world, say = grid.world, speaker(grid.world)
     init = [] if settings.cluster.init in SEEDINGS else [Path(settings.cluster.init).expanduser()]
     given = world.on_root(lambda: read_centroids(*init)) if init else None
     source = open_samples(settings.input, folder.path, world, say)
@@ -58,7 +53,7 @@ def _run(settings: Settings, grid: Grid, folder: OutputFolder, stopwatch: Stopwa
     search = Search(block, found, settings.cluster, source.place, given, stopwatch)
     folder.check_replaceable(fingerprint)
 
-    say(f"tsclust {__version__}: {source.extent}; {_layout(grid)}")
+    say(opening_words(source, grid))
     steps = search.steps()
     for _ in shown(steps, search.restarts, settings.cluster.max_iter) if world.is_root else steps:
         pass
@@ -71,13 +66,14 @@ def _run(settings: Settings, grid: Grid, folder: OutputFolder, stopwatch: Stopwa
     )
 
     def summarise() -> Summary:
-        return _summary(clustering, source.samples, grid) | {
+        return summary_of(clustering, source.samples, grid) | {
             "restarts": search.restarts,
             "seconds": stopwatch.slowest(world),
         }
 
     summary = write_outputs(folder.path, grid, ids, clustering, description, settings.output.csv, summarise)
-    say(_closing_words(summary, folder.path))
+    say(fit_words(summary))
+    say(closing_words(summary, folder.path))
 
 
 def _fingerprint(settings: Settings, digest: str, given: Array | None) -> str:
@@ -91,46 +87,3 @@ def _fingerprint(settings: Settings, digest: str, given: Array | None) -> str:
     hashed = hashlib.sha256(json.dumps([sections, digest], sort_keys=True).encode())
     hashed.update(b"" if given is None else given.tobytes())
     return hashed.hexdigest()[:32]
-
-
-def _layout(grid: Grid) -> str:
-    ranks = f"{grid.world.size} rank{'s' * (grid.world.size > 1)}"
-    if grid.attributes.size > 1:
-        ranks += f" ({grid.samples.size} by samples x {grid.attributes.size} by attributes)"
-    return f"{ranks} x {grid.team.size} thread{'s' * (grid.team.size > 1)}, {grid.world.library}"
-
-
-def _summary(clustering: Clustering, samples: int, grid: Grid) -> Summary:
-    return {
-        "k": len(clustering.counts),
-        "samples": samples,
-        "metric": clustering.model.geometry.metric,
-        "inertia": clustering.inertia,
-        "iterations": clustering.iterations,
-        "stop_reason": clustering.stop_reason,
-        "counts": clustering.counts.tolist(),
-        "scores": {},
-        "ranks": grid.world.size,
-        "attribute_split": grid.attributes.size,
-        "threads": grid.team.size,
-        "mpi": grid.world.library,
-        "version": __version__,
-    }
-
-
-def _closing_words(summary: Summary, folder: Path) -> str:
-    seconds, counts = summary["seconds"], summary["counts"]
-    phases = ", ".join(
-        f"{name} {time:.2f}" for name, time in seconds.items() if name != "total" and time >= 0.005
-    )
-    sizes = (
-        ", ".join(f"{count:,}" for count in counts)
-        if len(counts) <= 12
-        else f"{min(counts):,} to {max(counts):,}"
-    )
-    return (
-        f"k={summary['k']}: inertia {summary['inertia']:.8g}, {STOP_WORDS[summary['stop_reason']]} "
-        f"after {summary['iterations']} iteration{'s' * (summary['iterations'] != 1)}\n"
-        f"Cluster sizes: {sizes}\n"
-        f"Wrote {folder} in {seconds['total']:.2f} s ({phases})"
-    )

@@ -1,12 +1,15 @@
 """One rank's rows and columns, with their place among all the samples."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from tsclust.arrays import Array
-from tsclust.parallel.grid import Grid
+from tsclust.parallel.grid import Grid, even_part
+
+BATCH_VALUES = 2**22  # of whole rows, that the threads divide
+PIECE_VALUES = 2**17  # that one thread works on at a time, within its cache
 
 
 @dataclass(frozen=True, eq=False)
@@ -15,6 +18,7 @@ class Block:
 
     The ranks' `rows` follow one another and cover `range(samples)`. `values` is (rows, columns),
     C-contiguous, float32 or float64, and never written to. `weights` is (rows,) float64, or None for ones.
+    Only `transformed` reuses their memory, and only if the block `owns_values`: no caller holds them.
     """
 
     grid: Grid
@@ -25,6 +29,7 @@ class Block:
     columns: range
     values: Array
     weights: Array | None = None
+    owns_values: bool = False
 
     @property
     def count(self) -> int:
@@ -78,15 +83,65 @@ class Block:
 
     def subset(self, rows: Array, weights: Array | None) -> "Block":
         """The block of some local rows, in ascending order, numbered anew. Collective."""
-        counts = self.grid.samples.allgather(len(rows))
+        samples, own = self._renumbered(len(rows))
+        return replace(self, samples=samples, rows=own, values=self.take(rows), weights=weights)
+
+    def visit(self, work: Callable[[int, slice, Array], object]) -> None:
+        """Call `work(worker, local rows, values)` on the threads, for small runs of whole rows.
+
+        Collective over the ranks that share rows: each of them visits them all.
+        """
+        for rows, values in self._batches():
+            self._in_pieces(work, rows.start, values)
+
+    def transformed(self, change: Callable[[Array], Array], length: int, kept: Array | None) -> "Block":
+        """The block of the `kept` local rows (a mask; None for all), changed and numbered anew. Collective.
+
+        `change` takes any whole rows, (rows, width), to (rows, length x channels) of the same type. It is
+        pure, local and safe on threads. A block that owns its values is used up.
+        """
+        samples, own = self._renumbered(self.count if kept is None else int(np.count_nonzero(kept)))
+        steps = even_part(length, self.grid.attributes)
+        columns = range(steps.start * self.channels, steps.stop * self.channels)
+        size, in_place = len(own) * len(columns), self.owns_values and len(columns) <= len(self.columns)
+        target = self.values.reshape(-1)[:size] if in_place else np.empty(size, self.dtype)
+        target, written = target.reshape(len(own), len(columns)), 0
+
+        def write(_: int, rows: slice, values: Array) -> None:
+            target[rows] = change(values)[:, columns.start : columns.stop]
+
+        for rows, values in self._batches():
+            if kept is not None:
+                values = values[kept[rows]]
+            elif len(columns) < len(self.columns):
+                values = values.copy()  # rows move up, over those that another thread has yet to read
+            self._in_pieces(write, written, values)
+            written += len(values)
+        weights = self.weights if self.weights is None or kept is None else self.weights[kept]
+        return Block(self.grid, samples, length, self.channels, own, columns, target, weights, True)
+
+    def _renumbered(self, count: int) -> tuple[int, range]:
+        """All the samples and this rank's rows, if it had `count` of them. Collective."""
+        counts = self.grid.samples.allgather(count)
         start = sum(counts[: self.grid.samples.rank])
-        return replace(
-            self,
-            samples=sum(counts),
-            rows=range(start, start + len(rows)),
-            values=self.take(rows),
-            weights=weights,
-        )
+        return sum(counts), range(start, start + count)
+
+    def _batches(self) -> Iterator[tuple[slice, Array]]:
+        step = max(1, BATCH_VALUES // self.width)
+        for rows, values in self.chunks():
+            for start in range(0, len(values), step):
+                batch = self.join_columns(values[start : start + step])
+                yield slice(rows.start + start, rows.start + start + len(batch)), batch
+
+    def _in_pieces(self, work: Callable[[int, slice, Array], object], first: int, values: Array) -> None:
+        step = max(1, PIECE_VALUES // self.width)
+
+        def pieces(worker: int, start: int, stop: int) -> None:
+            for row in range(start, stop, step):
+                end = min(row + step, stop)
+                work(worker, slice(first + row, first + end), values[row:end])
+
+        self.grid.team.spread(pieces, len(values), self.width, step)
 
     def highest(self, scores: Array, count: int) -> tuple[Array, Array]:
         """The global rows with the highest scores, ties by row, and those scores. Collective."""

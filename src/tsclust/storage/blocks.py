@@ -17,4 +17,4 @@ def read_block(source: Source, grid: Grid) -> Block:
     with grid.world.agreed():
         values, weights = source.read(rows, steps), source.weights(rows)
     columns = range(steps.start * source.channels, steps.stop * source.channels)
-    return Block(grid, source.samples, source.length, source.channels, rows, columns, values, weights)
+    return Block(grid, source.samples, source.length, source.channels, rows, columns, values, weights, True)
