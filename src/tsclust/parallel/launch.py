@@ -9,6 +9,7 @@ from typing import Any
 
 from tsclust.errors import UserError
 from tsclust.parallel.group import Group
+from tsclust.parallel.threads import usable_cores
 
 # What launchers tell their processes. SLURM_NTASKS is absent: a batch script's own shell has it too.
 SIZE_VARIABLES = ("OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS")
@@ -32,8 +33,9 @@ def _start_mpi() -> Any:
     import mpi4py
 
     # MPICH spins while it waits, which starves the other ranks if they outnumber the cores.
-    if (_first_set(("MPI_LOCALNRANKS",)) or 1) > (os.cpu_count() or 1):
-        os.environ.setdefault("MPIR_CVAR_ENABLE_HEAVY_YIELD", "1")
+    if (_first_set(("MPI_LOCALNRANKS",)) or 1) > len(usable_cores()):
+        os.environ.setdefault("MPIR_CVAR_CH4_PROGRESS_THROTTLE", "1")
+        os.environ.setdefault("MPIR_CVAR_CH4_PROGRESS_THROTTLE_NO_PROGRESS_COUNT", "64")
     mpi4py.rc.initialize = False
     mpi4py.rc.finalize = True
     try:

@@ -24,9 +24,13 @@ def _core_limit() -> float:
     return math.inf
 
 
+def usable_cores() -> set[int]:
+    return os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else set(range(os.cpu_count() or 1))
+
+
 def fair_thread_count(node: Group) -> int:
     """This rank's part of the node's usable cores. Collective."""
-    cores = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else range(os.cpu_count() or 1)
+    cores = usable_cores()
     claims = Counter(core for mask in node.allgather(cores) for core in mask)
     share = min(sum(1 / claims[core] for core in cores), _core_limit() / node.size)
     if (granted := os.environ.get("SLURM_CPUS_ON_NODE", "")).isdigit():
