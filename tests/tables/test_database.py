@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from tsclust.errors import UserError
-from tsclust.tables import database
+from tsclust.tables import database, postgres
 
 from inputs import NAN, opened
 
@@ -99,12 +99,13 @@ def url(server, monkeypatch):
     return f"postgresql://analyst:${{DB_PASSWORD}}@{server}"
 
 
-def test_postgresql_types(url, tmp_path):
+@pytest.mark.parametrize("ending", [";", "; -- this one cannot be copied"])
+def test_postgresql_types(url, tmp_path, ending):
     wide = """SELECT * FROM (VALUES
         ('00000000-0000-0000-0000-00000000000a'::uuid, 1.234::numeric, 0.1::float8 + 0.2, 3, true, '50%'),
         ('00000000-0000-0000-0000-00000000000b'::uuid, 'NaN', NULL, 4, false, 'a "b",\nc')
-        ) AS t (id, price, ratio, rooms, active, remark); -- all"""
-    table = opened(url, tmp_path, query=wide, exclude="remark")
+        ) AS t (id, price, ratio, rooms, active, remark)"""
+    table = opened(url, tmp_path, query=wide + ending, exclude="remark")
     assert [name[-1] for name in table.ids] == ["a", "b"]
     assert table.values.ravel().tolist() == pytest.approx(
         [1.234, 0.1 + 0.2, 3, 1, NAN, NAN, 4, 0], 0, 0, nan_ok=True
@@ -112,7 +113,16 @@ def test_postgresql_types(url, tmp_path):
     long = """SELECT '00' || n % 2 AS meter, n AS kwh,
         '2024-01-01Z'::timestamptz + n / 2 * '1h'::interval AS at
         FROM generate_series(0, 5) AS n WHERE n != 3"""
-    opened(url, tmp_path, query=long).holds({"000": [0, 2, 4], "001": [1, NAN, 5]})
+    opened(url, tmp_path, query=long + ending).holds({"000": [0, 2, 4], "001": [1, NAN, 5]})
+
+
+def test_postgresql_in_many_blocks(url, tmp_path, monkeypatch):
+    monkeypatch.setattr(postgres, "BLOCK_BYTES", 500)
+    query = "SELECT 1e19 + n AS id, n * 0.5 AS a, 1 / (n - {}) AS b FROM generate_series(0, 99999) AS n"
+    table = opened(url, tmp_path, query=query.format(-2), rows=":200")
+    table.holds({str(10**19 + row): [row / 2, 0] for row in range(200)})
+    with pytest.raises(UserError, match="division by zero"):
+        opened(url, tmp_path, query=query.format(300))
 
 
 def test_a_password_reaches_no_message_and_no_file(url, server, tmp_path):

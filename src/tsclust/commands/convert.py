@@ -3,6 +3,7 @@
 import argparse
 from pathlib import Path
 
+from tsclust.commands.arguments import add_settings
 from tsclust.commands.opening import account, open_converted
 from tsclust.errors import UserError
 from tsclust.parallel.group import Group
@@ -15,7 +16,7 @@ from tsclust.storage.staging import check_target
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("out", metavar="OUT.h5", help="the sample file to write")
-    parser.add_argument("settings", nargs="*", metavar="SETTINGS", help="a YAML file, then input.key=value")
+    add_settings(parser, "input")
     parser.add_argument("--overwrite", action="store_true", help="replace OUT.h5 if it exists")
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from tsclust.commands.arguments import add_settings
 from tsclust.commands.opening import account, open_samples
 from tsclust.errors import UserError
 from tsclust.parallel.group import Group
@@ -20,7 +21,7 @@ PROGRAM_BYTES = 200_000_000  # Python, its libraries and the kernels
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("settings", nargs="*", metavar="SETTINGS", help="a YAML file, then section.key=value")
+    add_settings(parser, "input")
     parser.add_argument("--ranks", type=int, metavar="N", help="estimate the memory for this many ranks")
     parser.add_argument("--all", action="store_true", help="list every attribute")
 

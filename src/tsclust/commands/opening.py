@@ -1,6 +1,7 @@
 """Opens any input as samples that every rank can read by hyperslab."""
 
 import hashlib
+import shutil
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -11,7 +12,7 @@ from tsclust.settings import InputSettings
 from tsclust.storage.formats import Location, locate
 from tsclust.storage.sample_file import read_mark
 from tsclust.storage.source import Source
-from tsclust.storage.staging import make_writable_folder
+from tsclust.storage.staging import ASIDE_SUFFIX, make_writable_folder
 
 CONVERTED = "converted-input.h5"
 
@@ -79,5 +80,7 @@ def _convert(
     from tsclust.tables.conversion import convert_table
 
     make_writable_folder(target.parent, "output.dir:")
+    for leftover in target.parent.glob(f".{CONVERTED}.*{ASIDE_SUFFIX}"):  # of a job that was killed
+        shutil.rmtree(leftover, ignore_errors=True)
     convert_table(settings, location, target, Wanted(*wanted), conversion_key=key)
     return False

@@ -68,7 +68,8 @@ def as_text(column: pl.Series) -> pl.Series:
         return text.str.strip_suffix(".0")
     if column.dtype == pl.Datetime:
         return text.str.replace(r"( 00:00:00)?\.0+$", "")
-    return text if column.dtype.is_integer() else text.str.strip_chars().replace("", None)
+    text = text.str.strip_chars()
+    return text.replace("", None) if text.str.len_bytes().min() == 0 else text
 
 
 def same_spelling(ids: pl.Series) -> pl.Series:

@@ -35,7 +35,7 @@ def convert_table(
     settings: InputSettings, location: Location, target: Path, wanted: Wanted | None = None, **marks: str
 ) -> None:
     """The file gets the `marks` and, under `reading`, some lines that say how the table was read."""
-    with tempfile.TemporaryDirectory(ASIDE_SUFFIX, ".", target.parent) as folder:
+    with tempfile.TemporaryDirectory(ASIDE_SUFFIX, f".{target.name}.", target.parent) as folder:
         whole = Path(folder, target.name)
         with sample_writer(whole) as writer, tempfile.TemporaryFile(dir=folder) as scratch:
             if location.format == "ts":

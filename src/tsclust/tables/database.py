@@ -1,9 +1,10 @@
 """Tables that a query returns, from any database that SQLAlchemy has a driver for."""
 
+import itertools
 import os
 import re
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -13,6 +14,7 @@ import sqlalchemy as sql
 
 from tsclust.errors import UserError, listing, without_passwords
 from tsclust.settings import InputSettings
+from tsclust.tables import postgres
 from tsclust.tables.table import Table, column_names, numbered
 
 FETCH_CELLS = 2**19  # few, because each is a Python object on its way
@@ -25,29 +27,33 @@ class DatabaseTable(Table):
     def __init__(self, file: Path | None, settings: InputSettings) -> None:
         super().__init__(without_passwords(settings.path), settings)
         self._secrets: list[str] = []
-        self._open = ExitStack()
+        self._numeric: set[str] = set()
+        self._faults: tuple[type[Exception], ...] = (sql.exc.SQLAlchemyError,)
         with self._reading():
             self._engine = sql.create_engine(self._url(file), poolclass=sql.NullPool)
+            self._faults += (self._engine.dialect.loaded_dbapi.Error,)
             self._query = self._statement()
-        self._started: Iterator[pl.DataFrame] | None = self._fetch()
-        self.head = next(self._started)
+        self._frames, self._is_fresh = self._fetch(), True
+        self.head = next(self._frames)
 
     def frames(self, columns: Sequence[str], numeric: Sequence[str]) -> Iterator[pl.DataFrame]:
-        # The query that gave the head goes on, so it normally runs once.
-        started, self._started = self._started, None
+        self._numeric.update(numeric)
+        if not self._is_fresh:  # normally the query that gave the head goes on, and so runs once
+            self.close()
+            self._frames = self._fetch()
+        first, self._is_fresh = [self.head] * self._is_fresh, False
         row = 1
-        for part in ([self.head], started) if started else (self._fetch(),):
-            for frame in part:
-                yield numbered(frame, row)
-                row += frame.height
+        for frame in itertools.chain(first, self._frames):
+            yield numbered(frame, row)
+            row += frame.height
 
     def close(self) -> None:
-        with self._reading():
-            self._open.close()
+        self._frames.close()
 
     def _url(self, file: Path | None) -> sql.URL:
         if file:
-            options = {"mode": "ro", "uri": "true"}
+            # Batches are fetched in a thread, one at a time.
+            options = {"mode": "ro", "uri": "true", "check_same_thread": "false"}
             return sql.URL.create("sqlite", database=f"file:{quote(str(file.resolve()))}", query=options)
         for name in re.findall(VARIABLE, self.settings.path):
             if name not in os.environ:
@@ -66,7 +72,7 @@ class DatabaseTable(Table):
         return url
 
     def _statement(self) -> str:
-        query = (self.settings.query or "").strip()
+        query = (self.settings.query or "").strip().rstrip(";")
         if not query:
             inspector = sql.inspect(self._engine)
             tables = inspector.get_table_names() + inspector.get_view_names()
@@ -79,20 +85,21 @@ class DatabaseTable(Table):
             return f"SELECT * FROM {self._engine.dialect.identifier_preparer.quote(tables[0])}"
         return f"SELECT * FROM {query}" if re.fullmatch(r"[\w.]+", query) else query
 
-    def _fetch(self) -> Iterator[pl.DataFrame]:
+    def _fetch(self) -> Generator[pl.DataFrame, None, None]:
         """At least one frame."""
-        with self._reading():
-            connection = self._open.enter_context(self._engine.connect())
-            connection.execution_options(stream_results=True, no_parameters=True, postgresql_readonly=True)
-            result = connection.exec_driver_sql(self._query)
+        with self._reading(), self._engine.connect() as connection:
+            connection.execution_options(no_parameters=True, postgresql_readonly=True)
+            if columns := postgres.describe(connection, self._query):
+                yield from postgres.copied(connection, self._query, columns, self._numeric, self.name)
+                return
+            result = connection.execution_options(stream_results=True).exec_driver_sql(self._query)
             if not result.returns_rows:
                 raise UserError("input.query returns no rows. Write a SELECT, or the name of a table.")
             names = column_names(list(result.keys()), self.name)
-            size = max(FETCH_CELLS // len(names), 100)
             while True:
-                rows = result.fetchmany(size)
-                columns = zip(*rows, strict=True) if rows else [()] * len(names)
-                yield pl.DataFrame([_column(*named) for named in zip(names, columns, strict=True)])
+                rows = result.fetchmany(max(FETCH_CELLS // len(names), 100))
+                cells = zip(*rows, strict=True) if rows else [()] * len(names)
+                yield pl.DataFrame([_column(*named) for named in zip(names, cells, strict=True)])
                 if not rows:
                     return
 
@@ -102,7 +109,7 @@ class DatabaseTable(Table):
             yield
         except ImportError as error:
             raise UserError(f"{self.name} needs a driver ({error}). Install it with pip.") from None
-        except sql.exc.SQLAlchemyError as error:
+        except self._faults as error:
             cause = str(getattr(error, "orig", error)).strip().partition("\n")[0]
             for secret in self._secrets:
                 cause = cause.replace(secret, "***")

@@ -100,15 +100,14 @@ class TimeReader:
         if column.dtype.is_numeric() and self.unit == "number":
             return column.cast(pl.Float64).to_numpy()
         column = column if column.dtype == pl.String else cells.as_text(column)
-        distinct = column.drop_nulls().unique(maintain_order=True)
-        text = distinct.str.strip_chars()
+        categories = pl.Categories.random()  # each distinct spelling is read once
+        coded = column.cast(pl.Categorical(categories))
+        text = categories.to_series().str.strip_chars()
         if self._is_serial:
             times = np.rint((_numbers(text) - SPREADSHEET_1970) * 86_400) * 1e6
         else:
             times = {"number": _numbers, "clock": _clocks, "date": self._dates}[self.unit](text)
-        return column.replace_strict(
-            distinct, pl.Series(times), default=None, return_dtype=pl.Float64
-        ).to_numpy()
+        return pl.Series(times).gather(coded.to_physical()).to_numpy()
 
     def _dates(self, text: pl.Series) -> Array:
         for pattern, spelling in _RESPELLINGS:
@@ -117,7 +116,7 @@ class TimeReader:
         formats = [date + clock for date, clock in itertools.product(dates, CLOCKS)] + list(MONTHS)
         times = np.full(len(text), np.nan)
         # A column may mix spellings. Each round learns that of the first date still unread.
-        while len(unread := np.flatnonzero(np.isnan(times))):
+        while len(unread := np.flatnonzero(np.isnan(times) & text.is_not_null().to_numpy())):
             rest = text.gather(unread)
             fitting = (form for form in self._formats + formats if not np.isnan(_parse(rest[:1], form)[0]))
             if (form := next(fitting, None)) is None:
