@@ -13,6 +13,7 @@ from tsclust.arrays import Array
 from tsclust.clustering.search import SEEDINGS, Search
 from tsclust.clustering.survey import survey
 from tsclust.commands.arguments import add_settings
+from tsclust.commands.checkpoints import Checkpoints
 from tsclust.commands.opening import open_samples
 from tsclust.commands.progress import shown
 from tsclust.commands.summary import closing_words, fit_words, opening_words, speaker, summary_of
@@ -31,19 +32,21 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def main(arguments: argparse.Namespace, world: Group) -> int:
-    stopwatch = Stopwatch()
+    stopwatch = Stopwatch(world)
     settings = world.on_root(lambda: load_settings(arguments.settings))
     grid = Grid(world, settings.parallel.attribute_split, settings.parallel.threads)
     with OutputFolder(settings.output, world).claimed() as folder:
-        _run(settings, grid, folder, stopwatch)
-    return 0
+        checkpoints = Checkpoints(settings.checkpoint, folder, world)
+        return checkpoints.guard(lambda: _run(settings, grid, folder, stopwatch, checkpoints))
 
 
-def _run(settings: Settings, grid: Grid, folder: OutputFolder, stopwatch: Stopwatch) -> None:
+def _run(
+    settings: Settings, grid: Grid, folder: OutputFolder, stopwatch: Stopwatch, checkpoints: Checkpoints
+) -> None:
     world, say = grid.world, speaker(grid.world)
     init = [] if settings.cluster.init in SEEDINGS else [Path(settings.cluster.init).expanduser()]
     given = world.on_root(lambda: read_centroids(*init)) if init else None
-    source = open_samples(settings.input, folder.path, world, say)
+    source = open_samples(settings.input, folder.path, world, say, resuming=checkpoints.is_present)
     folder.check_spares([*source.files, *init])
     block = read_block(source, grid)
     with world.agreed():
@@ -54,7 +57,7 @@ def _run(settings: Settings, grid: Grid, folder: OutputFolder, stopwatch: Stopwa
     folder.check_replaceable(fingerprint)
 
     say(opening_words(source, grid))
-    steps = search.steps()
+    steps = checkpoints.steps(search, fingerprint)
     for _ in shown(steps, search.restarts, settings.cluster.max_iter) if world.is_root else steps:
         pass
 
@@ -68,6 +71,7 @@ def _run(settings: Settings, grid: Grid, folder: OutputFolder, stopwatch: Stopwa
     def summarise() -> Summary:
         return summary_of(clustering, source.samples, grid) | {
             "restarts": search.restarts,
+            "balance": stopwatch.balance(block.count),
             "seconds": stopwatch.slowest(world),
         }
 

@@ -62,4 +62,12 @@ def closing_words(summary: Summary, folder: Path) -> str:
         if len(counts) <= 12
         else f"{min(counts):,} to {max(counts):,}"
     )
-    return f"Cluster sizes: {sizes}\nWrote {folder} in {seconds['total']:.2f} s ({phases})"
+    balance = _balance_words(summary["balance"]) if summary["ranks"] > 1 and "balance" in summary else ""
+    return f"Cluster sizes: {sizes}\n{balance}Wrote {folder} in {seconds['total']:.2f} s ({phases})"
+
+
+def _balance_words(balance: Summary) -> str:
+    compute, waiting = (
+        f"{min(balance[key]):.2f} to {max(balance[key]):.2f} s" for key in ("compute", "waiting")
+    )
+    return f"Ranks: compute {compute}, waiting {waiting}, imbalance {balance['imbalance']:.0%}\n"

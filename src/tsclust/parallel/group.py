@@ -1,8 +1,11 @@
 """The collectives. A group of one needs no MPI; `MpiGroup` is the same over a communicator."""
 
+import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal, NoReturn, TypeVar
+
+import numpy as np
 
 from tsclust.arrays import Array
 from tsclust.errors import UserError
@@ -23,9 +26,13 @@ class Group:
         return self.rank == 0
 
     @property
-    def seconds(self) -> float:
-        """Time spent in this group's collectives and its subgroups', waiting included. Not collective."""
-        return 0.0
+    def traffic(self) -> Array:
+        """The seconds (waiting included), calls and array bytes of all collectives so far. Not collective."""
+        return np.zeros(3)
+
+    def abort(self, status: int) -> NoReturn:
+        """End every rank now, whatever it is doing. Not collective."""
+        os._exit(status)
 
     def allreduce(self, array: Array, reduction: Reduction = "sum") -> Array:
         """Merge a contiguous array over the ranks, in place."""

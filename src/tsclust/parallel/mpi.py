@@ -1,10 +1,12 @@
 """The collectives over an MPI communicator."""
 
+import os
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, NoReturn
 
+import numpy as np
 from mpi4py import MPI
 
 from tsclust.arrays import Array
@@ -29,31 +31,35 @@ def library_name() -> str:
 
 
 class MpiGroup(Group):
-    def __init__(self, communicator: Any, stopwatch: list[float] | None = None) -> None:
+    def __init__(self, communicator: Any, traffic: Array | None = None) -> None:
         self._communicator = communicator
-        self._stopwatch = stopwatch or [0.0]  # shared with the subgroups
+        self._traffic = np.zeros(3) if traffic is None else traffic  # shared with the subgroups
         self.rank = communicator.rank
         self.size = communicator.size
         self.library = library_name()
 
     @property
-    def seconds(self) -> float:
-        return self._stopwatch[0]
+    def traffic(self) -> Array:
+        return self._traffic.copy()
+
+    def abort(self, status: int) -> NoReturn:
+        self._communicator.Abort(status)
+        os._exit(status)
 
     @contextmanager
-    def _timed(self) -> Iterator[None]:
+    def _timed(self, size: int = 0) -> Iterator[None]:
         started = time.perf_counter()
         yield
-        self._stopwatch[0] += time.perf_counter() - started
+        self._traffic += (time.perf_counter() - started, 1, size)
 
     def allreduce(self, array: Array, reduction: Reduction = "sum") -> Array:
-        with self._timed():
+        with self._timed(array.nbytes):
             for message in _messages(array):
                 self._communicator.Allreduce(MPI.IN_PLACE, message, _OPERATIONS[reduction])
         return array
 
     def broadcast(self, array: Array) -> Array:
-        with self._timed():
+        with self._timed(array.nbytes):
             for message in _messages(array):
                 self._communicator.Bcast(message)
         return array
@@ -86,7 +92,7 @@ class MpiGroup(Group):
                 self._communicator.Recv(array, self.rank - 1)
         step(array)
         if self.rank + 1 < self.size:
-            with self._timed():
+            with self._timed(array.nbytes):
                 self._communicator.Send(array, self.rank + 1)
 
     @contextmanager
@@ -106,6 +112,6 @@ class MpiGroup(Group):
 
     def _subgroup(self, communicator: Any) -> Group:
         if communicator.size > 1:
-            return MpiGroup(communicator, self._stopwatch)
+            return MpiGroup(communicator, self._traffic)
         communicator.Free()
         return Group()

@@ -3,11 +3,12 @@
 from tsclust.settings.cluster import ClusterSettings
 from tsclust.settings.fields import amount_of
 from tsclust.settings.input import InputSettings
-from tsclust.settings.job import OutputSettings, ParallelSettings
+from tsclust.settings.job import CheckpointSettings, OutputSettings, ParallelSettings
 from tsclust.settings.reading import load_settings, read_sections
 from tsclust.settings.schema import Settings, declarations, validate_section
 
 __all__ = [
+    "CheckpointSettings",
     "ClusterSettings",
     "InputSettings",
     "OutputSettings",

@@ -1,12 +1,36 @@
 """The sections that say how a job runs and where it writes. None of them changes the result."""
 
+import math
+import re
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from tsclust.settings.fields import Positive, Section, Text, setting
 
 MOST_THREADS = 1024
+_UNITS = {"ms": 0.001, "s": 1, "": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}
+
+
+def seconds_in(duration: str) -> float:
+    """Of `90s`, `5m`, `1.5h`, a bare number of seconds, or Slurm's `[days-][hours:]minutes:seconds`."""
+    if duration == "off":
+        return math.inf
+    if clock := re.fullmatch(r"(?:(?:(\d+)-)?(\d+):)?(\d+):(\d\d)", duration):
+        days, hours, minutes, seconds = (float(part or 0) for part in clock.groups())
+        return ((days * 24 + hours) * 60 + minutes) * 60 + seconds
+    amount = re.fullmatch(r"([\d.]+(?:e-?\d+)?) ?([a-z]*)", duration.lower())
+    if not amount or amount[2] not in _UNITS:
+        raise ValueError(duration)
+    return float(amount[1]) * _UNITS[amount[2]]
+
+
+def _checked_duration(duration: str) -> str:
+    seconds_in(duration)
+    return duration
+
+
+Duration = Annotated[str, Field(max_length=40), AfterValidator(_checked_duration)]
 
 
 class ParallelSettings(Section):
@@ -22,11 +46,29 @@ class ParallelSettings(Section):
     )
 
 
+class CheckpointSettings(Section):
+    every: Duration = setting(
+        "60s",
+        "a time such as `60s` or `5m`, or `off`",
+        "How often `checkpoint.h5` is written in `output.dir`. The same command resumes from it.",
+    )
+    time_limit: Literal["auto"] | Duration = setting(
+        "auto",
+        "`auto`, `off`, or a time such as `90m` or `1:30:00`",
+        "Stop with a checkpoint before this much wall time. `auto` is what Slurm has left, else no limit.",
+    )
+
+    @property
+    def is_on(self) -> bool:
+        """A time limit that the user gives asks for a checkpoint, even if the periodic ones are off."""
+        return self.every != "off" or self.time_limit not in ("auto", "off")
+
+
 class OutputSettings(Section):
     dir: Text = setting("results", "a path", "The folder that receives the result files.")
     csv: bool = setting(True, "`true` or `false`", "Write `labels.csv` and `centroids.csv`.")
     overwrite: bool = setting(
         False,
         "`true` or `false`",
-        "Needed to replace a result of other data, or of other `input` or `cluster` settings.",
+        "Needed to replace a result or checkpoint of other data, or of other `input` or `cluster` settings.",
     )

@@ -12,7 +12,7 @@ from tsclust.errors import UserError, suggest
 from tsclust.settings.cluster import ClusterSettings
 from tsclust.settings.fields import Section
 from tsclust.settings.input import InputSettings
-from tsclust.settings.job import OutputSettings, ParallelSettings
+from tsclust.settings.job import CheckpointSettings, OutputSettings, ParallelSettings
 
 SomeSection = TypeVar("SomeSection", bound=Section)
 
@@ -21,6 +21,7 @@ class Settings(Section):
     input: InputSettings
     cluster: ClusterSettings
     parallel: ParallelSettings
+    checkpoint: CheckpointSettings
     output: OutputSettings
 
     def as_yaml(self) -> str:

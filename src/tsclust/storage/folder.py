@@ -2,18 +2,19 @@
 
 import json
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from pathlib import Path
 
 from tsclust.errors import UserError
 from tsclust.parallel.group import Group
 from tsclust.settings import OutputSettings
+from tsclust.storage.checkpoint import Record, read_checkpoint
 from tsclust.storage.result import read_fingerprint
-from tsclust.storage.staging import ASIDE_SUFFIX, make_writable_folder
+from tsclust.storage.staging import make_writable_folder, sweep
 
 SUMMARY, LABELS, CENTROIDS, RESULT = "summary.json", "labels.csv", "centroids.csv", "result.h5"
 OUTPUTS = (SUMMARY, LABELS, CENTROIDS, RESULT)  # in the order in which they appear
-LOCK = ".tsclust-lock"
+CHECKPOINT, CONVERTED, LOCK = "checkpoint.h5", "converted-input.h5", ".tsclust-lock"
 
 
 class OutputFolder:
@@ -34,7 +35,7 @@ class OutputFolder:
         """Refuse to replace a file that the job reads."""
 
         def check() -> None:
-            present = self._present()
+            present = [*self._present(), *self.path.glob(CHECKPOINT)]
             for path in inputs:
                 if any(output.samefile(path) for output in present):
                     raise UserError(f"This job reads {path} and would replace it. Choose another output.dir.")
@@ -53,6 +54,17 @@ class OutputFolder:
 
         self._world.on_root(check)
 
+    def checkpoint(self, kind: type[Record], fingerprint: str) -> Record | None:
+        """What there is to resume from. Any other checkpoint is refused, or under `overwrite` passed over."""
+
+        def read() -> Record | None:
+            if (path := self.path / CHECKPOINT).exists():
+                with suppress(UserError) if self._overwrite else nullcontext():
+                    return read_checkpoint(path, kind, fingerprint)
+            return None
+
+        return self._world.on_root(read)
+
     def _claim(self, stack: ExitStack) -> None:
         from filelock import FileLock, Timeout
 
@@ -63,11 +75,10 @@ class OutputFolder:
             raise UserError(
                 f"Another job is writing to {self.path}. Wait, or choose another output.dir."
             ) from None
-        for output in (self.path / name for name in OUTPUTS):
+        for output in (self.path / name for name in (*OUTPUTS, CHECKPOINT, CONVERTED)):
             if output.is_dir():
                 raise UserError(f"The folder {output} is in the way of a result. Choose another output.dir.")
-            for leftover in self.path.glob(f".{output.name}.*{ASIDE_SUFFIX}"):  # of a job that was killed
-                leftover.unlink()
+            sweep(output)
 
     def _present(self) -> list[Path]:
         return [self.path / name for name in OUTPUTS if (self.path / name).exists()]

@@ -15,6 +15,7 @@ from tsclust.clustering.model import Clustering, Model
 from tsclust.errors import UserError
 from tsclust.metrics.base import Geometry
 from tsclust.storage.hdf5 import open_hdf5, reading
+from tsclust.storage.staging import new_hdf5
 
 FORMAT_VERSION = 1
 HISTORY = np.dtype([("iteration", np.int64), ("reassigned", np.int64), ("inertia", np.float64)])
@@ -61,7 +62,7 @@ def result_writer(
     path: Path, clustering: Clustering, description: Description, id_width: int
 ) -> Iterator[ResultWriter]:
     """Write all that the ranks have in common. The caller appends the samples."""
-    with h5py.File(path, "w", locking=False) as file:
+    with new_hdf5(path) as file:
         file.attrs.update(
             format_version=FORMAT_VERSION,
             tsclust_version=__version__,

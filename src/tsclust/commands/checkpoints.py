@@ -1,0 +1,113 @@
+"""Saves a search as it goes, stops it when the alarm rings, and resumes it."""
+
+import signal
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from tsclust.clustering.search import Progress, Search
+from tsclust.commands.alarm import TIME_LIMIT, Alarm, seconds_allowed
+from tsclust.parallel.group import Group
+from tsclust.settings.job import CheckpointSettings, seconds_in
+from tsclust.storage.checkpoint import write_checkpoint
+from tsclust.storage.folder import CHECKPOINT, OutputFolder
+
+STOPPED = 75  # the exit status; EX_TEMPFAIL in sysexits.h
+GRACE_SECONDS = 3.0  # for the step in hand
+ROOT_SECONDS = 10.0  # more for the other ranks, so that the root can save first
+
+
+class _Stopped(Exception):
+    """Raised on all ranks at the same step."""
+
+
+class Checkpoints:
+    """Only the root saves. Its last `Progress` is all that a resume needs, so it can save at any moment.
+
+    When the alarm rings it does so at once, in case a kill follows. The ranks then agree to stop after the
+    step in hand. If they are reading or seeding, or the step is long, the job ends without them agreeing.
+    """
+
+    def __init__(self, settings: CheckpointSettings, folder: OutputFolder, world: Group) -> None:
+        """Collective."""
+        self._settings, self._folder, self._world = settings, folder, world
+        self._path = folder.path / CHECKPOINT
+        self.is_present = world.on_root(self._path.exists)
+        self._alarm, self._saving = Alarm(), threading.Lock()
+        self._fingerprint = ""
+        self._latest: Progress | None = None
+        self._saved: Progress | None = None
+        self._saved_at = time.monotonic()
+
+    def guard(self, job: Callable[[], None]) -> int:
+        """Run a job that iterates over `steps` and writes its result. Returns the exit status. Collective."""
+        if not self._settings.is_on:
+            job()
+        else:
+            seconds = self._world.on_root(lambda: seconds_allowed(self._settings.time_limit))
+            try:
+                with self._alarm.set(seconds, self._end_unless):
+                    job()
+            except _Stopped:
+                return self._world.on_root(self._report)
+        if self._world.is_root:
+            self._path.unlink(missing_ok=True)
+        return 0
+
+    def steps(self, search: Search, fingerprint: str) -> Iterator[Progress]:
+        """The search's steps, from the checkpoint on if there is one. Collective."""
+        self._fingerprint = fingerprint
+        resumed = self._saved = self._latest = self._folder.checkpoint(Progress, fingerprint)
+        if resumed and self._world.is_root:
+            print(f"Resuming from {self._path}, at iteration {resumed.state.iterations}", flush=True)
+        return self._watched(search.steps(resumed), is_repeat=resumed is not None)
+
+    def _watched(self, steps: Iterator[Progress], is_repeat: bool) -> Iterator[Progress]:
+        every = seconds_in(self._settings.every)
+        for self._latest in steps:
+            yield self._latest
+            if time.monotonic() - self._saved_at >= every:
+                self._save()
+            # A resumed search first repeats a step. To stop there, a short time limit would never get on.
+            if not is_repeat and (cause := self._agreed_cause()):
+                self._alarm.ring(cause)
+                raise _Stopped
+            is_repeat = False
+
+    def _agreed_cause(self) -> int:
+        return int(self._world.allreduce(np.array([self._alarm.cause]), "max")[0])
+
+    def _save(self) -> bool:
+        """Whether the latest progress is on disk. After a failure the checkpoint before remains."""
+        with self._saving:
+            progress, self._saved_at = self._latest, time.monotonic()
+            if self._world.is_root and progress is not self._saved:
+                try:
+                    write_checkpoint(self._path, progress, self._fingerprint)
+                except OSError as error:
+                    print(f"tsclust: {self._path} could not be written: {error.strerror}.", file=sys.stderr)
+                    return False
+                self._saved = progress
+            return True
+
+    def _report(self) -> int:
+        """Save, say how the job stands, and return the exit status."""
+        is_saved, cause = self._save(), self._alarm.cause
+        why = "ahead of the time limit" if cause == TIME_LIMIT else f"by {signal.Signals(cause).name}"
+        if self._saved is None:
+            print(f"Stopped {why}, with no iteration saved. The same command starts again.", flush=True)
+        else:
+            where = f"{self._path}, at iteration {self._saved.state.iterations}"
+            print(f"Stopped {why}. The same command resumes from {where}.", flush=True)
+        return STOPPED if is_saved else 1
+
+    def _end_unless(self, ended: threading.Event) -> None:
+        """Runs beside the job, so it calls no collective."""
+        self._save()
+        if not ended.wait(GRACE_SECONDS + ROOT_SECONDS * (not self._world.is_root)):
+            if sys.stdout.isatty():
+                print("\x1b[?25h", file=sys.__stdout__)  # the cursor, which a progress bar hides
+            self._world.abort(self._report() if self._world.is_root else STOPPED)
