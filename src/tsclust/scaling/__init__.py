@@ -1,0 +1,1 @@
+"""Scaling studies: the same job on ever more ranks, as a table and a plot."""

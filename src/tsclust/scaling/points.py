@@ -1,0 +1,100 @@
+"""The points of a study: measured by its runs, or projected from them."""
+
+import json
+import math
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tsclust.parallel.stopwatch import PHASES
+from tsclust.scaling.study import Study
+from tsclust.storage.folder import RESULT, SUMMARY
+from tsclust.storage.result import read_centroids
+
+
+@dataclass(frozen=True)
+class Point:
+    """`compute` (the mean rank's), `waiting`, `messages` and `message_bytes` are those of one iteration."""
+
+    size: int
+    ranks: int
+    threads: int
+    samples: int
+    compute: float
+    waiting: float
+    messages: float
+    message_bytes: float
+    iterations: int | None = None
+    imbalance: float | None = None
+    seconds: dict[str, float] | None = None  # by phase
+
+    @property
+    def is_measured(self) -> bool:
+        return self.seconds is not None
+
+    @property
+    def iteration(self) -> float:
+        return self.compute + self.waiting
+
+    def efficiency(self, first: "Point") -> float:
+        """Samples iterated a second by each rank or node, against the first point."""
+        return self.speed_up(first) * first.size / self.size
+
+    def speed_up(self, first: "Point") -> float:
+        return (self.samples / self.iteration) / (first.samples / first.iteration)
+
+
+def finished_runs(study: Study, folder: Path, size: int) -> list[Path]:
+    return [run for run in study.run_folders(folder, size) if (run / RESULT).exists()]
+
+
+def measured(size: int, runs: list[Path]) -> Point:
+    """From the run whose iterations took the median time."""
+    summaries: list[dict[str, Any]] = [json.loads((run / SUMMARY).read_text()) for run in runs]
+    summary = sorted(summaries, key=lambda run: run["seconds"]["iterate"])[len(runs) // 2]
+    balance, iterations = summary["balance"], max(summary["iterations"], 1)
+    compute = float(np.mean(balance["compute"]))
+    whole = compute, summary["seconds"]["iterate"] - compute, balance["messages"], balance["message_bytes"]
+    compute, waiting, messages, message_bytes = (amount / iterations for amount in whole)
+    shape = summary["ranks"], summary["threads"], summary["samples"]
+    seconds = {phase: summary["seconds"][phase] for phase in (*PHASES, "total")}
+    return Point(
+        size, *shape, compute, waiting, messages, message_bytes, iterations, balance["imbalance"], seconds
+    )
+
+
+def differing_runs(runs: list[Path]) -> list[Path]:
+    """Those whose centroids are not the first one's, to the bit."""
+    first = read_centroids(runs[0] / RESULT).tobytes()
+    return [run for run in runs[1:] if read_centroids(run / RESULT).tobytes() != first]
+
+
+def projected(study: Study, points: list[Point]) -> list[Point]:
+    """Larger sizes, from the largest that was measured. There are none unless that sent messages.
+
+    Compute is a fixed part plus a part in proportion to a rank's samples, fitted to the points of a strong
+    study. The measured waiting keeps its share of the compute, as imbalance does. Each further doubling of
+    the ranks adds a level to the tree of every collective, which pays the latency and sends the message.
+    """
+    last = points[-1]
+    if last.ranks == 1:
+        return []
+    fixed = 0.0
+    if study.kind == "strong" and len(points) > 1:
+        _, fixed = np.polyfit([1 / point.size for point in points], [point.compute for point in points], 1)
+        fixed = min(max(float(fixed), 0.0), last.compute)
+    level = last.messages * study.latency + last.message_bytes / study.bandwidth
+
+    def at(size: int) -> Point:
+        growth = size / last.size
+        samples = round(last.samples * growth) if study.kind == "weak" else last.samples
+        compute = fixed + (last.compute - fixed) * samples / last.samples / growth
+        waiting = last.waiting * compute / last.compute + level * math.log2(growth)
+        larger = replace(last, size=size, ranks=round(last.ranks * growth), samples=samples)
+        return replace(
+            larger, compute=compute, waiting=waiting, iterations=None, imbalance=None, seconds=None
+        )
+
+    return [at(size) for size in study.projected if size > last.size]

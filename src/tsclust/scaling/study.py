@@ -1,0 +1,71 @@
+"""A study's plan, and the runs that it is made of."""
+
+import sys
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel, ValidationError
+
+from tsclust.errors import UserError
+from tsclust.storage.folder import RESULT
+
+PLAN = "study.json"
+
+
+class Study(BaseModel):
+    """A point has `size` ranks, or `size` nodes. The plan is stored, so that a later job can collect it."""
+
+    kind: Literal["strong", "weak"]
+    unit: Literal["ranks", "nodes"]
+    sizes: list[int]
+    repeats: int
+    samples: int  # of a weak study's largest point
+    projected: list[int]
+    latency: float  # seconds a message, and
+    bandwidth: float  # bytes a second, that the projection assumes
+
+    @classmethod
+    def load(cls, folder: Path) -> "Study":
+        try:
+            return cls.model_validate_json((folder / PLAN).read_bytes())
+        except (OSError, ValidationError):
+            raise UserError(f"{folder} holds no scaling study. Name the output.dir of one.") from None
+
+    def run_folders(self, folder: Path, size: int) -> list[Path]:
+        return [folder / "runs" / f"{size}-{self.unit}-{repeat + 1}" for repeat in range(self.repeats)]
+
+    def results(self, folder: Path) -> list[Path]:
+        """Those that its runs have written."""
+        runs = [run for size in self.sizes for run in self.run_folders(folder, size)]
+        return [run / RESULT for run in runs if (run / RESULT).exists()]
+
+    def jobs(self, folder: Path, words: list[str], takes_start: bool) -> list[tuple[int, list[list[str]]]]:
+        """Each job's size, and its commands without a launcher. `words` are the settings common to all.
+
+        The first job is not timed: it compiles the kernels. The points of a strong study seed alike. Those
+        of a weak one hold different samples, so they start from the first job's centroids.
+        """
+        start = folder / "runs" / "start"
+
+        def command(size: int, target: Path, *overrides: str) -> list[str]:
+            if self.kind == "weak":
+                overrides += (f"input.rows=0:{self.samples * size // self.sizes[-1]}",)
+            settings = overridden(words, f"output.dir={_quoted(target)}", "output.overwrite=true", *overrides)
+            return [sys.executable, "-m", "tsclust", "run", *settings]
+
+        given = [f"cluster.init={_quoted(start / RESULT)}"] * (self.kind == "weak" and takes_start)
+        return [(self.sizes[0], [command(self.sizes[0], start, "cluster.max_iter=2")])] + [
+            (size, [command(size, target, *given) for target in self.run_folders(folder, size)])
+            for size in self.sizes
+        ]
+
+
+def overridden(words: list[str], *overrides: str) -> list[str]:
+    """Settings with some keys set anew: a command line may not give a key twice."""
+    keys = {override.partition("=")[0] for override in overrides}
+    return [word for word in words if word.partition("=")[0] not in keys] + list(overrides)
+
+
+def _quoted(path: Path) -> str:
+    """As YAML text, whatever letters the path holds."""
+    return "'" + str(path).replace("'", "''") + "'"
