@@ -14,6 +14,9 @@ from tsclust.parallel.exact import exact_sum
 from tsclust.settings import ClusterSettings, amount_of
 
 
+PATIENCE = 10  # iterations without a new lowest inertia, after which a fit is taken to cycle
+
+
 class Step(NamedTuple):
     """One assignment."""
 
@@ -31,6 +34,7 @@ class State:
     centroids: Array
     history: tuple[Step, ...] = ()
     stop_reason: str | None = None
+    best: Array | None = None  # the centroids of the lowest inertia so far, where it may rise
 
     @property
     def iterations(self) -> int:
@@ -49,6 +53,7 @@ class Lloyd:
         self._grid = metric.block.grid
         self._averager = metric.averager(len(start.centroids), extent)
         self._members = Members(metric.block, len(start.centroids))
+        self._allowed = amount_of(settings.stop_reassigned, metric.block.samples)
         self.costs = np.empty(0)  # of the local rows, once the fit has stopped
 
     @property
@@ -56,26 +61,54 @@ class Lloyd:
         return self._members.labels
 
     def __iter__(self) -> Iterator[State]:
-        # A resumed fit repeats its last assignment, which restores the labels and the sums.
-        centroids, history = self._start.centroids, self._start.history[:-1]
-        repeated = self._start.history[-1:]
-        while True:
-            centroids = self._grid.world.broadcast(centroids)
-            reassigned, totals = self._merge(centroids, self._metric.assign(centroids))
-            if repeated:
-                reassigned, repeated = repeated[0].reassigned, ()
-            stop_reason = self._stop_reason(len(history), reassigned, totals.counts)
-            inertia = None if stop_reason else self._averager.inertia(centroids, totals)
-            if inertia is None:
-                self.costs = self._metric.costs(centroids, self.labels)
-                inertia = exact_sum(self._metric.block.weighted(self.costs), self._grid.samples)
-            history = (*history, Step(reassigned, inertia))
-            yield State(centroids, history, stop_reason)
-            if stop_reason:
-                return
-            if not totals.counts.all():
-                _, totals = self._merge(centroids, self._refilled(centroids, totals.counts))
+        state = self._start
+        if state.history:  # a resumed fit repeats its last assignment, which restores the labels and sums
+            _, totals = self._assign(state.centroids)
+            self._measure(state.centroids)
+        else:
+            state, totals = self._step(state, state.centroids)
+        yield state
+        while not state.stop_reason:
+            state, totals = self._step(state, self._updated(state, totals))
+            yield state
+
+    def _step(self, before: State, centroids: Array) -> tuple[State, Totals]:
+        reassigned, totals = self._assign(centroids)
+        iterations, settings = len(before.history), self._settings
+        is_calm = iterations and reassigned <= self._allowed and totals.counts.all()
+        is_last = iterations >= settings.max_iter
+        inertia = None if is_calm or is_last else self._averager.inertia(centroids, totals)
+        if inertia is None:
+            inertia = self._measure(centroids)
+        history = (*before.history, Step(reassigned, inertia))
+        if is_calm and (self._averager.settles or before.inertia - inertia <= settings.tolerance * inertia):
+            return State(centroids, history, "stable"), totals
+        if is_last or not self._averager.may_cycle:
+            return State(centroids, history, "max_iter" if is_last else None), totals
+        lowest = min(range(len(history)), key=lambda index: history[index].inertia)
+        best = centroids if lowest == iterations or before.best is None else before.best
+        if iterations - lowest < PATIENCE:
+            return State(centroids, history, None, best), totals
+        _, totals = self._assign(best)
+        self._measure(best)
+        return State(best, history[: lowest + 1], "cycle"), totals
+
+    def _assign(self, centroids: Array) -> tuple[int, Totals]:
+        return self._merge(centroids, self._metric.assign(self._grid.world.broadcast(centroids)))
+
+    def _measure(self, centroids: Array) -> float:
+        self.costs = self._metric.costs(centroids, self.labels)
+        return exact_sum(self._metric.block.weighted(self.costs), self._grid.samples)
+
+    def _updated(self, state: State, totals: Totals) -> Array:
+        centroids = state.centroids
+        if not totals.counts.all():
+            centroids, labels = self._refilled(centroids, totals.counts)
+            _, totals = self._merge(centroids, labels)
+        for _ in range(self._averager.passes(state.iterations) - 1):
             centroids = self._averager.update(centroids, totals)
+            _, totals = self._merge(centroids, self.labels)
+        return self._averager.update(centroids, totals)
 
     def _merge(self, centroids: Array, labels: Array) -> tuple[int, Totals]:
         """Adopt the labels. One Allreduce merges the reassignment total, the counts and the statistics."""
@@ -85,14 +118,8 @@ class Lloyd:
         self._grid.samples.allreduce(merged)
         return int(merged[0]), Totals(merged[1 : 1 + len(centroids)], merged[1 + len(centroids) :])
 
-    def _stop_reason(self, iterations: int, reassigned: int, counts: Array) -> str | None:
-        allowed = amount_of(self._settings.stop_reassigned, self._metric.block.samples)
-        if iterations and reassigned <= allowed and counts.all():
-            return "stable"
-        return "max_iter" if iterations >= self._settings.max_iter else None
-
-    def _refilled(self, centroids: Array, counts: Array) -> Array:
-        """Labels in which each empty cluster has taken a farthest sample that is not its cluster's last."""
+    def _refilled(self, centroids: Array, counts: Array) -> tuple[Array, Array]:
+        """Centroids and labels once each empty cluster has taken a farthest sample, but no cluster's last."""
         block, k = self._metric.block, len(centroids)
         costs = self._metric.costs(centroids, self.labels)
         # At most one sample of each cluster is passed over, so the k farthest are enough.
@@ -109,6 +136,7 @@ class Lloyd:
             if empty and left[donor] > 1:
                 left[donor] -= 1
                 clusters[index] = empty.pop(0)
-        labels = self.labels.copy()
+        labels, centroids, taken = self.labels.copy(), centroids.copy(), counts[clusters] == 0
         labels[rows] = clusters[held]
-        return labels
+        centroids[clusters[taken]] = self._metric.as_centroids(block.gather(positions[taken]))
+        return centroids, labels

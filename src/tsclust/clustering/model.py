@@ -1,6 +1,6 @@
 """A fitted model, and the clustering that it gives a block."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -30,6 +30,9 @@ class Clustering:
     inertia: float
     history: tuple[Step, ...]
     stop_reason: str
+    pair_shares: dict[str, float] = field(
+        default_factory=dict
+    )  # by the stage of pruning that dealt with them
 
     @property
     def iterations(self) -> int:

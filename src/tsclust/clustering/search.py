@@ -1,5 +1,6 @@
 """From samples and settings to the best of several fits."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -12,14 +13,12 @@ from tsclust.clustering.seeding import plus_plus, random_samples
 from tsclust.clustering.survey import LARGEST, Place, Survey, check_distinct, first_where
 from tsclust.errors import UserError
 from tsclust.metrics import metric_class
-from tsclust.metrics.base import Geometry
 from tsclust.parallel.block import Block
 from tsclust.parallel.stopwatch import Stopwatch
 from tsclust.settings import ClusterSettings
 
 SEEDINGS = {"k-means++": plus_plus, "random": random_samples}
 SMALL_DATA = 1_000_000  # values
-TYPICAL_SAMPLES = 15
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,10 +50,9 @@ class Search:
         if found.has_nan:
             raise UserError(f"{place(*first_where(block, np.isnan))} is NaN. Fill it, or remove the sample.")
         check_distinct(block, found, settings.k)
-        positions = np.linspace(0, block.samples - 1, TYPICAL_SAMPLES).astype(np.int64)
-        origin = np.sort(block.gather(positions), axis=0)[TYPICAL_SAMPLES // 2]
-        geometry = Geometry(settings.metric, block.length, block.channels, origin)
-        self.metric = metric_class(settings.metric)(block, geometry, settings.prune)
+        kind = metric_class(settings.metric)
+        length = given.shape[1] if given is not None and given.ndim > 1 else None
+        self.metric = kind(block, kind.fit_geometry(block, settings, found.extent, length), settings.prune)
         self._given = None if given is None else self._checked(given)
         automatic = 10 if block.samples * block.width <= SMALL_DATA else 1
         self.restarts = settings.restarts if isinstance(settings.restarts, int) else automatic
@@ -95,7 +93,14 @@ class Search:
             best.inertia,
             best.history,
             str(best.stop_reason),
+            self._pair_shares(),
         )
+
+    def _pair_shares(self) -> dict[str, float]:
+        counts: Counter[str] = Counter()
+        for part in self._block.grid.samples.allgather(self.metric.pair_counts):
+            counts.update(part)
+        return {stage: count / counts.total() for stage, count in counts.items()}
 
     def _seed(self, restart: int) -> Array:
         if self._given is not None:

@@ -116,6 +116,7 @@ def _greedy(metric: Metric, k: int, random: np.random.Generator) -> tuple[Array,
         proposals = metric.as_centroids(block.gather(positions))
         table = metric.table(proposals, slice(None), costs)
         held, rows = block.locate(positions)
+        table[held, rows] = 0  # even where a proposal had to be stretched to become a centroid
         among = np.zeros((len(positions) + 1, len(positions)))  # their costs to one another, then so far
         among[:, held] = np.vstack([table[:, rows], costs[rows]])
         current = group.allreduce(among)[-1]

@@ -21,6 +21,8 @@ from tsclust.compiled.vector_type import Lanes, as_lanes, call_llvm, common_lane
 
 Vector = Any  # lanes, inside a kernel
 SQUARE = 16
+FULL = 0  # as a width: four registers, enough independent chains to hide an operation's latency
+REGISTER_BITS = 512 if HAS_AVX512 else 256
 _INT32 = ir.IntType(32)
 
 
@@ -34,6 +36,10 @@ def aligned(shape: tuple[int, ...], dtype: Any) -> Array:
 
 def padded(count: int, width: int) -> int:
     return -(-count // width) * width
+
+
+def full_width(dtype: np.dtype) -> int:
+    return 4 * REGISTER_BITS // (8 * dtype.itemsize)
 
 
 class _Call:
@@ -81,7 +87,9 @@ def _operation(result: Callable[..., Any]) -> Callable[[Callable[..., Any]], Any
 
 
 def _of_width(element: Any, width: Any) -> Lanes | None:
-    return Lanes(types.unliteral(element), width.literal_value) if isinstance(width, types.Literal) else None
+    if not isinstance(width, types.Literal):
+        return None
+    return Lanes(element, width.literal_value or full_width(np.dtype(element.name)))
 
 
 def _nothing(*_: Any) -> Any:
@@ -175,6 +183,20 @@ def larger(call: _Call, first: Any, second: Any) -> Any:
 
 
 @_operation(common_lanes)
+def cheaper(call: _Call, first: Any, second: Any) -> Any:
+    """`smaller` for floats that are not negative. Those order as their bits do, and comparing integers
+    leaves the floating-point adders free."""
+    builder, bits = call.builder, call.result.element.bitwidth
+    if bits == 64 and not HAS_AVX512:  # no single instruction
+        return _pick(builder, call.result, "<", first, second)
+    kind = ir.VectorType(ir.IntType(bits), call.result.width)
+    lower = call_llvm(
+        builder, "llvm.smin.{}", kind, builder.bitcast(first, kind), builder.bitcast(second, kind)
+    )
+    return builder.bitcast(lower, call.returns)
+
+
+@_operation(common_lanes)
 def magnitude(call: _Call, vector: Any) -> Any:
     return call_llvm(call.builder, "llvm.fabs.{}", vector.type, vector)
 
@@ -205,6 +227,12 @@ def least(call: _Call, vector: Any) -> Any:
 def bits_of(call: _Call, mask: Any) -> Any:
     """A mask as an integer, lane 0 in the lowest bit."""
     return call.builder.zext(call.builder.bitcast(mask, ir.IntType(mask.type.count)), call.returns)
+
+
+@_operation(lambda bits, like: Lanes(types.boolean, like.width))
+def mask_of(call: _Call, bits: Any, like: Any) -> Any:
+    """The inverse of `bits_of`, for as many lanes as `like` has."""
+    return call.builder.bitcast(call.builder.trunc(bits, ir.IntType(call.result.width)), call.returns)
 
 
 @_operation(lambda bits: types.int64)
@@ -261,7 +289,7 @@ def transpose(
 ) -> None:
     """Copy a square of SQUARE x SQUARE elements, rows to columns. The target's element type counts."""
     builder, element = call.builder, call.types[3].dtype
-    side = (512 if HAS_AVX512 else 256) // element.bitwidth  # of the squares that fit the registers
+    side = REGISTER_BITS // element.bitwidth  # of the squares that fit the registers
     kind = call.context.get_value_type(Lanes(element, side))
 
     def place(position: int, operands: tuple[Any, Any, Any], row: int, column: int) -> Any:

@@ -1,6 +1,7 @@
 """What the one loop asks of a distance, and of the way its centroids are averaged."""
 
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple, Self
@@ -9,7 +10,9 @@ import numpy as np
 
 from tsclust.arrays import Array
 from tsclust.parallel.block import Block
+from tsclust.settings import ClusterSettings
 
+TYPICAL_SAMPLES = 15
 TABLE_ENTRIES = 2**22  # of one piece of a sample-by-centroid table
 
 
@@ -17,14 +20,17 @@ TABLE_ENTRIES = 2**22  # of one piece of a sample-by-centroid table
 class Geometry:
     """All that defines a fitted distance. A result stores it.
 
-    Centroids are (k, length x channels) float64. `origin` is a typical sample, which the arithmetic
-    subtracts so that a large offset costs no precision.
+    Centroids are (k, length x channels) float64. The arithmetic subtracts `origin`, so that a large offset
+    costs no precision: a typical sample or, where time is warped, one value a channel.
     """
 
     metric: str
     length: int
     channels: int
     origin: Array
+    radius: int = 0  # of the band, in time steps
+    precision: str = "float64"  # the least in which a warping distance is computed
+    centroid: str = "auto"
 
 
 class Extent(NamedTuple):
@@ -54,6 +60,13 @@ class Totals(NamedTuple):
 class Averager(ABC):
     """Turns one fit's labels into centroids, through statistics that add across ranks."""
 
+    settles = True  # fixed labels give fixed centroids
+    may_cycle = False  # an update may raise the inertia
+
+    def passes(self, iterations: int) -> int:
+        """How many times to take statistics and update, after the assignment that follows `iterations`."""
+        return 1
+
     @abstractmethod
     def statistics(self, centroids: Array, labels: Array, moves: Moves) -> Array:
         """Flat int64 for this rank's rows. `moves` are the changes to `labels` since the last call."""
@@ -78,6 +91,16 @@ class Metric(ABC):
         self.block = block
         self.geometry = geometry
         self.prune = prune
+        self.pair_counts: Counter[str] = Counter()  # of assignments, by the stage that dealt with the pair
+
+    @classmethod
+    def fit_geometry(
+        cls, block: Block, settings: ClusterSettings, extent: Extent, length: int | None
+    ) -> Geometry:
+        """`length` is that of given centroids, for a metric that can choose. Collective."""
+        positions = np.linspace(0, block.samples - 1, TYPICAL_SAMPLES).astype(np.int64)
+        origin = np.sort(block.gather(positions), axis=0)[TYPICAL_SAMPLES // 2]
+        return Geometry(settings.metric, block.length, block.channels, origin)
 
     def on(self, block: Block) -> Self:
         """The same distance for other samples."""

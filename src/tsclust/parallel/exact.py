@@ -8,7 +8,7 @@ from tsclust.arrays import Array
 from tsclust.compiled.jit import kernel
 from tsclust.compiled.lanes import aligned, convert, load, load_first, padded, prefetch, reinterpret, store
 from tsclust.parallel.group import Group
-from tsclust.parallel.threads import Team
+from tsclust.parallel.threads import ALONE, Team
 
 WIDTH = 16
 ROUNDER = 1.5 * 2.0**52  # adding it rounds to a whole number, which the sum's low bits then hold
@@ -116,7 +116,13 @@ class GroupSums:
         return aligned((groups, limbs, len(self._scales)), np.int64)
 
     def move(
-        self, values: Array, rows: Array, sources: Array, targets: Array, weights: Array | None, team: Team
+        self,
+        values: Array,
+        rows: Array,
+        sources: Array,
+        targets: Array,
+        weights: Array | None,
+        team: Team = ALONE,
     ) -> None:
         """Take `values[rows]` out of the groups `sources` (-1 for none) and put them into `targets`."""
         groups, limbs, _ = self.digits.shape

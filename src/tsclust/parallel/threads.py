@@ -83,3 +83,6 @@ class Team:
             self._is_busy = False
         for helper in started:
             helper.result()
+
+
+ALONE = Team(1)

@@ -13,7 +13,17 @@ ClusterCount = Annotated[int, Field(strict=True, ge=1, le=MOST_CLUSTERS)]
 
 class ClusterSettings(Section):
     k: ClusterCount = setting(..., f"a whole number from 1 to {MOST_CLUSTERS:,}", "The number of clusters.")
-    metric: Literal["euclidean"] = setting("euclidean", "`euclidean`", "The distance between two samples.")
+    metric: Literal["euclidean", "dtw"] = setting(
+        "euclidean", "`euclidean` or `dtw`", "The distance between two samples."
+    )
+    window: Amount = setting(
+        "20%",
+        "whole time steps, or a percentage such as `10%`",
+        "How far warping may shift a step: the band's radius. A percentage is of the longest series, rounded down.",
+    )
+    centroid: Literal["auto", "mean"] = setting(
+        "auto", "`auto` or `mean`", "`auto` is the metric's own average; `mean` makes DTW use the plain mean."
+    )
     init: Text = setting(
         "k-means++",
         "`k-means++`, `random` or a path",
@@ -31,6 +41,11 @@ class ClusterSettings(Section):
         0,
         "a count or a percentage such as `0.1%`",
         "The fit is stable once at most this many samples change cluster.",
+    )
+    tolerance: Annotated[float, Field(strict=True, ge=0, le=1)] = setting(
+        1e-4,
+        "a number from 0 to 1",
+        "Where centroids keep moving under fixed labels, also wait until inertia improves by less than this share.",
     )
     prune: bool = setting(
         True, "`true` or `false`", "`false` computes every distance; the result is the same."

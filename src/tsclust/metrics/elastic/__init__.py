@@ -1,0 +1,1 @@
+"""Distances that warp time within a band, computed for many pairs at once, one pair a vector lane."""

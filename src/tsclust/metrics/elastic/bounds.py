@@ -1,0 +1,134 @@
+"""Lower bounds that spare the recurrence: from the centroids' envelopes, and from their drift.
+
+Bounds are *distances*: the root of a DTW cost, and an MSM cost as it is.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from tsclust.arrays import Array
+from tsclust.compiled.jit import kernel
+from tsclust.compiled.lanes import (
+    aligned,
+    convert,
+    larger,
+    load,
+    load_first,
+    multiply_add,
+    padded,
+    smaller,
+    splat,
+    total,
+)
+from tsclust.metrics.elastic.band import Series
+
+WIDTH = 16
+LENGTH_CLASSES = 16
+
+
+class Envelopes(NamedTuple):
+    """The range of the centroid values that each step of a sample can be aligned to.
+
+    The band widens with the difference in length, so there is one envelope for each class of lengths.
+    """
+
+    ranges: Array  # (classes, k, 2, padded width): lowest and highest
+    class_of_length: Array
+
+
+def make_envelopes(centroids: Array, radius: int, lengths: Array) -> Envelopes:
+    """`centroids` is (k, steps, channels); `lengths` are those that occur among the samples, ascending."""
+    k, steps, channels = centroids.shape
+    longest, grain = int(lengths[-1]), -(-int(lengths[-1] - lengths[0] + 1) // LENGTH_CLASSES)
+    class_of_length = np.zeros(longest + 1, np.int32)
+    class_of_length[lengths] = np.unique((lengths - lengths[0]) // grain, return_inverse=True)[1]
+    ranges = aligned((class_of_length.max() + 1, k, 2, padded(longest * channels, WIDTH)), centroids.dtype)
+    ranges[:, :, 0], ranges[:, :, 1] = -np.inf, np.inf
+    for index, bounds in enumerate(ranges):
+        members = lengths[class_of_length[lengths] == index]
+        before = min(radius + max(0, int(members[-1]) - steps), longest)
+        window = before + 1 + min(radius + max(0, steps - int(members[0])), steps)
+        # Step j's window starts at j here. Repeating the end values changes no extreme.
+        extended = centroids[:, np.arange(-before, longest + window - 1 - before).clip(0, steps - 1)]
+        extremes, covered = np.stack([-extended, extended], axis=1), 1
+        while covered < window:
+            shift = min(covered, window - covered)
+            extremes, covered = np.maximum(extremes[:, :, :-shift], extremes[:, :, shift:]), covered + shift
+        extremes[:, 0] *= -1
+        bounds[:, :, : longest * channels] = extremes.reshape(k, 2, -1)
+    return Envelopes(ranges, class_of_length)
+
+
+def drift_bounds(moves: Array, longest: int, band: int, is_squared: bool) -> Array:
+    """By how much each centroid's move, (k, steps, channels), can change its distance to any sample.
+
+    Along one path, the distance changes by at most the norm of the moves at the path's cells. A path
+    meets each step of the centroid once, plus at most `longest - 1` repeats, and no step over `band`
+    times. An MSM cell also involves the step before.
+    """
+    if is_squared:
+        weights = np.einsum("ijk,ijk->ij", moves, moves)
+    else:
+        weights = np.abs(moves)
+        weights[:, 1:] = np.maximum(weights[:, 1:], weights[:, :-1])
+        weights = weights.transpose(0, 2, 1)  # each channel has its own path
+    steps = weights.shape[-1]
+    repeats = (longest - 1 - (band - 1) * np.arange(steps)).clip(0, band - 1)
+    heaviest = (np.sort(weights)[..., ::-1] * (1 + repeats)).reshape(len(moves), -1).sum(axis=1)
+    return np.sqrt(heaviest) if is_squared else heaviest
+
+
+@kernel
+def screen(
+    samples: Series,
+    start: int,
+    stop: int,
+    envelopes: Envelopes,
+    penalty: float | None,
+    drifts: Array,
+    reach: Array,
+    shrink: float,
+    lower: Array,
+    is_open: Array,
+) -> int:
+    """Mark in `is_open` the pairs whose distance may be within their row's `reach`.
+
+    `lower`, (rows, k), falls by the drifts, and is raised by LB_Keogh where it does not suffice. Under MSM
+    a step costs at least its distance from the envelope or the penalty. Returns how many LB_Keogh ruled out.
+    """
+    columns, ruled_out = samples.values.shape[1], 0
+    for row in range(start, stop):
+        ranges = envelopes.ranges[envelopes.class_of_length[samples.lengths[row]]]
+        width = ranges.shape[2]
+        for centroid in range(len(drifts)):
+            lower[row, centroid] = max((lower[row, centroid] - drifts[centroid]) * shrink, 0.0)
+        for centroid in range(len(drifts)):
+            if lower[row, centroid] > reach[row]:
+                continue
+            cost = splat(0, ranges.dtype, WIDTH)
+            for column in range(0, min(width, columns), WIDTH):
+                stored = load_first(samples.values, row * columns + column, columns - column, WIDTH)
+                value = convert(stored, ranges.dtype) - load(samples.origin, column, WIDTH)
+                lowest = load(ranges, 2 * centroid * width + column, WIDTH)
+                highest = load(ranges, (2 * centroid + 1) * width + column, WIDTH)
+                outside = larger(larger(value - highest, lowest - value), 0)  # 0 for NaN, past the end
+                cost = (
+                    multiply_add(outside, outside, cost)
+                    if penalty is None
+                    else cost + smaller(outside, penalty)
+                )
+            bound = (np.sqrt(total(cost)) if penalty is None else total(cost)) * shrink
+            lower[row, centroid] = max(lower[row, centroid], bound)
+            is_open[row, centroid] = bound <= reach[row]
+            ruled_out += bound > reach[row]
+    return ruled_out
+
+
+@kernel
+def settle(rows: Array, clusters: Array, found: Array, labels: Array, costs: Array) -> None:
+    """Give each row the nearest of its own centroid and those `found`, the first of equals."""
+    for pair in range(len(rows)):
+        row, cost = rows[pair], found[pair]
+        if cost < costs[row] or (cost == costs[row] and clusters[pair] < labels[row]):
+            labels[row], costs[row] = clusters[pair], cost
