@@ -13,7 +13,6 @@ from tsclust.metrics.base import Extent, Metric, Totals
 from tsclust.parallel.exact import exact_sum
 from tsclust.settings import ClusterSettings, amount_of
 
-
 PATIENCE = 10  # iterations without a new lowest inertia, after which a fit is taken to cycle
 
 

@@ -11,7 +11,11 @@ from tsclust.parallel.group import Group
 from tsclust.storage.outputs import Summary
 from tsclust.storage.source import Source
 
-STOP_WORDS = {"stable": "stable", "max_iter": "still moving (raise cluster.max_iter to go on)"}
+STOP_WORDS = {
+    "stable": "stable",
+    "max_iter": "still moving (raise cluster.max_iter to go on)",
+    "cycle": "at its lowest, and then cycling,",
+}
 
 
 def speaker(world: Group) -> Callable[[str], None]:
@@ -37,6 +41,7 @@ def summary_of(clustering: Clustering, samples: int, grid: Grid) -> Summary:
         "stop_reason": clustering.stop_reason,
         "counts": clustering.counts.tolist(),
         "scores": {},
+        **({"pruning": clustering.pair_shares} if clustering.pair_shares else {}),
         "ranks": grid.world.size,
         "attribute_split": grid.attributes.size,
         "threads": grid.team.size,
@@ -62,8 +67,16 @@ def closing_words(summary: Summary, folder: Path) -> str:
         if len(counts) <= 12
         else f"{min(counts):,} to {max(counts):,}"
     )
+    pruning = _pruning_words(summary["pruning"]) if "pruning" in summary else ""
     balance = _balance_words(summary["balance"]) if summary["ranks"] > 1 and "balance" in summary else ""
-    return f"Cluster sizes: {sizes}\n{balance}Wrote {folder} in {seconds['total']:.2f} s ({phases})"
+    return f"Cluster sizes: {sizes}\n{pruning}{balance}Wrote {folder} in {seconds['total']:.2f} s ({phases})"
+
+
+def _pruning_words(shares: dict[str, float]) -> str:
+    return (
+        "Pairs: carried bounds removed {carried_bounds:.1%} and LB_Keogh {lb_keogh:.1%}; "
+        "computed were {previous_centroid:.1%} with the previous centroid and {computed:.1%} others\n"
+    ).format(**shares)
 
 
 def _balance_words(balance: Summary) -> str:

@@ -19,7 +19,8 @@ class ClusterSettings(Section):
     window: Amount = setting(
         "20%",
         "whole time steps, or a percentage such as `10%`",
-        "How far warping may shift a step: the band's radius. A percentage is of the longest series, rounded down.",
+        "How far warping may shift a step: the band's radius. "
+        "A percentage is of the longest series, rounded down.",
     )
     centroid: Literal["auto", "mean"] = setting(
         "auto", "`auto` or `mean`", "`auto` is the metric's own average; `mean` makes DTW use the plain mean."
@@ -45,7 +46,8 @@ class ClusterSettings(Section):
     tolerance: Annotated[float, Field(strict=True, ge=0, le=1)] = setting(
         1e-4,
         "a number from 0 to 1",
-        "Where centroids keep moving under fixed labels, also wait until inertia improves by less than this share.",
+        "Where centroids keep moving under fixed labels, "
+        "also wait until inertia improves by less than this share.",
     )
     prune: bool = setting(
         True, "`true` or `false`", "`false` computes every distance; the result is the same."

@@ -142,7 +142,7 @@ def fill_rows(
 ) -> None:
     """Advance `work.row` through the rows from `start`. MSM does one channel; DTW, all on one path.
 
-    `turns[i - start, j - first column]`, if given, gets two lane masks: came diagonally; else, came from above.
+    `turns[i - start, j - first column]` gets two lane masks: came diagonally; else, came from above.
     """
     lanes, channels = work.row.shape[1], channel_count(work.samples)
     stride = channels * lanes

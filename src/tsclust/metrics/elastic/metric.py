@@ -48,12 +48,12 @@ class Elastic(Metric):
         """Centroids take the median length of the samples, unless `length` is given."""
         if block.grid.attributes.size > 1:
             raise UserError(
-                f"parallel.attribute_split cannot be used with {settings.metric}: a warping path runs through "
-                "all of a sample's time steps in turn, so one rank must hold them. Leave it at 1."
+                f"parallel.attribute_split cannot be used with {settings.metric}: a warping path runs "
+                "through all of a sample's time steps in turn, so one rank must hold them. Leave it at 1."
             )
         if block.width > LONGEST_SERIES:
             raise UserError(
-                f"A sample has {block.width:,} values, and {settings.metric} takes at most {LONGEST_SERIES:,}. "
+                f"A sample has {block.width:,} values, and {settings.metric} takes up to {LONGEST_SERIES:,}. "
                 "Shorten the series with preprocess.length."
             )
         counts = block.grid.samples.allreduce(np.bincount(block_lengths(block), minlength=block.length + 1))
