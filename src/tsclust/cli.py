@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 # Only the chosen one is imported: every rank pays for every import.
 COMMANDS = {
     "run": "cluster the samples (the default)",
+    "predict": "assign new samples with a result's preprocessing and centroids",
     "inspect": "show how the input is read, its gaps, and the memory a run needs",
     "convert": "write any input as an HDF5 sample file",
     "generate": "write seeded synthetic samples",

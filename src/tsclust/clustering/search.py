@@ -10,7 +10,7 @@ from tsclust.arrays import Array
 from tsclust.clustering.lloyd import Lloyd, State
 from tsclust.clustering.model import Clustering, Model, cluster_counts, numbers_by_size
 from tsclust.clustering.seeding import plus_plus, random_samples
-from tsclust.clustering.survey import LARGEST, Place, Survey, check_distinct, first_where
+from tsclust.clustering.survey import LARGEST, Place, Survey, check_distinct
 from tsclust.errors import UserError
 from tsclust.metrics import metric_class
 from tsclust.parallel.block import Block
@@ -47,8 +47,6 @@ class Search:
     ) -> None:
         self._block, self._extent, self._settings = block, found.extent, settings
         self._stopwatch = stopwatch or Stopwatch()
-        if found.has_nan:
-            raise UserError(f"{place(*first_where(block, np.isnan))} is NaN. Fill it, or remove the sample.")
         check_distinct(block, found, settings.k)
         kind = metric_class(settings.metric)
         length = given.shape[1] if given is not None and given.ndim > 1 else None

@@ -25,6 +25,7 @@ from tsclust.compiled.lanes import (
 from tsclust.errors import UserError
 from tsclust.metrics.base import Extent
 from tsclust.parallel.block import Block
+from tsclust.parallel.group import Group
 
 WIDTH = 16
 AHEAD = 1024
@@ -94,7 +95,7 @@ def survey(block: Block, place: Place) -> Survey:
         grid.team.spread(work, len(values), 2 * len(keys))
     grid.attributes.allreduce(hashes)
 
-    heaviest, lightest = _check_weights(block, place)
+    heaviest, lightest = check_weights(block, place)
     extremes = np.stack([largest.max(axis=0), -smallest.min(axis=0)])[:, :columns].astype(np.float64)
     extremes = block.join_columns(grid.samples.allreduce(extremes, "max"))
     if extremes[0].max() > LARGEST:
@@ -104,16 +105,21 @@ def survey(block: Block, place: Place) -> Survey:
     if 0 < extremes[0].max() < 1 / LARGEST:
         raise UserError(f"Every value is under {1 / LARGEST:g}, too small to square. Multiply the data.")
 
-    placed = _mix(np.arange(block.rows.start, block.rows.stop, dtype=np.uint64) + hashes)
-    if block.weights is not None:
-        placed = _mix(placed + block.weights.view(np.uint64))
-    digest = int(grid.samples.allreduce(placed.sum(keepdims=True))[0])
+    digest = digest_of(hashes, block.weights, block.rows, grid.samples)
     return Survey(
         Extent(extremes[0], -extremes[1], heaviest, lightest),
-        f"{block.samples}x{block.length}x{block.channels}:{digest:016x}",
+        f"{block.samples}x{block.length}x{block.channels}:{digest}",
         hashes,
         any(grid.world.allgather(any(missing))),
     )
+
+
+def digest_of(hashes: Array, weights: Array | None, rows: range, group: Group) -> str:
+    """Stands for every rank's rows, in their order. Collective."""
+    placed = _mix(np.arange(rows.start, rows.stop, dtype=np.uint64) + hashes)
+    if weights is not None:
+        placed = _mix(placed + weights.view(np.uint64))
+    return f"{int(group.allreduce(placed.sum(keepdims=True))[0]):016x}"
 
 
 def first_where(block: Block, test: Callable[[Array], Array]) -> tuple[int, int]:
@@ -133,17 +139,21 @@ def first_where(block: Block, test: Callable[[Array], Array]) -> tuple[int, int]
     return min(block.grid.world.allgather(first))
 
 
-def _check_weights(block: Block, place: Place) -> tuple[float, float]:
-    """The heaviest weight, and the lightest that is not zero."""
+def check_each_weight(weights: Array, rows: range, place: Place) -> None:
+    if len(bad := np.flatnonzero(~((weights >= 0) & (weights <= HEAVIEST)))):
+        raise UserError(
+            f"{place(rows[bad[0]], None)} has the weight {weights[bad[0]]:g}. "
+            f"Weights must be numbers from 0 to {HEAVIEST:g}."
+        )
+
+
+def check_weights(block: Block, place: Place) -> tuple[float, float]:
+    """The heaviest weight, and the lightest that is not zero. Collective."""
     weights = block.weights
     if weights is None:
         return 1.0, 1.0
     with block.grid.world.agreed():
-        if len(bad := np.flatnonzero(~((weights >= 0) & (weights <= HEAVIEST)))):
-            raise UserError(
-                f"{place(block.rows.start + int(bad[0]), None)} has the weight {weights[bad[0]]:g}. "
-                f"Weights must be numbers from 0 to {HEAVIEST:g}."
-            )
+        check_each_weight(weights, block.rows, place)
     extremes = np.array([weights.max(initial=0), -weights.min(initial=np.inf, where=weights > 0)])
     heaviest, lightest = block.grid.samples.allreduce(extremes, "max")
     if heaviest < 1 / HEAVIEST:

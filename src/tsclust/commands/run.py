@@ -5,18 +5,28 @@ mpirun -n 64 python -m tsclust configs/run.yaml
 """
 
 import argparse
-import hashlib
-import json
+from dataclasses import replace
 from pathlib import Path
 
-from tsclust.arrays import Array
+import numpy as np
+
+from tsclust.clustering.prediction import cluster_reach, distance_tables
+from tsclust.clustering.preprocess import with_dropped
 from tsclust.clustering.search import SEEDINGS, Search
-from tsclust.clustering.survey import survey
 from tsclust.commands.arguments import add_settings
 from tsclust.commands.checkpoints import Checkpoints
 from tsclust.commands.opening import open_samples
+from tsclust.commands.preparing import attributes_of, prepare_samples, starting_centroids
 from tsclust.commands.progress import shown
-from tsclust.commands.summary import closing_words, fit_words, opening_words, speaker, summary_of
+from tsclust.commands.summary import (
+    closing_words,
+    fingerprint_of,
+    fit_words,
+    opening_words,
+    speaker,
+    summary_of,
+    tally_words,
+)
 from tsclust.parallel.grid import Grid
 from tsclust.parallel.group import Group
 from tsclust.parallel.stopwatch import Stopwatch
@@ -24,7 +34,7 @@ from tsclust.settings import Settings, load_settings
 from tsclust.storage.blocks import read_block
 from tsclust.storage.folder import OutputFolder
 from tsclust.storage.outputs import Summary, write_outputs
-from tsclust.storage.result import Description, read_centroids
+from tsclust.storage.result import Description, read_start
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -45,49 +55,46 @@ def _run(
 ) -> None:
     world, say = grid.world, speaker(grid.world)
     init = [] if settings.cluster.init in SEEDINGS else [Path(settings.cluster.init).expanduser()]
-    given = world.on_root(lambda: read_centroids(*init)) if init else None
+    start = world.on_root(lambda: read_start(*init)) if init else None
     source = open_samples(settings.input, folder.path, world, say, resuming=checkpoints.is_present)
     folder.check_spares([*source.files, *init])
     block = read_block(source, grid)
     with world.agreed():
         ids = source.ids(block.rows)
-    found = survey(block, source.place)
-    fingerprint = _fingerprint(settings, found.digest, given)
-    search = Search(block, found, settings.cluster, source.place, given, stopwatch)
+    stopwatch.start("preprocess")
+    prepared = prepare_samples(block, source, settings)
+    block, kept = prepared.block, prepared.kept
+    given = None if start is None else starting_centroids(start, source, prepared)
+    fingerprint = fingerprint_of(settings, prepared.digest(), None if given is None else given.tobytes())
+    search = Search(block, prepared.found, settings.cluster, source.place, given, stopwatch)
     folder.check_replaceable(fingerprint)
 
-    say(opening_words(source, grid))
+    say(opening_words(source, grid), *tally_words(prepared.tally))
     steps = checkpoints.steps(search, fingerprint)
     for _ in shown(steps, search.restarts, settings.cluster.max_iter) if world.is_root else steps:
         pass
 
     stopwatch.start("write")
     clustering = search.result()
-    names = source.attribute_names, source.channel_names
+    reach = cluster_reach(clustering.labels, clustering.distances, clustering.counts, grid.samples)
     description = Description(
-        source.samples, source.has_channel_axis, *names, settings.as_yaml(), fingerprint
+        source.samples, attributes_of(source), prepared.preprocessing, reach, settings.as_yaml(), fingerprint
     )
+    labels, distances = (
+        with_dropped(clustering.labels, kept, -1),
+        with_dropped(clustering.distances, kept, np.nan),
+    )
+    clustering = replace(clustering, labels=labels, distances=distances)
 
     def summarise() -> Summary:
-        return summary_of(clustering, source.samples, grid) | {
+        return summary_of(clustering, description, prepared.tally, grid) | {
             "restarts": search.restarts,
             "balance": stopwatch.balance(block.count),
             "seconds": stopwatch.slowest(world),
         }
 
-    summary = write_outputs(folder.path, grid, ids, clustering, description, settings.output.csv, summarise)
-    say(fit_words(summary))
-    say(closing_words(summary, folder.path))
-
-
-def _fingerprint(settings: Settings, digest: str, given: Array | None) -> str:
-    """Stands for all that shapes the result. Data and starting centroids count by content, not by path.
-
-    Keys at their defaults are left out, so that a release that adds a key keeps the fingerprints.
-    """
-    ignored = {"input": {"path"}, "cluster": {"prune"} if given is None else {"prune", "init"}}
-    shaping = settings.model_dump(mode="json", exclude=ignored, exclude_defaults=True)
-    sections = {name: shaping[name] for name in ("input", "preprocess", "cluster") if shaping.get(name)}
-    hashed = hashlib.sha256(json.dumps([sections, digest], sort_keys=True).encode())
-    hashed.update(b"" if given is None else given.tobytes())
-    return hashed.hexdigest()[:32]
+    tables = distance_tables(clustering.model, block, prepared.rows.start, kept)
+    summary = write_outputs(
+        folder.path, grid, ids, clustering, description, settings.output, summarise, tables
+    )
+    say(fit_words(summary), closing_words(summary, folder.path))

@@ -1,14 +1,18 @@
 """What `run` and `predict` say as they start and end, and the summary that they write."""
 
+import hashlib
+import json
 from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 
 from tsclust import __version__
 from tsclust.clustering.model import Clustering
+from tsclust.clustering.preprocess import Tally
 from tsclust.parallel.grid import Grid
 from tsclust.parallel.group import Group
+from tsclust.settings import Settings
 from tsclust.storage.outputs import Summary
+from tsclust.storage.result import Description
 from tsclust.storage.source import Source
 
 STOP_WORDS = {
@@ -18,28 +22,47 @@ STOP_WORDS = {
 }
 
 
-def speaker(world: Group) -> Callable[[str], None]:
-    """Prints a line once, however many ranks call it."""
-    return partial(print, flush=True) if world.is_root else lambda _: None
+def speaker(world: Group) -> Callable[..., None]:
+    """Prints lines once, however many ranks call it."""
+
+    def say(*lines: str) -> None:
+        if world.is_root and lines:
+            print(*lines, sep="\n", flush=True)
+
+    return say
 
 
 def opening_words(source: Source, grid: Grid) -> str:
-    ranks = f"{grid.world.size} rank{'s' * (grid.world.size > 1)}"
+    ranks = _counted(grid.world.size, "rank")
     if grid.attributes.size > 1:
         ranks += f" ({grid.samples.size} by samples x {grid.attributes.size} by attributes)"
-    threads = f"{grid.team.size} thread{'s' * (grid.team.size > 1)}"
+    threads = _counted(grid.team.size, "thread")
     return f"tsclust {__version__}: {source.extent}; {ranks} x {threads}, {grid.world.library}"
 
 
-def summary_of(clustering: Clustering, samples: int, grid: Grid) -> Summary:
+def fingerprint_of(settings: Settings, digest: str, start: bytes | None) -> str:
+    """Stands for all that shapes the result. Data and starting centroids count by content, not by path.
+
+    Keys at their defaults are left out, so that a release that adds a key keeps the fingerprints.
+    """
+    ignored = {"input": {"path"}, "cluster": {"prune"} if start is None else {"prune", "init"}}
+    shaping = settings.model_dump(mode="json", exclude=ignored, exclude_defaults=True)
+    sections = {name: shaping[name] for name in ("input", "preprocess", "cluster") if shaping.get(name)}
+    return hashlib.sha256(
+        json.dumps([sections, digest], sort_keys=True).encode() + (start or b"")
+    ).hexdigest()[:32]
+
+
+def summary_of(clustering: Clustering, description: Description, tally: Tally, grid: Grid) -> Summary:
     return {
         "k": len(clustering.counts),
-        "samples": samples,
+        "samples": description.samples,
         "metric": clustering.model.geometry.metric,
         "inertia": clustering.inertia,
         "iterations": clustering.iterations,
         "stop_reason": clustering.stop_reason,
         "counts": clustering.counts.tolist(),
+        "preprocess": tally._asdict() | {"centroid_units": description.preprocessing.units},
         "scores": {},
         **({"pruning": clustering.pair_shares} if clustering.pair_shares else {}),
         "ranks": grid.world.size,
@@ -50,10 +73,25 @@ def summary_of(clustering: Clustering, samples: int, grid: Grid) -> Summary:
     }
 
 
+def tally_words(tally: Tally) -> list[str]:
+    """A line for each thing that was done about NaN."""
+    filled = f"Filled {_counted(tally.filled_values, 'gap')} in {_counted(tally.filled_samples, 'sample')}"
+    lines = {
+        filled: tally.filled_values,
+        f"Dropped {_counted(tally.dropped_samples, 'sample')} with gaps (label -1)": tally.dropped_samples,
+        f"Series that end early: {tally.shorter_series:,}": tally.shorter_series,
+    }
+    return [line for line, count in lines.items() if count]
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
 def fit_words(summary: Summary) -> str:
     return (
         f"k={summary['k']}: inertia {summary['inertia']:.8g}, {STOP_WORDS[summary['stop_reason']]} "
-        f"after {summary['iterations']} iteration{'s' * (summary['iterations'] != 1)}"
+        f"after {_counted(summary['iterations'], 'iteration')}"
     )
 
 

@@ -90,10 +90,10 @@ def limbs_needed(largest: Array, smallest: Array, terms: int) -> int:
     Two are enough for usual data; a far outlier takes more.
     """
     span = np.frexp(largest)[1] - np.frexp(np.minimum(smallest, largest))[1]
-    return min(max(2, math.ceil((int(span.max()) + GUARD_BITS) / _limb_bits(terms))), MOST_LIMBS)
+    return min(max(2, math.ceil((int(span.max()) + GUARD_BITS) / limb_bits(terms))), MOST_LIMBS)
 
 
-def _limb_bits(terms: int) -> int:
+def limb_bits(terms: int) -> int:
     return min(50, 62 - terms.bit_length())
 
 
@@ -106,7 +106,7 @@ class GroupSums:
 
     def __init__(self, groups: int, largest: Array, limbs: int, terms: int) -> None:
         self._columns = len(largest)
-        self._limb = 2.0 ** _limb_bits(terms)
+        self._limb = 2.0 ** limb_bits(terms)
         self._scales = np.ones(padded(self._columns, WIDTH))
         exponents = np.maximum(np.frexp(largest)[1], -900)  # keeps the scale finite
         self._scales[: self._columns] = np.ldexp(self._limb, -exponents)

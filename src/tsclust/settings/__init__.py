@@ -4,6 +4,7 @@ from tsclust.settings.cluster import ClusterSettings
 from tsclust.settings.fields import amount_of
 from tsclust.settings.input import InputSettings
 from tsclust.settings.job import CheckpointSettings, OutputSettings, ParallelSettings
+from tsclust.settings.preprocess import PreprocessSettings
 from tsclust.settings.reading import load_settings, read_sections
 from tsclust.settings.schema import Settings, declarations, validate_section
 
@@ -13,6 +14,7 @@ __all__ = [
     "InputSettings",
     "OutputSettings",
     "ParallelSettings",
+    "PreprocessSettings",
     "Settings",
     "amount_of",
     "declarations",

@@ -65,10 +65,16 @@ class CheckpointSettings(Section):
 
 
 class OutputSettings(Section):
-    dir: Text = setting("results", "a path", "The folder that receives the result files.")
+    dir: Text = setting(
+        "results", "a path", "The folder that receives the result files; for `predict`, `predictions`."
+    )
+    all_distances: bool = setting(
+        False, "`true` or `false`", "Also store `/all_distances`, from every sample to every centroid."
+    )
     csv: bool = setting(True, "`true` or `false`", "Write `labels.csv` and `centroids.csv`.")
     overwrite: bool = setting(
         False,
         "`true` or `false`",
-        "Needed to replace a result or checkpoint of other data, or of other `input` or `cluster` settings.",
+        "Needed to replace a result or checkpoint of other data, "
+        "or of other `input`, `preprocess` or `cluster` settings.",
     )

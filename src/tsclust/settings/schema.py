@@ -13,12 +13,14 @@ from tsclust.settings.cluster import ClusterSettings
 from tsclust.settings.fields import Section
 from tsclust.settings.input import InputSettings
 from tsclust.settings.job import CheckpointSettings, OutputSettings, ParallelSettings
+from tsclust.settings.preprocess import PreprocessSettings
 
 SomeSection = TypeVar("SomeSection", bound=Section)
 
 
 class Settings(Section):
     input: InputSettings
+    preprocess: PreprocessSettings
     cluster: ClusterSettings
     parallel: ParallelSettings
     checkpoint: CheckpointSettings

@@ -7,7 +7,7 @@ from typing import BinaryIO
 import numpy as np
 import polars as pl
 
-from tsclust.arrays import Array
+from tsclust.clustering.model import Clustering
 from tsclust.storage.result import Description, Piece
 
 FORMULA = r"^[\t\r]|^\s*[=+\-@]"
@@ -24,23 +24,26 @@ def append_labels(file: BinaryIO, piece: Piece) -> None:
         ids = pl.Series(piece.ids).cast(pl.String)
     except pl.exceptions.PolarsError:  # an HDF5 file's ids may be in any encoding
         ids = pl.Series(np.strings.decode(piece.ids, "utf-8", "backslashreplace"))
-    table = pl.DataFrame({"id": _inert(ids), "cluster": piece.labels, "distance": piece.distances})
+    distances = pl.Series(piece.distances, nan_to_null=True)
+    table = pl.DataFrame({"id": _inert(ids), "cluster": piece.labels, "distance": distances})
     table.write_csv(file, include_header=file.tell() == 0)
 
 
-def write_centroids(path: Path, centroids: Array, counts: Array, description: Description) -> None:
-    """`centroids` is (k, length, channels)."""
-    k, length, channels = centroids.shape
-    names = description.attribute_names
-    if not names or len(names) != length:
+def write_centroids(path: Path, clustering: Clustering, description: Description) -> None:
+    """In the input's units, as far as the preprocessing can be undone. An unknown value is left blank."""
+    geometry, preprocessing = clustering.model.geometry, description.preprocessing
+    centroids, counts = preprocessing.restored(clustering.model.centroids), clustering.counts
+    k, length, channels = len(centroids), geometry.length, geometry.channels
+    names, channel_names = description.attributes.names, description.attributes.channel_names
+    if not names or len(names) < length or preprocessing.length is not None:
         names = [str(step) for step in range(length)]
     if channels > 1:
-        names = [
-            f"{name}:{channel}" for name in names for channel in description.channel_names or range(channels)
-        ]
-    header = _inert(pl.Series(["cluster", "size", *names])).to_list()
-    cells = pl.Series(centroids.ravel()).cast(pl.String).reshape((k, -1)).arr.join(",")
-    rows = pl.DataFrame({"cluster": np.arange(k), "size": counts, "centroid": cells})
+        names = [f"{name}:{channel}" for name in names for channel in channel_names or range(channels)]
+    header = _inert(pl.Series(["cluster", "size", *names[: length * channels]])).to_list()
+    cells = pl.Series(centroids.ravel(), nan_to_null=True).cast(pl.String).fill_null("")
+    rows = pl.DataFrame(
+        {"cluster": np.arange(k), "size": counts, "centroid": cells.reshape((k, -1)).arr.join(",")}
+    )
     with path.open("w", encoding="utf-8", newline="") as file:
         csv.writer(file, lineterminator="\n").writerow(header)
         file.write(rows.write_csv(include_header=False, quote_style="never"))

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ import numpy as np
 from tsclust.arrays import Array
 from tsclust.clustering.model import Clustering
 from tsclust.parallel.grid import Grid
+from tsclust.settings import OutputSettings
 from tsclust.storage.folder import CENTROIDS, LABELS, OUTPUTS, RESULT, SUMMARY
 from tsclust.storage.result import Description, Piece, result_writer
 from tsclust.storage.staging import staged
@@ -26,35 +28,39 @@ def write_outputs(
     ids: Array,
     clustering: Clustering,
     description: Description,
-    with_csv: bool,
+    settings: OutputSettings,
     summarise: Callable[[], Summary],
+    tables: Iterator[tuple[Array, Array]],
 ) -> Summary:
     """Collective, as is `summarise`, which is called last so that it can time the writing.
 
+    `ids` and the clustering's labels and distances are of this rank's input rows. `tables` yields some of
+    those rows, counted over all ranks, with their (rows, k) distances to every centroid, on demand.
     Nothing in the folder changes until every file is complete.
     """
     id_width = int(grid.world.allreduce(np.array([ids.itemsize]), "max")[0])
     pieces = grid.world.funnel(_pieces(ids, clustering) if grid.attributes.is_root else ())
+    distances = _in_rounds(tables, grid) if settings.all_distances else ()
     if not grid.world.is_root:
-        for _ in pieces:
+        for _ in chain(pieces, distances):
             pass
         return summarise()
-    names = [name for name in OUTPUTS if with_csv or name not in (LABELS, CENTROIDS)]
+    names = [name for name in OUTPUTS if settings.csv or name not in (LABELS, CENTROIDS)]
     with staged(*(folder / name for name in names)) as asides:
         paths = dict(zip(names, asides, strict=True))
         with ExitStack() as stack:
             result = stack.enter_context(result_writer(paths[RESULT], clustering, description, id_width))
-            if with_csv:
+            if settings.csv:
                 from tsclust.storage.csv_files import append_labels, write_centroids
 
-                geometry = clustering.model.geometry
-                centroids = clustering.model.centroids.reshape(-1, geometry.length, geometry.channels)
-                write_centroids(paths[CENTROIDS], centroids, clustering.counts, description)
+                write_centroids(paths[CENTROIDS], clustering, description)
                 labels = stack.enter_context(paths[LABELS].open("wb"))
             for piece in pieces:
                 result.append(piece)
-                if with_csv:
+                if settings.csv:
                     append_labels(labels, piece)
+            for rows, table in distances:
+                result.place_distances(rows, table)
         summary = summarise() | {"fingerprint": description.fingerprint}
         paths[SUMMARY].write_text(json.dumps(summary, indent=2, allow_nan=False) + "\n")
     for name in set(OUTPUTS) - set(names):  # an earlier run's, which would now mislead
@@ -66,3 +72,12 @@ def _pieces(ids: Array, clustering: Clustering) -> Iterator[Piece]:
     for start in range(0, len(ids), PIECE_ROWS):
         rows = slice(start, start + PIECE_ROWS)
         yield Piece(ids[rows], clustering.labels[rows], clustering.distances[rows])
+
+
+def _in_rounds(tables: Iterator[tuple[Array, Array]], grid: Grid) -> Iterator[tuple[Array, Array]]:
+    """All ranks compute a table at once, then the root takes them one by one. Collective."""
+    while True:
+        own = list(islice(tables, 1))
+        if not any(grid.world.allgather(bool(own))):
+            return
+        yield from grid.world.funnel(own if grid.attributes.is_root else ())

@@ -2,16 +2,18 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import h5py
 import numpy as np
 
 from tsclust import __version__
 from tsclust.arrays import Array
+from tsclust.clustering.lloyd import Step
 from tsclust.clustering.model import Clustering, Model
+from tsclust.clustering.preprocess import Preprocessing
 from tsclust.errors import UserError
 from tsclust.metrics.base import Geometry
 from tsclust.storage.hdf5 import open_hdf5, reading
@@ -19,6 +21,9 @@ from tsclust.storage.staging import new_hdf5
 
 FORMAT_VERSION = 1
 HISTORY = np.dtype([("iteration", np.int64), ("reassigned", np.int64), ("inertia", np.float64)])
+DENSE_ENTRIES = 2**22  # of `/all_distances`, written at a time
+
+Record = TypeVar("Record")
 
 
 class Piece(NamedTuple):
@@ -30,15 +35,34 @@ class Piece(NamedTuple):
 
 
 @dataclass(frozen=True)
+class Attributes:
+    """The input's, before preprocessing. `spacing` is that of the first two times, in days for dates."""
+
+    names: list[str] | None = None
+    channel_names: list[str] | None = None
+    has_channel_axis: bool = False
+    is_time_axis: bool = True
+    spacing: float | None = None
+
+
+@dataclass(frozen=True, eq=False)
 class Description:
     """What a result says about its samples and its run."""
 
     samples: int
-    has_channel_axis: bool
-    attribute_names: list[str] | None
-    channel_names: list[str] | None
+    attributes: Attributes
+    preprocessing: Preprocessing
+    reach: Array  # (k, 2): the mean and the greatest distance within each cluster
     config: str
     fingerprint: str  # of the data and of the settings that shape the result
+    is_prediction: bool = False
+
+
+class Fit(NamedTuple):
+    """All of a result that is not by sample: its clustering has no labels or distances."""
+
+    clustering: Clustering
+    description: Description
 
 
 class ResultWriter:
@@ -48,13 +72,24 @@ class ResultWriter:
             file.create_dataset(name, (samples,), kind)
             for name, kind in zip(Piece._fields, kinds, strict=True)
         ]
-        self._written = 0
+        self._file, self._written = file, 0
 
     def append(self, piece: Piece) -> None:
         rows = slice(self._written, self._written + len(piece.labels))
         for dataset, entries in zip(self._datasets, piece, strict=True):
             dataset[rows] = entries.astype(dataset.dtype)
         self._written = rows.stop
+
+    def place_distances(self, rows: Array, table: Array) -> None:
+        """Some rising rows of `/all_distances`. Those that are never given, the dropped samples', are NaN."""
+        samples, k = len(self._datasets[0]), table.shape[1]
+        filling = {"fillvalue": np.nan} if self._file["counts"][...].sum() < samples else {}
+        dataset = self._file.require_dataset("all_distances", (samples, k), np.float64, **filling)
+        cuts = np.flatnonzero(np.diff(rows // max(1, DENSE_ENTRIES // k))) + 1
+        for own, part in zip(np.split(rows, cuts), np.split(table, cuts), strict=True):
+            dense = np.full((own[-1] + 1 - own[0], k), np.nan)
+            dense[own - own[0]] = part
+            dataset[own[0] : own[-1] + 1] = dense
 
 
 @contextmanager
@@ -72,15 +107,17 @@ def result_writer(
             config=description.config,
             fingerprint=description.fingerprint,
         )
-        _write_model(file, clustering.model, description.has_channel_axis)
-        file["counts"] = clustering.counts
-        file["history"] = np.array([(index, *step) for index, step in enumerate(clustering.history)], HISTORY)
-        for name, names in (
-            ("attributes", description.attribute_names),
-            ("channels", description.channel_names),
-        ):
+        attributes = description.attributes
+        _write_model(file, clustering.model, attributes.has_channel_axis)
+        _write_record(file.create_group("preprocessing"), description.preprocessing)
+        _write_record(file.create_group("input"), replace(attributes, names=None, channel_names=None))
+        for name, names in (("attributes", attributes.names), ("channels", attributes.channel_names)):
             if names:
                 file.create_dataset(name, data=names, dtype=h5py.string_dtype())
+        file.update(counts=clustering.counts, reach=description.reach)
+        if not description.is_prediction:
+            steps = [(index, *step) for index, step in enumerate(clustering.history)]
+            file["history"] = np.array(steps, HISTORY)
         yield ResultWriter(file, description.samples, id_width)
 
 
@@ -90,10 +127,19 @@ def _write_model(file: h5py.Group, model: Model, has_channel_axis: bool) -> None
         (-1, geometry.length, geometry.channels)[: 2 + has_channel_axis]
     )
     file["tie_order"] = model.tie_order
-    group = file.create_group("geometry")
-    for field in fields(geometry):
-        value = getattr(geometry, field.name)
-        (group if isinstance(value, np.ndarray) else group.attrs)[field.name] = value
+    _write_record(file.create_group("geometry"), geometry)
+
+
+def _write_record(group: h5py.Group, record: Any) -> None:
+    """A dataclass: its arrays as datasets, and its other fields, unless they are None, as attributes."""
+    for field in fields(record):
+        if (value := getattr(record, field.name)) is not None:
+            (group if isinstance(value, np.ndarray) else group.attrs)[field.name] = value
+
+
+def _read_record(group: h5py.Group, kind: type[Record], **others: Any) -> Record:
+    scalars = {name: np.asarray(value).item() for name, value in group.attrs.items()}
+    return kind(**scalars, **{name: group[name][...] for name in group}, **others)
 
 
 @contextmanager
@@ -108,10 +154,35 @@ def open_result(path: Path, key: str) -> Iterator[h5py.File]:
 
 
 def read_model(file: h5py.Group) -> Model:
-    group, centroids = file["geometry"], file["centroids"][...]
-    stored: dict[str, Any] = {name: np.asarray(value).item() for name, value in group.attrs.items()}
-    geometry = Geometry(**stored, **{name: group[name][...] for name in group})
+    geometry, centroids = _read_record(file["geometry"], Geometry), file["centroids"][...]
     return Model(geometry, centroids.reshape(len(centroids), -1), file["tie_order"][...])
+
+
+def read_fit(path: Path, key: str) -> Fit:
+    with open_result(path, key) as file:
+        names, channel_names = (
+            file[name].asstr()[...].tolist() if name in file else None for name in ("attributes", "channels")
+        )
+        steps = file["history"][...].tolist() if "history" in file else ()
+        clustering = Clustering(
+            read_model(file),
+            np.empty(0, np.int32),
+            np.empty(0),
+            file["counts"][...],
+            float(file.attrs["inertia"]),
+            tuple(Step(*step[1:]) for step in steps),
+            file.attrs["stop_reason"],
+        )
+        description = Description(
+            len(file["labels"]),
+            _read_record(file["input"], Attributes, names=names, channel_names=channel_names),
+            _read_record(file["preprocessing"], Preprocessing),
+            file["reach"][...],
+            file.attrs["config"],
+            file.attrs["fingerprint"],
+            is_prediction=not steps,
+        )
+    return Fit(clustering, description)
 
 
 def read_fingerprint(path: Path) -> str | None:
@@ -123,15 +194,14 @@ def read_fingerprint(path: Path) -> str | None:
         return None
 
 
-def read_centroids(path: Path) -> Array:
+def read_start(path: Path) -> Array | Fit:
     """The starting centroids that `cluster.init` names: a `.npy` file or an earlier result."""
     if not path.is_file():
         raise UserError(
             f"cluster.init: there is no file {path}. It takes k-means++, random, a .npy file or a result.h5."
         )
     if path.suffix.lower() != ".npy":
-        with open_result(path, "cluster.init") as file:
-            return file["centroids"][...]
+        return read_fit(path, "cluster.init")
     try:
         return np.array(np.lib.format.open_memmap(path, "r")).astype(np.float64, casting="same_kind")
     except (OSError, ValueError, TypeError):

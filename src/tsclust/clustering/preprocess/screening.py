@@ -1,0 +1,126 @@
+"""One pass that finds the gaps and bad values, and refuses those that the preprocessing cannot mend."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from tsclust.arrays import Array
+from tsclust.clustering.preprocess.fitted import Preprocessing, lengths_of
+from tsclust.clustering.survey import LARGEST, Place
+from tsclust.errors import UserError
+from tsclust.parallel.block import Block
+
+FILL_OR_DROP = "mean (the attribute's mean) or drop (the sample gets the label -1)"
+AT_EDGE = f"where nothing can be interpolated. Set preprocess.missing={FILL_OR_DROP}"
+
+
+class Tally(NamedTuple):
+    """What the preprocessing does about NaN. It adds across ranks."""
+
+    filled_values: int = 0
+    filled_samples: int = 0
+    dropped_samples: int = 0
+    shorter_series: int = 0
+
+
+class _Fault(NamedTuple):
+    row: int
+    column: int | None
+    words: str
+
+
+def screen(
+    block: Block, rules: Preprocessing, place: Place, also: Callable[[int, Array], None] | None = None
+) -> tuple[Array | None, Tally]:
+    """A mask of the local rows to keep, or None if no rank drops any, and the tally of all. Collective.
+
+    `also(worker, values)` is shown the rows in passing.
+    """
+    kept = np.ones(block.count, bool)
+    tallies, faults = np.zeros((block.grid.team.size, len(Tally._fields)), np.int64), []
+    lowest = -1 if rules.transform == "log1p" else -LARGEST
+
+    def work(worker: int, rows: slice, values: Array) -> None:
+        fault = None
+        if not (lowest < float(values.min()) and float(values.max()) <= LARGEST):  # NaN fails too
+            missing = np.isnan(values).reshape(len(values), -1, block.channels)
+            gap, kept[rows], tally = _gaps(missing, rules)
+            tallies[worker] += tally
+            fault = min(filter(None, (_bad_value(values, lowest), gap)), key=lambda at: at.row, default=None)
+        if fault:
+            faults.append(fault._replace(row=block.rows.start + rows.start + fault.row))
+        elif also:
+            also(worker, values)
+
+    block.visit(work)
+    with block.grid.world.agreed():
+        if faults:
+            row, column, words = min(faults)
+            raise UserError(f"{place(row, column)} {words}.")
+    tally = Tally(*block.grid.samples.allreduce(tallies.sum(axis=0)).tolist())
+    return kept if tally.dropped_samples else None, tally
+
+
+def with_dropped(entries: Array, kept: Array | None, filler: float) -> Array:
+    """The entries of the kept rows, among a filler for each of the others."""
+    if kept is None:
+        return entries
+    every = np.full((len(kept), *entries.shape[1:]), filler, entries.dtype)
+    every[kept] = entries
+    return every
+
+
+def _bad_value(values: Array, lowest: float) -> _Fault | None:
+    least, greatest = float(np.fmin.reduce(values, None)), float(np.fmax.reduce(values, None))
+    if not (least <= lowest or greatest > LARGEST):
+        return None
+    is_bad = (values <= np.float64(lowest)) | (values > np.float64(LARGEST))
+    row, column = divmod(int(is_bad.argmax()), values.shape[1])
+    if abs(value := float(values[row, column])) >= LARGEST:
+        return _Fault(row, column, f"is {value:g}. Values must be finite and within ±{LARGEST:g}")
+    words = "preprocess.transform=log1p needs values above -1. Correct it, or choose another transform"
+    return _Fault(row, column, f"is {value:g}, but {words}")
+
+
+def _gaps(missing: Array, rules: Preprocessing) -> tuple[_Fault | None, Array, Tally]:
+    """The first fault, the rows to keep and the tally, given where (rows, steps, channels) is NaN."""
+    count, steps, channels = missing.shape
+    flat, lengths = missing.reshape(count, -1), lengths_of(missing)
+    ends = lengths if rules.takes_any_length else np.full(count, steps)
+    is_empty = lengths == 0
+    has_gap = is_empty | (flat.any(axis=1) & (flat.argmax(axis=1) < ends * channels))
+    if rules.missing == "drop":
+        return None, ~has_gap, Tally(0, 0, has_gap.sum(), np.sum(ends[~has_gap] < steps))
+    refused = is_empty if rules.missing == "mean" else has_gap
+    if rules.missing == "interpolate":
+        refused = (missing[:, 0] | missing[np.arange(count), ends - 1]).any(axis=1)
+    row = int(refused.argmax())
+    fault = _Fault(row, *_explain(missing[row], lengths[row], ends[row])) if refused[row] else None
+    filled = np.count_nonzero(missing) - (steps - ends).sum() * channels
+    return fault, ~refused, Tally(filled, has_gap.sum(), 0, np.sum(ends < steps))
+
+
+def _explain(missing: Array, length: int, end: int) -> tuple[int | None, str]:
+    """The column at fault in a refused sample, (steps, channels), and what to say about it."""
+    steps, channels = missing.shape
+    if length == 0:
+        return None, "has no value at all. Remove it, or set preprocess.missing=drop to give it the label -1"
+    if missing[0].any():
+        return int(missing[0].argmax()), (
+            f"is NaN, a gap at the start, {AT_EDGE}. If the series of a table begin at different times, set "
+            "input.align=first, with preprocess.length=N or cluster.metric=dtw if their lengths then differ"
+        )
+    if length < end:
+        return length * channels, (
+            f"is NaN, like all after it: the series has length {length:,}, not {steps:,}. Set "
+            f"cluster.metric=dtw, or preprocess.length=N to resample every series, or "
+            f"preprocess.missing={FILL_OR_DROP}. If the series of a table begin at different times, "
+            "add input.align=first"
+        )
+    if missing[end - 1].any():
+        column = (end - 1) * channels + int(missing[end - 1].argmax())
+        return column, f"is NaN, a gap at the end of one channel, {AT_EDGE}"
+    return int(missing.argmax()), (
+        f"is NaN, a gap. Set preprocess.missing=interpolate (a line between its neighbours), {FILL_OR_DROP}"
+    )

@@ -1,0 +1,85 @@
+"""Streams a source through a fitted model. Each thread reads, preprocesses and assigns a piece at a time."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from tsclust.arrays import Array
+from tsclust.clustering.model import Model
+from tsclust.clustering.prediction import Prediction, distance_tables, predict, preprocessed
+from tsclust.clustering.preprocess import Preprocessing, Tally
+from tsclust.clustering.survey import Place, check_each_weight, digest_of, survey
+from tsclust.errors import UserError
+from tsclust.parallel.block import Block
+from tsclust.parallel.grid import Grid, even_part
+from tsclust.parallel.group import Group
+from tsclust.storage.source import Source
+
+PIECE_VALUES = 2**21
+
+
+class Assigner:
+    """`rows` are this rank's. Beside one piece a thread, it holds only a label and two numbers a row."""
+
+    def __init__(self, model: Model, preprocessing: Preprocessing, source: Source, grid: Grid) -> None:
+        self._model, self._preprocessing, self._source, self._grid = model, preprocessing, source, grid
+        self.rows = even_part(source.samples, grid.world)
+        self._width = max(source.length, model.geometry.length) * source.channels
+        # Every piece prepares the centroids anew, so it has at least as many rows as they.
+        self._step = max(PIECE_VALUES // self._width, len(model.centroids))
+
+    def assign(self) -> tuple[Prediction, str]:
+        """This rank's rows with the tally of all, and a digest of the data. Collective."""
+        count, world, team = len(self.rows), self._grid.world, self._grid.team
+        labels, distances, costs = np.empty(count, np.int32), np.empty(count), np.empty(count)
+        hashes, tallies = np.empty(count, np.uint64), np.zeros((team.size, len(Tally._fields)), np.int64)
+        mistakes: dict[int, UserError] = {}
+        with world.agreed():
+            if (weights := self._source.weights(self.rows)) is not None:
+                check_each_weight(weights, self.rows, self._source.place)
+
+        def work(worker: int, start: int, stop: int) -> None:
+            alone = Grid(Group(), threads=1)
+            for own in self._pieces(start, stop):
+                if min(list(mistakes), default=count) < own.start:
+                    return
+                try:
+                    block, place = self._read(own, alone)
+                    hashes[own] = survey(block, place).hashes
+                    found = predict(self._model, self._preprocessing, block, place)
+                except UserError as mistake:
+                    mistakes[own.start] = mistake
+                    return
+                labels[own], distances[own], costs[own] = found.labels, found.distances, found.costs
+                tallies[worker] += found.tally
+
+        team.spread(work, count, self._width * len(self._model.centroids))
+        with world.agreed():
+            if mistakes:
+                raise mistakes[min(mistakes)]
+        tally = Tally(*world.allreduce(tallies.sum(axis=0)).tolist())
+        costs *= 1 if weights is None else weights
+        return Prediction(labels, distances, costs, tally), digest_of(hashes, weights, self.rows, world)
+
+    def tables(self) -> Iterator[tuple[Array, Array]]:
+        """The distances to every centroid, from a second reading."""
+        local = Grid(Group(), threads=self._grid.team.size)
+        for own in self._pieces(0, len(self.rows)):
+            block, place = self._read(own, local)
+            block, kept, _ = preprocessed(block, self._preprocessing, place)
+            yield from distance_tables(self._model, block, self.rows.start + own.start, kept)
+
+    def _pieces(self, start: int, stop: int) -> Iterator[slice]:
+        return (slice(row, min(row + self._step, stop)) for row in range(start, stop, self._step))
+
+    def _read(self, own: slice, local: Grid) -> tuple[Block, Place]:
+        """Some of this rank's rows as a block of their own, and the places of that block's rows."""
+        source, rows = self._source, self.rows[own]
+        values = source.read(rows, range(source.length))
+        extent = len(rows), source.length, source.channels, range(len(rows)), range(values.shape[1])
+        block = Block(local, *extent, values, owns_values=True)
+
+        def place(row: int, column: int | None) -> str:
+            return source.place(rows.start + row, column)
+
+        return block, place

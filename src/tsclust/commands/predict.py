@@ -1,0 +1,94 @@
+"""Assign new samples to the clusters of a result, with its preprocessing, and write them to `output.dir`.
+
+tsclust predict results/result.h5 input.path=february.parquet
+"""
+
+import argparse
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from tsclust.clustering.prediction import cluster_reach
+from tsclust.commands.arguments import add_settings
+from tsclust.commands.assigning import Assigner
+from tsclust.commands.comparison import compare, comparison_words
+from tsclust.commands.matching import check_shape, settings_for, wanted_names
+from tsclust.commands.opening import open_samples
+from tsclust.commands.summary import (
+    closing_words,
+    fingerprint_of,
+    opening_words,
+    speaker,
+    summary_of,
+    tally_words,
+)
+from tsclust.parallel.exact import exact_sum
+from tsclust.parallel.grid import Grid
+from tsclust.parallel.group import Group
+from tsclust.parallel.stopwatch import Stopwatch
+from tsclust.settings import Settings
+from tsclust.storage.folder import OutputFolder
+from tsclust.storage.outputs import Summary, write_outputs
+from tsclust.storage.result import Fit, read_fit
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("result", metavar="RESULT.h5", help="the result.h5 of a run, or its folder")
+    add_settings(parser, "input", "parallel", "output")
+
+
+def main(arguments: argparse.Namespace, world: Group) -> int:
+    stopwatch = Stopwatch(world)
+    path = Path(arguments.result).expanduser()
+    path = world.on_root(lambda: path / "result.h5" if path.is_dir() else path)
+    fit = world.on_root(lambda: read_fit(path, "The result"))
+    settings = world.on_root(lambda: settings_for(fit, path, arguments.settings))
+    grid = Grid(world, 1, settings.parallel.threads)  # rows are streamed, so none is too wide for a rank
+    with OutputFolder(settings.output, world).claimed() as folder:
+        folder.check_spares([path])
+        _predict(fit, settings, grid, folder, stopwatch)
+    return 0
+
+
+def _predict(fit: Fit, settings: Settings, grid: Grid, folder: OutputFolder, stopwatch: Stopwatch) -> None:
+    world, say = grid.world, speaker(grid.world)
+    source = open_samples(settings.input, folder.path, world, say, False, *wanted_names(fit))
+    folder.check_spares(source.files)
+    check_shape(fit, source)
+    preprocessing = replace(fit.description.preprocessing, missing=settings.preprocess.missing)
+    assigner = Assigner(fit.clustering.model, preprocessing, source, grid)
+    with world.agreed():
+        ids = source.ids(assigner.rows)
+
+    say(opening_words(source, grid))
+    stopwatch.start("iterate")
+    (labels, distances, costs, tally), digest = assigner.assign()
+    fingerprint = fingerprint_of(settings, digest, fit.description.fingerprint.encode())
+    folder.check_replaceable(fingerprint)
+
+    stopwatch.start("write")
+    counts = world.allreduce(np.bincount(labels + 1, minlength=len(fit.clustering.counts) + 1))[1:]
+    inertia = exact_sum(costs, world)
+    clustering = replace(fit.clustering, labels=labels, distances=distances, counts=counts, inertia=inertia)
+    description = replace(
+        fit.description,
+        samples=source.samples,
+        preprocessing=preprocessing,
+        reach=cluster_reach(labels, distances, counts, world),
+        config=settings.as_yaml(),
+        fingerprint=fingerprint,
+        is_prediction=True,
+    )
+    comparison = compare(fit, Fit(clustering, description), world)
+
+    def summarise() -> Summary:
+        return summary_of(clustering, description, tally, grid) | {
+            "against_fit": comparison,
+            "seconds": stopwatch.slowest(world),
+        }
+
+    summary = write_outputs(
+        folder.path, grid, ids, clustering, description, settings.output, summarise, assigner.tables()
+    )
+    say(*tally_words(tally), comparison_words(comparison), closing_words(summary, folder.path))
