@@ -1,0 +1,75 @@
+import itertools
+
+import numpy as np
+import pytest
+from preparations import SCALES, prepared, ragged
+
+from tsclust.cli import _dispatch
+from tsclust.errors import UserError
+from tsclust.parallel.grid import Grid
+from tsclust.parallel.group import Group
+
+from jobs import read_result, write_samples
+
+pytestmark = pytest.mark.mpi
+
+
+@pytest.fixture
+def world():
+    from mpi4py import MPI
+
+    from tsclust.parallel.mpi import MpiGroup
+
+    return MpiGroup(MPI.COMM_WORLD)
+
+
+def splits(world):
+    return [split for split in range(1, world.size + 1) if world.size % split == 0]
+
+
+def test_every_step_has_the_serial_bits_on_any_grid(world):
+    shapings = [
+        {"missing": "mean"},
+        {"missing": "drop", "length": 9},
+        {"missing": "interpolate", "transform": "derivative"},
+    ]
+    for split in splits(world):
+        grid = Grid(world, split, 1)
+        for count, scale, keys in zip(
+            itertools.cycle([41, 3, 41, 41]), SCALES * 2, shapings * 2 + shapings[::-1] * 2
+        ):
+            samples = ragged(count, count, shorter="length" in keys)
+            weights = np.arange(keys.get("length", 23) * 2)
+            alone, shared = (
+                prepared(samples, False, weights, grid=each, scale=scale, **keys) for each in (None, grid)
+            )
+            own = shared.block
+            np.testing.assert_array_equal(
+                own.values, alone.block.values[own.rows.start : own.rows.stop, own.own_columns]
+            )
+            assert (shared.digest(), shared.tally) == (alone.digest(), alone.tally)
+
+
+def test_a_late_bad_value_stops_every_rank(world):
+    samples = np.ones((20, 8))
+    samples[-1, -1] = np.nan
+    for split in splits(world):
+        with pytest.raises(UserError, match="row 19, column 7 is NaN"):
+            prepared(samples, grid=Grid(world, split, 1))
+
+
+def test_run_and_predict_write_the_serial_result(world, tmp_path):
+    folder = world.share(tmp_path)
+    world.on_root(lambda: write_samples(folder / "data.h5", ragged(1, 30, shorter=False)))
+    both = [f"input.path={folder}/data.h5", "output.all_distances=true", "parallel.threads=1"]
+    fit = [*both, "cluster.k=3", "cluster.restarts=1", "preprocess.missing=drop", "preprocess.scale=standard"]
+    world.on_root(lambda: _dispatch([*fit, f"output.dir={folder}/serial"], Group()))
+    _dispatch(
+        [*fit, f"output.dir={folder}/run", f"parallel.attribute_split={splits(world)[1 % world.size]}"], world
+    )
+    _dispatch(["predict", f"{folder}/serial", *both, f"output.dir={folder}/predict"], world)
+    world.allgather(None)  # the root has written
+    for kind, name in itertools.product(
+        ("run", "predict"), ("labels", "distances", "all_distances", "reach", "inertia")
+    ):
+        np.testing.assert_array_equal(read_result(folder / kind)[name], read_result(folder / "serial")[name])
