@@ -38,14 +38,16 @@ def starting_centroids(start: Array | Fit, source: Source, prepared: Prepared) -
     model, earlier = start.clustering.model, start.description
     length, channels = model.geometry.length, model.geometry.channels
     steps, picks = np.arange(length), np.arange(channels)
-    if earlier.preprocessing.length is None and prepared.preprocessing.length is None:
+    if not (earlier.preprocessing.takes_any_length or prepared.preprocessing.takes_any_length):
         is_period = source.is_time_axis and earlier.attributes.is_time_axis
         steps = _positions(source.attribute_names, earlier.attributes.names, length, is_period)
     if max(channels, source.channels) > 1:
         picks = _positions(source.channel_names, earlier.attributes.channel_names, channels, False)
     shape = (-1, len(steps), len(picks))
     centroids = model.centroids.reshape(-1, length, channels)[:, steps][:, :, picks]
-    if shape[1:] != (prepared.block.length, source.channels):
+    if len(picks) != source.channels or not (
+        len(steps) == prepared.block.length or prepared.preprocessing.warps
+    ):
         return centroids  # for the search to refuse
     columns = (steps[:, None] * channels + picks).ravel()
     return prepared.preprocessing.adopted(model.centroids, earlier.preprocessing, columns).reshape(shape)
@@ -55,7 +57,7 @@ def _positions(wanted: list[str] | None, known: list[str] | None, count: int, is
     """Where an earlier result has each name. Without names, or for another period, positions count."""
     if not wanted or not known or wanted == known:
         return np.arange(count)
-    names = Names(known[:count], count, "cluster.init", "attribute")
+    names = Names(known, count, "cluster.init", "attribute")
     if missing := [name for name in wanted if names.find(name) is None]:
         if is_period:
             return np.arange(count)

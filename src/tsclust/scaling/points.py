@@ -11,7 +11,7 @@ import numpy as np
 from tsclust.parallel.stopwatch import PHASES
 from tsclust.scaling.study import Study
 from tsclust.storage.folder import RESULT, SUMMARY
-from tsclust.storage.result import read_centroids
+from tsclust.storage.result import read_fit
 
 
 @dataclass(frozen=True)
@@ -67,8 +67,8 @@ def measured(size: int, runs: list[Path]) -> Point:
 
 def differing_runs(runs: list[Path]) -> list[Path]:
     """Those whose centroids are not the first one's, to the bit."""
-    first = read_centroids(runs[0] / RESULT).tobytes()
-    return [run for run in runs[1:] if read_centroids(run / RESULT).tobytes() != first]
+    bits = [read_fit(run / RESULT, "The study").clustering.model.centroids.tobytes() for run in runs]
+    return [run for run, own in zip(runs, bits, strict=True) if own != bits[0]]
 
 
 def projected(study: Study, points: list[Point]) -> list[Point]:
