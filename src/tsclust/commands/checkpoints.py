@@ -17,7 +17,6 @@ from tsclust.storage.folder import CHECKPOINT, OutputFolder
 
 STOPPED = 75  # the exit status; EX_TEMPFAIL in sysexits.h
 GRACE_SECONDS = 3.0  # for the step in hand
-ROOT_SECONDS = 10.0  # more for the other ranks, so that the root can save first
 
 
 class _Stopped(Exception):
@@ -53,6 +52,12 @@ class Checkpoints:
                     job()
             except _Stopped:
                 return self._world.on_root(self._report)
+            except RuntimeError:
+                if (
+                    self._alarm.cause and self._world.size > 1
+                ):  # MPI has lost a rank that ended a moment sooner
+                    self._end()
+                raise
         if self._world.is_root:
             self._path.unlink(missing_ok=True)
         return 0
@@ -107,7 +112,10 @@ class Checkpoints:
     def _end_unless(self, ended: threading.Event) -> None:
         """Runs beside the job, so it calls no collective."""
         self._save()
-        if not ended.wait(GRACE_SECONDS + ROOT_SECONDS * (not self._world.is_root)):
-            if sys.stdout.isatty():
-                print("\x1b[?25h", file=sys.__stdout__)  # the cursor, which a progress bar hides
-            self._world.abort(self._report() if self._world.is_root else STOPPED)
+        if not ended.wait(GRACE_SECONDS):
+            self._end()
+
+    def _end(self) -> None:
+        if sys.stdout.isatty():
+            print("\x1b[?25h", file=sys.__stdout__)  # the cursor, which a progress bar hides
+        self._world.abort(self._report() if self._world.is_root else STOPPED)

@@ -31,7 +31,7 @@ class Group:
         return np.zeros(3)
 
     def abort(self, status: int) -> NoReturn:
-        """End every rank now, whatever it is doing. Not collective."""
+        """End the job now, whatever its ranks are doing. Each should call it, from any thread."""
         os._exit(status)
 
     def allreduce(self, array: Array, reduction: Reduction = "sum") -> Array:

@@ -46,6 +46,10 @@ def _start_mpi() -> Any:
         ) from None
     from tsclust.parallel.mpi import library_name
 
+    # Over UCX, MPICH 5.0 sends stray heap bytes with its address, which overflow Slurm's PMI line at random.
+    spans_nodes = "PMI_JOBID" in os.environ and (_first_set(("SLURM_STEP_NUM_NODES",)) or 1) > 1
+    if spans_nodes and library_name().startswith("MPICH 5.0") and "ucx ofi" in MPI.Get_library_version():
+        os.environ.setdefault("MPIR_CVAR_CH4_NETMOD", "ofi")
     # MPICH aborts as it starts under Open MPI's launcher, so that pair is caught beforehand.
     foreign = "OMPI_COMM_WORLD_SIZE" in os.environ and library_name().startswith("MPICH")
     if not foreign:

@@ -13,6 +13,7 @@ from tsclust.arrays import Array
 from tsclust.parallel.group import Group, Item, Reduction
 
 LONGEST_MESSAGE = 2**27  # elements: Open MPI refuses counts from 2**31, and MPI may copy each message
+ROOT_SECONDS = 10  # that the other ranks leave the root to finish saving, before they abort
 
 _OPERATIONS = {"sum": MPI.SUM, "min": MPI.MIN, "max": MPI.MAX}
 
@@ -43,7 +44,10 @@ class MpiGroup(Group):
         return self._traffic.copy()
 
     def abort(self, status: int) -> NoReturn:
-        self._communicator.Abort(status)
+        # srun would kill the other ranks and report that signal as the status, so there each just exits.
+        if os.environ.get("SLURM_STEP_NUM_TASKS") != str(self.size) or "MPI_LOCALNRANKS" in os.environ:
+            time.sleep(ROOT_SECONDS * (not self.is_root))
+            self._communicator.Abort(status)
         os._exit(status)
 
     @contextmanager

@@ -1,0 +1,105 @@
+import csv
+import json
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from jobs import PROJECT, read_result, write_samples
+
+JOB = ("input.path=samples.h5", "cluster.k=7", "cluster.restarts=2", "output.csv=false")
+# Imported by every Python of a job. In the job's first life, the search lingers from its fourth step on.
+LINGER = """
+import os, pathlib, time
+if "SLURM_STEP_ID" in os.environ and not os.environ.get("SLURM_RESTART_COUNT"):
+    from tsclust.clustering.search import Search
+
+    steps = Search.steps
+    def slowed(self, resumed):
+        for index, step in enumerate(steps(self, resumed)):
+            if index >= 3:
+                pathlib.Path("reached").touch()
+                time.sleep(float(os.environ["LINGER"]))
+            yield step
+    Search.steps = slowed
+"""
+
+
+@pytest.fixture
+def expected(command):
+    write_samples("samples.h5", np.random.default_rng(0).random((300, 6)))
+    assert command(*JOB, "output.dir=unbroken")[0] == 0
+    return read_result("unbroken")
+
+
+def assert_same(expected):
+    for name in ("labels", "centroids", "history"):
+        assert read_result("results")[name].tobytes() == expected[name].tobytes()
+
+
+def submit(slurm, script, *options, **variables):
+    return slurm(
+        "sbatch", "--parsable", "--output=log", *options, PROJECT / "slurm" / script, *JOB, **variables
+    )
+
+
+def submit_lingering(slurm, seconds, **variables):
+    Path("sitecustomize.py").write_text(LINGER)
+    variables |= {"PYTHONPATH": f"{Path.cwd()}:{PROJECT / 'src'}", "LINGER": str(seconds)}
+    job = submit(slurm, "requeue.sbatch", "--ntasks-per-node=1", **variables)
+    slurm.until(Path("reached").exists)
+    return job
+
+
+@pytest.mark.parametrize(
+    ("script", "options", "ranks"), [("mpi.sbatch", ["--ntasks-per-node=2"], 4), ("threads.sbatch", [], 2)]
+)
+def test_the_scripts_run(slurm, expected, script, options, ranks):
+    assert slurm.outcome(submit(slurm, script, *options))["JobState"] == "COMPLETED", Path("log").read_text()
+    assert json.loads(Path("results/summary.json").read_text())["ranks"] == ranks
+    assert_same(expected)
+
+
+def test_a_signalled_job_requeues_itself_and_ends_as_an_unbroken_one(slurm, expected):
+    job = submit_lingering(slurm, 0.3)
+    slurm("scancel", "--signal=USR1", job)
+    outcome, log = slurm.outcome(job), Path("log").read_text()
+    assert (outcome["JobState"], outcome["Restarts"]) == ("COMPLETED", "1"), log
+    assert "Stopped by SIGUSR1" in log and "Resuming" in log
+    assert_same(expected)
+
+
+def test_preemption_amid_a_long_step_gives_75_and_requeues_are_bounded(slurm, expected):
+    job = submit_lingering(slurm, 100, MOST_REQUEUES="0")
+    slurm("scancel", "--signal=TERM", f"{job}.0")
+    outcome, log = slurm.outcome(job), Path("log").read_text()
+    assert (outcome["ExitCode"], outcome["Restarts"]) == ("75:0", "0"), log
+    assert "Not requeued again" in log and Path("results/checkpoint.h5").exists()
+
+
+def test_a_cancelled_job_saves_and_stays_cancelled(slurm, expected):
+    job = submit_lingering(slurm, 0.3)
+    slurm("scancel", job)
+    outcome = slurm.outcome(job)
+    assert (outcome["JobState"], outcome["Restarts"]) == ("CANCELLED", "0")
+    assert Path("results/checkpoint.h5").exists()
+
+
+def test_the_limits_are_slurms(slurm):
+    ask = "from tsclust.commands.alarm import seconds_allowed as s; print(s('auto'))"
+    assert 240 < float(slurm("srun", "--ntasks=1", "--time=5", sys.executable, "-c", ask)) < 290
+
+
+def test_a_study_over_nodes_gives_its_table_and_plot(slurm, expected):
+    study = "scale", *JOB, "--nodes=1,2", "--repeats=1", "--iterations=3", "--project=8", "--sbatch=--time=5"
+    slurm(sys.executable, "-m", "tsclust", *study)
+    slurm.until(lambda: not slurm("squeue", "--noheader"))
+    assert "All runs gave the same centroids" in Path("scaling/collect.log").read_text()
+    rows = list(csv.DictReader(Path("scaling/scaling.csv").read_text().splitlines()))
+    assert [(row["basis"], row["nodes"], row["ranks"]) for row in rows] == [
+        ("measured", "1", "1"),
+        ("measured", "2", "2"),
+        ("projected", "8", "8"),
+    ]
+    assert Path("scaling/scaling.png").read_bytes().startswith(b"\x89PNG")
