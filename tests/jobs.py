@@ -11,6 +11,7 @@ import numpy as np
 
 from tsclust.clustering.search import Search
 from tsclust.clustering.survey import survey
+from tsclust.metrics import metric_class
 from tsclust.parallel.block import Block
 from tsclust.parallel.grid import Grid, even_part
 from tsclust.parallel.group import Group
@@ -87,3 +88,36 @@ def fit(*arguments, **settings):
     for _ in search.steps():
         pass
     return search.result()
+
+
+def random_walks(count, length, channels=1, shortest=None, dtype=np.float32, seed=0):
+    """(count, length, channels). With `shortest`, all but the first end at random, padded with NaN."""
+    random = np.random.default_rng(seed)
+    walks = random.standard_normal((count, length, channels)).cumsum(axis=1).astype(dtype)
+    for walk in walks[1:] if shortest else ():
+        walk[random.integers(shortest, length + 1) :] = np.nan
+    return walks
+
+
+def metric_of(samples, length=None, **settings):
+    block, chosen = block_of(samples), ClusterSettings(k=1, **settings)
+    kind = metric_class(chosen.metric)
+    return kind(block, kind.fit_geometry(block, chosen, survey(block, str).extent, length))
+
+
+def same_bits(first, second):
+    """Whether two clusterings agree in all that the promise covers."""
+    return (
+        first.model.centroids.tobytes() == second.model.centroids.tobytes()
+        and np.array_equal(first.counts, second.counts)
+        and (first.inertia, first.iterations) == (second.inertia, second.iterations)
+    )
+
+
+def world():
+    """All ranks, for the tests that `mpirun` starts."""
+    from mpi4py import MPI
+
+    from tsclust.parallel.mpi import MpiGroup
+
+    return MpiGroup(MPI.COMM_WORLD)

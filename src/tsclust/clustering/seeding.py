@@ -51,8 +51,8 @@ def plus_plus(metric: Metric, k: int, random: np.random.Generator) -> Array:
     """Greedy k-means++. Collective.
 
     Large data is seeded on a weighted sample. A first sample, drawn by weight, gives rough centroids.
-    The next takes half of its draws by the cost to those, over all rows, so that it holds any small far
-    cluster. That is repeated while it finds most of the cost to have been in such clusters.
+    The next is drawn also by the cost to those, over all rows, and evenly from their clusters, so that it
+    holds any small far cluster. That is repeated while most of the cost proves to be in such clusters.
     """
     block, group = metric.block, metric.block.grid.samples
     size = max(SMALLEST_SAMPLE, ROWS_A_CLUSTER * k)
@@ -62,10 +62,12 @@ def plus_plus(metric: Metric, k: int, random: np.random.Generator) -> Array:
     masses = weights / exact_sum(weights, group)
     centroids, _ = _greedy(metric.on(_sample(block, masses, size, random)), k, random)
     for _ in range(MOST_ROUNDS):
-        costs = block.weighted(metric.costs(centroids, metric.assign(centroids)))
+        labels = metric.assign(centroids)
+        costs = block.weighted(metric.costs(centroids, labels))
         if (inertia := exact_sum(costs, group)) == 0:
             break
-        masses += costs / inertia
+        counts = group.allreduce(np.bincount(labels[weights > 0], minlength=k))
+        masses += costs / inertia + (weights > 0) / (k * counts.clip(1))[labels]
         centroids, estimate = _greedy(metric.on(_sample(block, masses, size, random)), k, random)
         if estimate > inertia / 2 and len(centroids) == k:
             break

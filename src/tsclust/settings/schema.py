@@ -10,6 +10,7 @@ from pydantic.fields import FieldInfo
 
 from tsclust.errors import UserError, suggest
 from tsclust.settings.cluster import ClusterSettings
+from tsclust.settings.dialect import Dumper
 from tsclust.settings.fields import Section
 from tsclust.settings.input import InputSettings
 from tsclust.settings.job import CheckpointSettings, OutputSettings, ParallelSettings
@@ -27,7 +28,7 @@ class Settings(Section):
     output: OutputSettings
 
     def as_yaml(self) -> str:
-        return yaml.safe_dump(self.model_dump(mode="json"), sort_keys=False, allow_unicode=True)
+        return yaml.dump(self.model_dump(mode="json"), Dumper=Dumper, sort_keys=False, allow_unicode=True)
 
 
 SECTIONS: dict[str, Any] = {name: field.annotation for name, field in Settings.model_fields.items()}

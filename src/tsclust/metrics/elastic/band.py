@@ -20,7 +20,6 @@ from tsclust.compiled.lanes import (
     Vector,
     bits_of,
     cheaper,
-    convert,
     larger,
     load,
     load_first,
@@ -35,11 +34,11 @@ from tsclust.compiled.lanes import (
 
 
 class Series(NamedTuple):
-    """Samples or centroids as they are stored."""
+    """Samples or centroids as they are stored, in the working precision."""
 
     values: Array  # (count, steps x channels), NaN past the end
     lengths: Array  # (count,) int32
-    origin: Array  # subtracted from a row as it is loaded: in the working precision, padded to whole squares
+    origin: Array  # subtracted from a row as it is loaded: padded to whole squares
 
 
 class Workspace(NamedTuple):
@@ -84,7 +83,7 @@ def _load_lanes(series: Series, picks: Array, first: int, work: Workspace, side:
             for lane in range(SQUARE):
                 index = loaded[group + lane] * columns + column
                 prefetch(series.values, index + 4 * SQUARE)
-                value = convert(load_first(series.values, index, columns - column, SQUARE), target.dtype)
+                value = load_first(series.values, index, columns - column, SQUARE)
                 store(work.square, lane * SQUARE, where(value == value, value - origin, 0))
             transpose(work.square, 0, SQUARE, target, column * lanes + group, lanes)
     return shortest, longest

@@ -11,7 +11,6 @@ from tsclust.arrays import Array
 from tsclust.compiled.jit import kernel
 from tsclust.compiled.lanes import (
     aligned,
-    convert,
     larger,
     load,
     load_first,
@@ -109,7 +108,7 @@ def screen(
             cost = splat(0, ranges.dtype, WIDTH)
             for column in range(0, min(width, columns), WIDTH):
                 stored = load_first(samples.values, row * columns + column, columns - column, WIDTH)
-                value = convert(stored, ranges.dtype) - load(samples.origin, column, WIDTH)
+                value = stored - load(samples.origin, column, WIDTH)
                 lowest = load(ranges, 2 * centroid * width + column, WIDTH)
                 highest = load(ranges, (2 * centroid + 1) * width + column, WIDTH)
                 outside = larger(larger(value - highest, lowest - value), 0)  # 0 for NaN, past the end

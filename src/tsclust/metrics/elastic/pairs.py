@@ -60,7 +60,7 @@ class Pairs:
         return self.geometry.length * self.geometry.channels * min(self.band, self.block.length)
 
     def samples(self, rows: slice, values: Array) -> Series:
-        return Series(values, self.lengths[rows], self._origin)
+        return Series(values.astype(self.dtype, copy=False), self.lengths[rows], self._origin)
 
     def centroids(self, centroids: Array) -> Series:
         """Shifted before they are rounded to the working precision."""

@@ -1,0 +1,96 @@
+"""Each test runs on all ranks, and compares them with a serial run in the same process."""
+
+import numpy as np
+import pytest
+from sklearn.cluster import KMeans
+
+from tsclust.clustering import seeding
+from tsclust.clustering.survey import survey
+from tsclust.errors import UserError
+from tsclust.parallel.grid import Grid, even_part
+
+import naive
+from jobs import block_of, fit, random_walks, same_bits, world
+
+pytestmark = pytest.mark.mpi
+WEIGHTS = np.random.default_rng(0).integers(4, size=101) / 3
+
+
+def grids(is_split_allowed=True):
+    splits = {1, 2, world().size} if is_split_allowed else {1}
+    return [Grid(world(), split, threads=2) for split in sorted(splits) if world().size % split == 0]
+
+
+def check(samples, *arguments, **settings):
+    serial = fit(samples, *arguments, **settings)
+    for grid in grids("metric" not in settings):
+        result = fit(samples, *arguments, grid=grid, **settings)
+        rows = even_part(len(samples), grid.samples)
+        assert same_bits(result, serial)
+        assert result.history == serial.history
+        assert (result.labels == serial.labels[rows]).all()
+        assert (result.distances == serial.distances[rows]).all()
+    return serial
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_a_given_start_gives_plain_lloyd_and_scikit_learns_labels(dtype):
+    samples = random_walks(101, 53, dtype=dtype)[:, :, 0]
+    result = check(samples, 6, samples[:6])
+    assert (result.labels == naive.lloyd(samples, samples[:6])[0]).all()
+    assert (result.labels == KMeans(6, init=samples[:6], tol=0).fit(samples.astype(float)).labels_).all()
+
+
+@pytest.mark.parametrize("init", ["k-means++", "random"])
+def test_seeding_restarts_and_weights(init):
+    check(random_walks(101, 19, channels=2), 5, weights=WEIGHTS, init=init, restarts=2)
+
+
+def test_seeding_on_a_sample_with_gaps_kept_for_many_clusters(monkeypatch):
+    monkeypatch.setattr(seeding, "SMALLEST_SAMPLE", 150)
+    monkeypatch.setattr(seeding, "ROWS_A_CLUSTER", 1)
+    check(random_walks(600, 900), 35, restarts=1, max_iter=6)
+
+
+def test_ties_refills_and_no_pruning():
+    lattice = np.random.default_rng(0).integers(2, size=(101, 8)).astype(float)
+    for prune in (True, False):
+        assert check(lattice, 7, np.zeros((7, 8)), prune=prune).counts.all()
+
+
+def test_ranks_without_rows():
+    assert check(random_walks(3, 9), 2, restarts=1).counts.tolist() == [2, 1]
+    assert check(random_walks(3, 9), 2, restarts=1, metric="dtw").counts.tolist() == [2, 1]
+
+
+@pytest.mark.parametrize(
+    ("shape", "settings"),
+    [
+        ({}, {"metric": "dtw"}),
+        ({}, {"metric": "dtw", "centroid": "mean"}),
+        ({"shortest": 5, "channels": 2}, {"metric": "dtw"}),
+    ],
+)
+def test_other_metrics(shape, settings):
+    check(random_walks(101, 19, **shape), 4, weights=WEIGHTS, restarts=1, max_iter=12, **settings)
+
+
+def test_the_digest_ignores_the_grid_but_not_the_order():
+    samples = random_walks(101, 19)
+    digest = survey(block_of(samples, WEIGHTS), str).digest
+    assert {survey(block_of(samples, WEIGHTS, grid), str).digest for grid in grids()} == {digest}
+    for other in (samples[::-1], samples[:, ::-1]):
+        assert survey(block_of(other, WEIGHTS), str).digest != digest
+
+
+def test_every_rank_learns_of_a_bad_value_on_the_last():
+    samples = random_walks(101, 19)
+    samples[100, 18] = np.inf
+    for grid in grids():
+        with pytest.raises(UserError, match="row 100, attribute 18 is inf"):
+            fit(samples, 2, grid=grid)
+
+
+def test_dtw_refuses_an_attribute_split():
+    with pytest.raises(UserError, match="warping path"):
+        fit(random_walks(9, 9), 2, metric="dtw", grid=Grid(world(), world().size))
