@@ -125,6 +125,12 @@ def test_ids_that_look_the_same_are_one_sample(read):
 
 def test_date_and_clock_in_two_columns(read):
     read("id,Time,Date,v|p,23:30,2024-01-01,1|p,00:00,2024-01-02,2|").holds({"p": [1, 2]})
+    read("id,date,hour,v|p,2024-01-01,23,1|p,2024-01-01,24,2|p,2024-01-02,1,3|").holds({"p": [1, 2, 3]})
+
+
+def test_each_metric_of_a_host_is_a_sample(read):
+    table = read("time,host,metric,value|1,a,cpu,1|1,a,disk,2|2,a,cpu,3|2,a,disk,4|1,b,cpu,5|1,b,disk,6|")
+    table.holds({"a / cpu": [1, 3], "a / disk": [2, 4], "b / cpu": [5, NAN], "b / disk": [6, NAN]})
 
 
 def test_choices_in_a_long_table(read):
@@ -142,7 +148,9 @@ def test_choices_in_a_long_table(read):
         (long([1, 2, 1]), {}, r"row 2 and row 4: p has two readings.*input\.duplicates"),
         ("id,test,day,v|p,a,1,1|p,b,1,2|p,a,2,2|", {}, r"add test to input\.id"),
         ("id,day,lat,a,b|p,1,45.5,1,2|p,2,45.5,3,4|", {}, r": a, b all hold numbers.*input\.values=b"),
-        ("x,day,v|7,1,1|7,2,2|8,1,1|8,2,3|", {}, r"input\.id=COLUMN"),
+        ("x,day,v|7,1,1|7,2,2|8,1,1|8,2,3|", {}, r"input\.layout=long input\.id=x"),
+        ("gene,pos,v|a,1,1|a,2,2|b,1,1|b,2,3|", {}, r"input\.id=gene input\.time=pos"),
+        ("id,day,target,price|p,1,1,5|p,2,2,6|", {}, "target, price all hold numbers"),
         (long(["2024-01-01", "2024-01-02", "2024-02-30"]), {}, "row 4, column time: '2024-02-30' is no time"),
         (long(["2024-01-01", "2024-01-02", "2424-01-03"]), {}, "to 2424-01-03 there are 146,100 steps"),
         (long([0, 0.37, 1.9, 2.45, 7.01]), {}, r"unevenly spaced.*input\.step"),
@@ -161,6 +169,7 @@ def test_a_column_for_each_sample(read):
     text = "Date;Berri 1;Brébeuf (données);Parc|13/01/2012;35;;1|11/01/2012;83;;2|10/01/2012;9;;3|"
     table = read(text, saved_as="latin-1")
     table.holds({"Berri 1": [9, 83, NAN, 35], "Brébeuf (données)": [NAN] * 4, "Parc": [3, 2, NAN, 1]})
+    read("day,a,Total|1,2,2|2,3,3|", values=":").holds({"a": [2, 3], "Total": [2, 3]})
     read("a,b|1,2|3,4|", layout="columns").holds({"a": [1, 3], "b": [2, 4]})
 
 

@@ -50,6 +50,8 @@ def test_rows_and_weights(read):
     [
         ("id,latitude,a,b|p,45.1,1,2|q,46.2,3,4|", r"latitude may be no readings.*input\.exclude=latitude"),
         ("Vertrag,a,b|4711,1,2|1203,3,4|9921,1,1|", r"Vertrag may be no readings.*input\.id=Vertrag"),
+        ("id,tariff,a|p,01,2|q,12,3|", "tariff may be no readings"),
+        ("id,mass,a|p,5 kg,2|q,6 kg,3|", "'5 kg' is not a number"),
         ("1,0.5,0.1|2,0.2,0.9|3,0.7,0.3|", "column 0 may be no readings"),
         ("id,age,wk1,wk2,wk3|p,31,1,2,3|q,45,3,4,1|", "age may be no readings"),
         ("id,a,b|p,1,2|q,1,3|p,3,4|", r"row 2 and row 4 have the same id, p.*input\.time"),
@@ -81,6 +83,7 @@ def test_leading_columns_beside_a_run_of_weeks(read):
 
 def test_columns_are_placed_by_their_time(read):
     read("id,day10,day2,day1|p,3,2,1|").holds({"p": [1, 2, 3]})
+    read("id,day 0,day -1,day 1|p,2,1,3|").holds({"p": [1, 2, 3]})
     read("id,Nov,Dec,Jan|p,3,2,1|").holds({"p": [3, 2, 1]})
     text = "id,2024-01-04,2024-01-01,2024-01-02|p,4,1,2|q,7,,5|"
     read(text, step="1d").holds({"p": [1, 2, NAN, 4], "q": [NAN, 5, NAN, 7]})

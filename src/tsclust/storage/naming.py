@@ -38,7 +38,7 @@ def words_of(name: str) -> list[str]:
 def stem_of(name: str) -> str:
     """What the names of a sequence share: wk# for wk1 and wk2, and # for numbers, dates and months."""
     marked = re.sub(r"[^\W\d_]+", lambda word: "0" if word[0] in CALENDAR else word[0], name.lower())
-    return re.sub(r"[0-9](?:[-+:/., t_]{0,2}[0-9])*(?:z$| ?[ap]m$)?", "#", marked)
+    return re.sub(r"(?:(?<!\w)-)?[0-9](?:[-+:/., t_]{0,2}[0-9])*(?:z$| ?[ap]m$)?", "#", marked)
 
 
 def is_time_stem(stem: str) -> bool:

@@ -15,8 +15,11 @@ _TIME = (
     r"(?i)^(?:\d{4}[-/.年]\d\d?[-/.月]\d\d?|\d\d?[-/.]\d\d?[-/.](?:\d{4}|\d\d)\b|\d\d?:\d\d|\d{4}[-/]W?\d\d?$|\d\d?/\d{4}$"
     rf"|\d{{4}}[- ]?Q[1-4]$|Q[1-4][- ]\d{{4}}$|(?:\d+\.?[- ])?{_MONTH}[- ]\d|\d{{4}}[- ]{_MONTH}$)"
 )
-# Also what is meant as a number but cannot be read as one, such as <0.5 or $12.
-_NUMBER_LIKE = r"(?i)^(?:[-+\u{2212}(<>~\p{Sc} ]*\d[\d.,'\s]*(?:e[-+]?\d+)?[-)%\p{Sc} ]*|[.,]\d+|true|false)$"
+# Also what is meant as a number but cannot be read as one, such as <0.5, $12 or 5 kg.
+_NUMBER_LIKE = (
+    r"(?i)^(?:[-+\u{2212}(<>~\p{Sc} ]*\d[\d.,'\s]*(?:e[-+]?\d+)?[-)%\p{Sc} ]*"
+    r"(?: [\p{L}/]{1,6})?|[.,]\d+|true|false)$"
+)
 _TWO_WAYS = r"^[-+]?[1-9][0-9]{0,2}MARK[0-9]{3}$"  # 1.234 and 1,234
 _WITH_POINT = r"^[-+]?(?:[1-9][0-9]{0,2}(?:[, '][0-9]{3})+|[0-9]*)(?:\.[0-9]*)?(?:e[-+]?[0-9]+)?$"
 _WITH_COMMA = r"^[-+]?(?:[1-9][0-9]{0,2}(?:[. '][0-9]{3})+|[0-9]*)(?:,[0-9]*)?(?:e[-+]?[0-9]+)?$"

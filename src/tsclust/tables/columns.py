@@ -13,7 +13,7 @@ from tsclust.storage.selection import position_range
 from tsclust.tables import cells, vocabulary
 from tsclust.tables.cells import Kind
 from tsclust.tables.table import Table
-from tsclust.tables.vocabulary import is_id_name, is_time_name, is_unnamed
+from tsclust.tables.vocabulary import is_id_name, is_sure_id, is_time_name, is_unnamed
 
 MOST_KEYS = 8  # columns that are tried together as the id
 
@@ -56,6 +56,7 @@ class Columns:
 
     def __init__(self, table: Table, wanted: Wanted) -> None:
         self.table, self.settings, self.head, self.wanted = table, table.settings, table.head, wanted
+        self.reserved: set[str] = set()
         self.all, settings = table.head.columns, table.settings
         self.roles = Roles(settings.layout, self.named(settings.id, "id"), self.named(settings.time, "time"))
         if settings.weight not in (None, "none"):
@@ -70,12 +71,14 @@ class Columns:
             for name, kind in table.kinds.items()
             if name not in closed and not (kind == Kind.EMPTY and is_unnamed(name) and table.has_header)
         }
-        # Leading zeros make a code, except in a sequence of columns or a time.
+        # Leading zeros suggest a code, except in a sequence of columns or a time.
         stems = Counter(map(stem_of, self.kinds))
-        for name in self.of(Kind.NUMBER):
-            is_apart = (stems[stem_of(name)] == 1 or name == self.all[0]) and not is_time_name(name)
-            if is_apart and table.glance[name].cast(pl.String).str.contains(r"^ *0[0-9]+ *$").any():
-                self.kinds[name] = Kind.TEXT
+        self.codes = [
+            name
+            for name in self.of(Kind.NUMBER)
+            if (stems[stem_of(name)] == 1 or name == self.all[0]) and not is_time_name(name)
+            if table.glance[name].cast(pl.String).str.contains(r"^ *0[0-9]+ *$").any()
+        ]
 
     def has(self, entry: int | str) -> bool:
         """Whether an entry names columns."""
@@ -83,19 +86,27 @@ class Columns:
 
     def named(self, names: Sequence[str] | None, key: str) -> list[str]:
         """Names, or positions where no column has such a name."""
-        return self.chosen(
-            [
-                name if self.has(name) or not re.fullmatch("[0-9]{1,9}", name) else int(name)
-                for name in names or ()
-            ],
-            key,
+        is_position = re.compile("[0-9]{1,9}").fullmatch
+        entries = [int(name) if is_position(name) and not self.has(name) else name for name in names or ()]
+        return self.chosen(entries, key)
+
+    def reserve(self, entries: Sequence[int | str], key: str) -> None:
+        """Columns that are named one by one are readings, whatever they hold."""
+        self.reserved = set(
+            self.chosen([entry for entry in entries if self.table.names.find(str(entry)) is not None], key)
         )
+
+    def readings(self, chosen: list[str]) -> list[str]:
+        """Of the chosen columns: those reserved, and the numbers without another role."""
+        allowed = {*self.of(Kind.NUMBER, Kind.EMPTY), *(self.reserved & self.kinds.keys())}
+        return [name for name in chosen if name in allowed]
 
     def chosen(self, entries: Sequence[int | str], key: str) -> list[str]:
         return [self.all[position] for position in self.table.names.choose(entries, f"input.{key}")]
 
     def of(self, *kinds: Kind) -> list[str]:
-        taken = self.roles.taken
+        """The columns of these kinds that have no role yet."""
+        taken = self.roles.taken | self.reserved
         return [name for name, kind in self.kinds.items() if kind in kinds and name not in taken]
 
     def distinct(self, names: Sequence[str]) -> int:
@@ -106,11 +117,15 @@ class Columns:
 
     def keys(self) -> list[str]:
         """The columns that may name the samples, the likeliest first."""
-        named = list(filter(is_id_name, self.of(Kind.TEXT, Kind.NUMBER, Kind.EMPTY)))  # NA may be an id
-        texts = [name for name in self.of(Kind.TEXT) if name not in named and not is_time_name(name)]
-        return named + [
-            name for name in texts if name == self.all[0] or not cells.as_text(self.head[name]).has_nulls()
+        free = self.of(Kind.TEXT, Kind.NUMBER, Kind.EMPTY)  # NA may be an id
+        labels = [name for name in free if self.kinds[name] == Kind.TEXT or name in self.codes]
+        sure = list(filter(is_sure_id, free))
+        named = sure + [name for name in (labels if sure else free) if is_id_name(name) and name not in sure]
+        others = [name for name in labels if name not in named and not is_time_name(name)]
+        filled = [
+            name for name in others if name == self.all[0] or not cells.as_text(self.head[name]).has_nulls()
         ]
+        return named + filled
 
     def fewest(self, keys: list[str], beside: Sequence[str] = ()) -> list[str]:
         """The first keys that tell the rows apart (with `beside`), less those that the others imply."""
@@ -119,7 +134,7 @@ class Columns:
             (count for count in range(1, len(keys)) if self.is_unique(*keys[:count], *beside)), len(keys)
         )
         kept = keys[:enough]
-        for name in reversed(keys[:enough]):
+        for name in reversed([key for key in kept if not is_sure_id(key)]):
             if (rest := [key for key in kept if key != name]) and self.distinct(rest) == self.distinct(kept):
                 kept = rest
         return kept

@@ -45,7 +45,8 @@ class Table:
     @cached_property
     def glance(self) -> pl.DataFrame:
         """Rows from all over the head."""
-        return self.head.gather_every(1 + self.head.height // max(GLANCE_CELLS // self.head.width, 20))
+        stride = 1 + self.head.height // max(GLANCE_CELLS // self.head.width, 20)
+        return self.head[np.arange(0, self.head.height, stride)] if stride > 1 else self.head
 
     @cached_property
     def kinds(self) -> dict[str, Kind]:

@@ -38,17 +38,19 @@ ORDERED = {
     "day-first": ("%d/%m/%y", "%d/%m/%Y", "%d-%m-%y", "%d-%m-%Y"),
     "month-first": ("%m/%d/%y", "%m/%d/%Y", "%m-%d-%y", "%m-%d-%Y"),
 }
-CLOCKS = ("", " %H:%M:%S%.f", " %H:%M", " %H:%M:%S%.f%#z", " %H:%M%#z", " %I:%M:%S %p", " %I:%M %p")
+_HOURS = ("%H:%M:%S%.f", "%H:%M", "%H:%M:%S%.f%#z", "%H:%M%#z")
+CLOCKS = ("", " %I:%M:%S %p", " %I:%M %p", *(joint + clock for joint in " T" for clock in _HOURS))
 _NEEDS_ORDER = r"^(\d\d?)[-/](\d\d?)[-/](?:\d{4}|\d\d)\b"
 # Rewritings that bring other spellings to one of the formats.
 _RESPELLINGS = (
-    (r"(\d)T(\d)", "$1 $2"),
     (r" ?(?:UTC|GMT)$| (Z|[-+]\d\d:?\d\d)$", "$1"),
+    (r"^(\S{8,10}) (\d\d?)$", "$1 $2:00"),  # a column of dates and one of hours
     (r"^(Q[1-4])[- ](\d{4})$", "$2$1"),
     *((rf"^(\d{{4}})[- ]?Q{quarter + 1}$", f"$1-{3 * quarter + 1}") for quarter in range(4)),
     (r"^(\d{4})[-/ ](\d)$", "$1-0$2"),
     (r"^(\d{4}-W\d\d?)$", "$1-1"),
 )
+_END_OF_DAY = r"[ T]24:00(:00)?$"
 _CLOCK = r"(?i)^(\d\d?):(\d\d)(?::(\d\d(?:\.\d+)?))? ?([ap]m)?(?: ?- ?\d\d?:\d\d)?$"
 
 
@@ -110,19 +112,25 @@ class TimeReader:
         return pl.Series(times).gather(coded.to_physical()).to_numpy()
 
     def _dates(self, text: pl.Series) -> Array:
-        for pattern, spelling in _RESPELLINGS:
-            text = text.str.replace(pattern, spelling)
+        times = _parse(text, self._formats[0]) if self._formats else np.full(len(text), np.nan)
+        unread = np.flatnonzero(np.isnan(times) & text.is_not_null().to_numpy())
+        rest = text.gather(unread)
+        for pattern, spelling in _RESPELLINGS if len(unread) else ():
+            rest = rest.str.replace(pattern, spelling)
+        late = unread[rest.str.contains(_END_OF_DAY).to_numpy()]
+        rest = rest.str.replace(_END_OF_DAY, "")
         dates = DATES + ORDERED.get(self.order or "", ())
         formats = [date + clock for date, clock in itertools.product(dates, CLOCKS)] + list(MONTHS)
-        times = np.full(len(text), np.nan)
         # A column may mix spellings. Each round learns that of the first date still unread.
-        while len(unread := np.flatnonzero(np.isnan(times) & text.is_not_null().to_numpy())):
-            rest = text.gather(unread)
+        while len(unread):
             fitting = (form for form in self._formats + formats if not np.isnan(_parse(rest[:1], form)[0]))
             if (form := next(fitting, None)) is None:
                 break
             self._formats += [form] * (form not in self._formats)
             times[unread] = _parse(rest, form)
+            failed = np.isnan(times[unread])
+            unread, rest = unread[failed], rest.filter(failed)
+        times[late] += DAY
         return times
 
 

@@ -9,14 +9,12 @@ _THINGS = (
     "patient|subject|participant|customer|client|user|account|household|meter|sensor|device|station|site|host"
     "|series|sample|product|item|store|sku|kunde|paciente|cliente|患者|病人|客户|用户"
 )
-_ID = (
-    r"(.* )?(id|uuid|guid|identifier|key|code|no|nr|number)|id .*|.*编号|name|mrn"
-    rf"|({_THINGS})n? ?(id|no|nr|num|nummer|name)?"
+_SURE_ID = (
+    rf"(.* )?(id|uuid|guid|identifier)|id .*|.*编号|mrn|({_THINGS})n? ?(id|no|nr|num|number|nummer|name)?"
 )
-_NO_READING = (
-    r"(.* )?(lat|latitude|lon|lng|longitude|easting|northing|zip|zipcode|postcode|plz|phone)|long|index"
-    r"|class|label|cluster|target|total"
-)
+_ID = rf"{_SURE_ID}|(.* )?(key|code|no|nr|number)|name"
+_PLACE = r"(.* )?(lat|latitude|lon|lng|longitude|easting|northing|zip|zipcode|postcode|plz|phone)|long|index"
+_OUTCOME = "class|label|cluster|target|total"
 _QUANTITY = r".*\b(income|salary|revenue|price|amount|sales|spend|cost|value|count|balance|total|kwh|age)\b.*"
 
 
@@ -33,6 +31,10 @@ def is_id_name(name: str) -> bool:
     return _is(_ID, name) and not is_time_name(name)
 
 
+def is_sure_id(name: str) -> bool:
+    return _is(_SURE_ID, name) and not is_time_name(name)
+
+
 def is_time_name(name: str) -> bool:
     beside = {"no", "nr", "number", "index", "id", "of", "study", "utc", "local"}
     is_short = name.lower() in ("t", "ts", "dt", "ds")
@@ -46,9 +48,13 @@ def mentions_time(name: str) -> bool:
 
 
 def is_no_reading(name: str) -> bool:
-    """Whether the numbers under this name would be a place, a code or a time."""
+    """Whether the numbers under this name are an id, a place or a time."""
     is_moment = is_time_name(name) and not name.lower().endswith("s")
-    return is_id_name(name) or _is(_NO_READING, name) or is_moment
+    return is_sure_id(name) or _is(_PLACE, name) or is_moment
+
+
+def may_be_no_reading(name: str) -> bool:
+    return is_no_reading(name) or is_id_name(name) or _is(_OUTCOME, name)
 
 
 def is_quantity(name: str) -> bool:

@@ -10,9 +10,9 @@ from tsclust.arrays import Array
 from tsclust.storage.naming import is_time_stem, names_tell_time, stem_of
 from tsclust.tables import cells, vocabulary
 from tsclust.tables.cells import Kind
-from tsclust.tables.columns import Columns
+from tsclust.tables.columns import Columns, override
 from tsclust.tables.table import Table
-from tsclust.tables.vocabulary import is_id_name, is_no_reading
+from tsclust.tables.vocabulary import is_id_name, may_be_no_reading
 
 
 def assign_wide(columns: Columns) -> None:
@@ -21,72 +21,77 @@ def assign_wide(columns: Columns) -> None:
         columns.kinds.pop(name, None)
     roles.excluded_steps = []
     entries = settings.attributes or settings.values or _wanted(columns)
-    spelled_out = set(
-        columns.chosen([entry for entry in entries if table.names.find(str(entry)) is not None], "attributes")
-    )
-    columns.kinds |= {name: Kind.NUMBER for name in spelled_out if name in columns.kinds}
-    first = columns.all[0]
-    if (
-        not table.has_header
-        and first in columns.kinds
-        and re.search(r"(?i)_(TRAIN|TEST)\.\w+(\.gz)?$", table.name)
-    ):
-        roles.classes = first  # as in the UCR archive
+    columns.reserve(entries, "attributes")
+    is_archive = not table.has_header and re.search(r"(?i)_(TRAIN|TEST)\.\w+(\.gz)?$", table.name)
+    if is_archive and columns.all[0] in columns.of(*Kind):
+        roles.classes = columns.all[0]  # as the UCR archive has it
     if settings.id is None:
-        _wide_id(columns, spelled_out)
-    roles.values = columns.of(Kind.NUMBER, Kind.EMPTY)
-    if entries:
-        numbers = set(roles.values)
-        roles.values = [name for name in columns.chosen(entries, "attributes") if name in numbers]
-    else:
+        roles.id = _id(columns)
+    roles.values = columns.readings(columns.chosen(entries or [":"], "attributes"))
+    if not entries:
         _leave_out_or_doubt(columns)
     if table.has_header and roles.values:
         roles.is_time_axis = names_tell_time(roles.values) or _are_alike(roles.values, table)
 
 
 def _wanted(columns: Columns) -> list[str]:
-    present = [name for name in columns.wanted.attributes if columns.has(name)]
-    is_other_period = len(present) < len(columns.wanted.attributes) and names_tell_time(
-        columns.wanted.attributes
-    )
-    return [] if is_other_period else present
+    """A fitted model's attributes, unless they are the times of another period."""
+    wanted = columns.wanted.attributes
+    present = list(filter(columns.has, wanted))
+    return [] if len(present) < len(wanted) and names_tell_time(wanted) else present
 
 
-def _wide_id(columns: Columns, readings: set[str]) -> None:
-    roles = columns.roles
-    keys = [key for key in columns.keys() + columns.of(Kind.TIME) if key not in readings]
-    if columns.is_index(columns.all[0]) and columns.all[0] in columns.of(Kind.NUMBER):
-        keys.append(columns.all[0])
-    single = [key for key in keys[:1] + list(filter(is_id_name, keys)) if columns.is_unique(key)]
-    fewest = single[:1] or columns.fewest(keys)
-    is_lone = len(set(columns.of(Kind.NUMBER)) - set(fewest)) < 2
-    if fewest and columns.is_unique(*fewest) and not (len(fewest) > 1 and is_lone):
-        roles.id = fewest
-    elif keys:
-        is_varied = is_lone or columns.distinct(keys[:1]) > columns.head.height / 2
-        if is_id_name(keys[0]) or (keys[0] == columns.all[0] and is_varied):
-            roles.id = keys[:1]  # its repeats are reported with their rows
+def _id(columns: Columns) -> list[str]:
+    first, numbers = columns.all[0], columns.of(Kind.NUMBER)
+    keys = columns.keys() + columns.of(Kind.TIME) + [first] * (first in numbers and columns.is_index(first))
+    if single := [key for key in keys[:1] + list(filter(is_id_name, keys)) if columns.is_unique(key)]:
+        return single[:1]
+    fewest = columns.fewest(keys)
+    has_one_value = len(set(numbers) - set(fewest)) < 2  # as a long table has
+    if fewest and columns.is_unique(*fewest) and not (len(fewest) > 1 and has_one_value):
+        return fewest
+    # An id that repeats is reported with its rows. A category such as the region is no id.
+    if keys and is_id_name(keys[0]):
+        return keys[:1]
+    if first in keys and (has_one_value or columns.distinct([first]) > columns.head.height / 2):
+        return [first]
+    return []
 
 
 def _leave_out_or_doubt(columns: Columns) -> None:
     """Beside a run of times, codes and constants are no readings. Other doubtful numbers need a word."""
     roles = columns.roles
-    stem, sequence = columns.sequence()
+    stem, _ = columns.sequence()
     roles.values = [name for name in roles.values if not columns.is_index(name)]
+    doubtful = [name for name in roles.values if may_be_no_reading(name) or name in columns.codes]
     if is_time_stem(stem):
-        others = set(roles.values) - set(sequence)
-        plain = {name for name in others if is_no_reading(name) or columns.distinct([name]) == 1}
+        others = [name for name in roles.values if "#" not in stem_of(name)]
+        plain = {*doubtful, *(name for name in others if columns.distinct([name]) == 1)} & set(others)
         roles.values = [name for name in roles.values if name not in plain]
-        doubtful = [name for name in roles.values if name in others]
-    else:
-        doubtful = [name for name in roles.values if is_no_reading(name)]
-        if columns.settings.id is None and not roles.id and not roles.classes and len(roles.values) > 1:
-            doubtful += [
-                name
-                for name in roles.values[:1]
-                if name not in doubtful and _looks_like_a_label(name, columns)
-            ]
+        doubtful = [name for name in others if name not in plain]
+    elif columns.settings.id is None and not (roles.id or roles.classes) and len(roles.values) > 1:
+        _doubt_the_layout(columns)
+        if roles.values[0] not in doubtful and _looks_like_a_label(roles.values[0], columns):
+            doubtful.insert(0, roles.values[0])
     columns.doubt(doubtful, "attributes")
+
+
+def _doubt_the_layout(columns: Columns) -> None:
+    """Stop if the first two columns pair up as the ids and times of a long table do."""
+    first, second = columns.all[:2]
+    sizes = columns.distinct([first]), columns.distinct([second])
+    is_grid = (
+        min(sizes) > 1
+        and sizes[0] * sizes[1] <= 1.25 * columns.head.height
+        and columns.is_unique(first, second)
+    )
+    is_telling = columns.table.kinds[first] == Kind.TEXT or columns.head.height >= 20
+    if is_grid and is_telling and second in columns.roles.values and columns.settings.layout == "auto":
+        raise columns.ask(
+            f"each {first} has a row for each {second}",
+            f"{override('id', [first])} {override('time', [second])} (a row a reading)",
+            "input.layout=wide (a row a sample)",
+        )
 
 
 def _numbers(names: Sequence[str], table: Table) -> Array:
@@ -100,16 +105,14 @@ def _looks_like_a_label(name: str, columns: Columns) -> bool:
     if (first != np.floor(first)).any() or len(first) < 3 or vocabulary.is_quantity(name):
         return False
     first = np.nan_to_num(first, posinf=0, neginf=0)
-    is_distinct = len(set(first)) == len(first)
-    if columns.table.has_header and stem_of(name) != stem_of(columns.roles.values[1]):
-        return is_distinct
-    is_counter = is_distinct and bool(
-        (np.diff(first) == np.diff(first)[0]).all() or first.min() > 100 * np.abs(second).max()
-    )
-    is_class = columns.table.name.lower().endswith(".tsv") and 1 < len(set(first)) <= len(first) / 2
-    return is_counter or (
-        not columns.table.has_header and (is_class or bool((second > np.floor(second)).any()))
-    )
+    distinct, table = len(set(first)), columns.table
+    if distinct == len(first) and ((np.diff(first) == 1).all() or first.min() > 100 * np.abs(second).max()):
+        return True
+    if table.has_header:
+        is_word = len(name) > 1 and stem_of(name) != stem_of(columns.roles.values[1])
+        return is_word and distinct == len(first)
+    is_class = table.name.lower().endswith(".tsv") and 1 < distinct <= len(first) / 2
+    return is_class or bool((second > np.floor(second)).any())
 
 
 def _are_alike(names: Sequence[str], table: Table) -> bool:
