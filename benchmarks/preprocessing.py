@@ -103,7 +103,10 @@ def time_predict(samples: np.ndarray, folder: Path, repeats: int) -> None:
     scaled = block_of(scaler.transform(samples))
     command = "-m", "tsclust", "predict", folder / "fit", data, same, f"output.dir={folder}/new"
     for name, actions in {
-        "in memory": (lambda: predict(model, Preprocessing(), scaled, str), lambda: peer.predict(scaled.values)),
+        "in memory": (
+            lambda: predict(model, Preprocessing(), scaled, str),
+            lambda: peer.predict(scaled.values),
+        ),
         "whole process": (lambda: python(*command), lambda: python("-c", PEER_SCRIPT, folder)),
     }.items():
         own, other = (median_seconds(action, repeats) for action in actions)
@@ -113,7 +116,9 @@ def time_predict(samples: np.ndarray, folder: Path, repeats: int) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("folder", type=Path)
     parser.add_argument("parts", nargs="*", default=["steps", "predict"])
     parser.add_argument("--samples", type=int, default=1_000_000)

@@ -8,7 +8,7 @@ import numpy as np
 from tsclust.arrays import Array
 from tsclust.clustering.model import Model
 from tsclust.clustering.preprocess import Preprocessing, Tally, screen, with_dropped
-from tsclust.clustering.preprocess.fitting import after_preprocessing
+from tsclust.clustering.preprocess.fitting import after_preprocessing, changed
 from tsclust.clustering.survey import Place
 from tsclust.metrics import metric_class
 from tsclust.metrics.base import Metric
@@ -31,8 +31,7 @@ def preprocessed(
 ) -> tuple[Block, Array | None, Tally]:
     """New samples as the fitted ones were prepared, with the mask of those that were kept. Collective."""
     kept, tally = screen(block, preprocessing, place)
-    if preprocessing.changes_values or tally.filled_values or tally.dropped_samples:
-        block = block.transformed(preprocessing.apply, preprocessing.length or block.length, kept)
+    block = changed(block, preprocessing, kept, tally)
     if preprocessing.changes_values:  # a value far from the fitted ones may have overflowed
         screen(block, Preprocessing(block.channels, preprocessing.warps), after_preprocessing)
     return block, kept, tally

@@ -8,8 +8,8 @@ import numpy as np
 from tsclust.arrays import Array
 from tsclust.parallel.grid import Grid, even_part
 
-BATCH_VALUES = 2**22  # of whole rows, that the threads divide
-PIECE_VALUES = 2**17  # that one thread works on at a time, within its cache
+BATCH_VALUES = 2**23  # of whole rows, that the threads divide
+PIECE_VALUES = 2**19  # that one thread works on at a time: within the cache, and worth a call from Python
 
 
 @dataclass(frozen=True, eq=False)

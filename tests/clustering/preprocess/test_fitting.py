@@ -105,8 +105,9 @@ def test_statistics_ignore_sample_weights_and_dropped_rows_take_theirs_along():
     assert (done.block.rows, done.kept.tolist()) == (range(3), [True, False, True, True])
 
 
-def test_a_callers_array_is_left_alone_and_an_owned_one_is_changed_in_place():
-    block = block_of(np.random.default_rng(0).random((100_000, 100), np.float32))
+def test_a_callers_array_is_left_alone_and_an_owned_one_is_changed_in_place(monkeypatch):
+    monkeypatch.setattr(blocks, "BATCH_VALUES", 2**19)
+    block = block_of(np.random.default_rng(0).random((50_000, 100), np.float32))
     block.values[5, 5], settings = np.nan, PreprocessSettings(missing="drop", length=90, scale="standard")
     before = block.values.copy()
     copied = prepare(block, settings, place)
@@ -115,7 +116,7 @@ def test_a_callers_array_is_left_alone_and_an_owned_one_is_changed_in_place():
     owned = prepare(replace(block, owns_values=True), settings, place)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert np.shares_memory(owned.block.values, block.values) and peak < before.nbytes
+    assert np.shares_memory(owned.block.values, block.values) and peak < before.nbytes * 0.6
     np.testing.assert_array_equal(owned.block.values, copied.block.values)
 
 

@@ -59,12 +59,11 @@ class Preprocessing:
 
     def shaped(self, values: Array) -> Array:
         """The steps before the attributes are scaled and weighted."""
-        has_gaps = self.missing in ("interpolate", "mean") and np.isnan(values.min(initial=0))
-        if has_gaps and self.means is not None:
+        if self.missing == "mean" and self.means is not None:
             values = self._filled(values, self.means)
         rows, length = len(values), values.shape[1] // self.channels
         series = _turned(values.reshape(rows, length, self.channels)).reshape(-1, length)
-        if has_gaps and self.missing == "interpolate":
+        if self.missing == "interpolate":
             series = steps.interpolated(series)
         if self.length is not None:
             series, length = steps.resampled(series, self.length), self.length
@@ -121,12 +120,15 @@ class Preprocessing:
 
     def _filled(self, values: Array, means: Array) -> Array:
         """A step past the fitted ones takes the means of the last."""
-        missing = np.isnan(values).reshape(len(values), -1, self.channels)
+        if not len(rows := steps.glance(values)[0]):
+            return values
+        missing, filled = np.isnan(values[rows]).reshape(len(rows), -1, self.channels), values.copy()
         positions, means = np.arange(missing.shape[1]), means.reshape(-1, self.channels)
         if self.takes_any_length:
             missing &= (positions < lengths_of(missing)[:, None])[:, :, None]
         means = means.take(positions, axis=0, mode="clip").astype(values.dtype)
-        return np.where(missing.reshape(values.shape), means.ravel(), values)
+        filled[rows] = np.where(missing.reshape(len(rows), -1), means.ravel(), values[rows])
+        return filled
 
 
 def _turned(values: Array) -> Array:

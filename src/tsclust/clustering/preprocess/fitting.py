@@ -1,4 +1,7 @@
-"""Fits a preprocessing and applies it: one pass to screen, one to measure, and one to change the values."""
+"""Fits a preprocessing and applies it: one pass screens and measures, and one changes the values.
+
+Means for gaps take a pass of their own if a scaling must be measured after them; quartiles take several.
+"""
 
 import hashlib
 from collections.abc import Callable, Sequence
@@ -13,10 +16,10 @@ from tsclust.clustering.preprocess.quartiles import quartiles
 from tsclust.clustering.preprocess.screening import Tally, screen
 from tsclust.clustering.survey import Place, Survey, check_weights, digest_of, survey
 from tsclust.errors import UserError
+from tsclust.metrics.base import TYPICAL_SAMPLES
 from tsclust.parallel.block import Block
 from tsclust.settings import PreprocessSettings
 
-TYPICAL_SAMPLES = 15
 MIXED_RATIO = 100
 
 
@@ -60,21 +63,31 @@ def prepare(
     `weights` has an entry an attribute (see `Preprocessing`); it stands for `settings.attribute_weights`.
     `names` are those of attributes that are no time axis, which must not differ widely in spread unasked.
     """
+    if block.grid.attributes.size > (settings.length or block.length):
+        raise UserError(f"parallel.attribute_split is over preprocess.length, {settings.length}. Lower it.")
     chosen = settings.missing, settings.length, settings.transform, settings.scale or "none"
-    fitted = Preprocessing(block.channels, warps, *chosen, weights=weights)
-    rows, kept, tally, found = block.rows, None, Tally(), None
-    if not fitted.changes_values and settings.missing != "mean":
-        found = survey(block, place)  # which shows at no cost that there is nothing to do
-    if found is None or found.has_nan:
+    passes = _Passes(block, Preprocessing(block.channels, warps, *chosen, weights=weights), place)
+    found = None
+    if passes.fitted.changes_values or settings.missing != "error":
         check_weights(block, place)
-        fitted, kept, tally = _screened(block, fitted, place)
-    if names and settings.scale is None:
-        _check_spreads(_Shaped(block, fitted, kept).moments(2), names, block.channels)
-    if fitted.scale not in ("none", "zscore"):
-        fitted = _with_scaling(fitted, _Shaped(block, fitted, kept))
-    if fitted.changes_values or tally.filled_values or tally.dropped_samples:
-        block, found = block.transformed(fitted.apply, fitted.length or block.length, kept), None
+    elif not (found := survey(block, place)).has_nan:  # every run needs it, so it has cost nothing
+        passes.screened = None, Tally()
+    if settings.missing == "mean":  # even without gaps: new samples may have some
+        passes.fit_means()
+    if names and settings.scale is None and settings.length is None:
+        _check_spreads(passes.moments(2), names, block.channels)
+    if settings.scale not in (None, "none", "zscore"):
+        passes.fit_scaling()
+    (kept, tally), fitted, rows = passes.screened or passes.scan(None), passes.fitted, block.rows
+    block = changed(block, fitted, kept, tally)
     return Prepared(block, found or survey(block, after_preprocessing), fitted, rows, kept, tally)
+
+
+def changed(block: Block, fitted: Preprocessing, kept: Array | None, tally: Tally) -> Block:
+    """A screened block after every step: the same one, if there is nothing to do. Collective."""
+    if fitted.changes_values or tally.filled_values or tally.dropped_samples:
+        return block.transformed(fitted.apply, fitted.length or block.length, kept)
+    return block
 
 
 def after_preprocessing(row: int, column: int | None) -> str:
@@ -82,73 +95,74 @@ def after_preprocessing(row: int, column: int | None) -> str:
     return "After preprocessing, a value"
 
 
-def _typical(block: Block) -> Array:
-    return block.gather(np.linspace(0, block.samples - 1, TYPICAL_SAMPLES).astype(np.int64))
+@dataclass
+class _Passes:
+    """Measures the kept samples after the steps that are `fitted` so far. Every pass screens them, too.
 
-
-def _screened(block: Block, fitted: Preprocessing, place: Place) -> tuple[Preprocessing, Array | None, Tally]:
-    """With the means that fill gaps, if any are to: new samples may have gaps where these have none."""
-    if block.grid.attributes.size > (fitted.length or block.length):
-        raise UserError(f"parallel.attribute_split is over preprocess.length, {fitted.length}. Lower it.")
-    sums = MomentSums(block, _typical(block), 1) if fitted.missing == "mean" else None
-    kept, tally = screen(block, fitted, place, sums.add if sums else None)
-    if tally.dropped_samples == block.samples:
-        raise UserError(
-            f"Each of the {block.samples:,} samples has a gap, so preprocess.missing=drop leaves none. "
-            "Choose interpolate or mean, or leave out the attributes that lack values with input.exclude."
-        )
-    if sums is None:
-        return fitted, kept, tally
-    means = sums.merged().means.reshape(block.length, block.channels)
-    if fitted.takes_any_length:
-        means = means[: np.flatnonzero(~np.isnan(means).all(axis=1))[-1] + 1]
-    if np.isnan(means).any():
-        raise UserError(
-            f"{place(0, int(np.isnan(means).argmax()))} is NaN, as in every other sample, so there is no "
-            "mean to fill it with. Leave it out with input.exclude, or set preprocess.missing=interpolate."
-        )
-    return replace(fitted, means=means.ravel()), kept, tally
-
-
-@dataclass(frozen=True)
-class _Shaped:
-    """The kept samples as the scaling sees them. They are made anew for each pass, which is collective."""
+    Nothing is kept between passes, which are collective.
+    """
 
     block: Block
     fitted: Preprocessing
-    kept: Array | None
+    place: Place
+    screened: tuple[Array | None, Tally] | None = None
 
-    def scan(self, add: Callable[[int, Array], None]) -> None:
-        def work(worker: int, rows: slice, values: Array) -> None:
-            add(worker, self.fitted.shaped(values if self.kept is None else values[self.kept[rows]]))
-
-        self.block.visit(work)
+    def scan(self, add: Callable[[int, Array], None] | None) -> tuple[Array | None, Tally]:
+        shaped = self.fitted.shaped
+        also = add and (lambda worker, values: add(worker, shaped(values)))
+        self.screened = screen(self.block, self.fitted, self.place, also)
+        if self.screened[1].dropped_samples == self.block.samples:
+            raise UserError(
+                "Every sample has a gap, so preprocess.missing=drop leaves none. Choose interpolate or mean, "
+                "or leave out the attributes that lack values with input.exclude."
+            )
+        return self.screened
 
     def moments(self, powers: int) -> Moments:
-        sums = MomentSums(
-            self.block, self.fitted.shaped(_typical(self.block).astype(self.block.dtype)), powers
-        )
+        with np.errstate(all="ignore"):  # the pass refuses a bad value
+            sums = MomentSums(self.block, self.fitted.shaped(self._typical()), powers)
         self.scan(sums.add)
         return sums.merged()
 
+    def fit_means(self) -> None:
+        sums = MomentSums(self.block, self._typical(), 1)
+        self.screened = screen(self.block, self.fitted, self.place, sums.add)
+        means = sums.merged().means.reshape(-1, self.block.channels)
+        if self.fitted.takes_any_length:
+            means = means[: np.flatnonzero(~np.isnan(means).all(axis=1))[-1] + 1]
+        if np.isnan(means).any():
+            raise UserError(
+                f"{self.place(0, int(np.isnan(means).argmax()))} is NaN, as in every other sample, so "
+                "there is no mean to fill it with. Leave it out with input.exclude, or interpolate."
+            )
+        self.fitted = replace(self.fitted, means=means.ravel())
 
-def _with_scaling(fitted: Preprocessing, shaped: _Shaped) -> Preprocessing:
-    attributes = fitted.channels * (1 if fitted.warps else fitted.length or shaped.block.length)
-    if fitted.scale == "robust":
-        lower, offsets, upper = quartiles(shaped.block, shaped.scan, attributes)
-        spreads = upper - lower
-    elif fitted.scale == "standard":
-        moments = shaped.moments(2).pooled(attributes)
-        offsets, spreads = moments.means, np.sqrt(moments.variances) * (moments.least < moments.greatest)
-    else:
-        moments = shaped.moments(0).pooled(1 if fitted.scale == "global" else attributes)
-        offsets, spreads = np.resize(moments.least, attributes), moments.greatest - moments.least
-    return replace(fitted, offsets=offsets, spreads=np.resize(np.where(spreads > 0, spreads, 1), attributes))
+    def fit_scaling(self) -> None:
+        fitted = self.fitted
+        attributes = fitted.channels * (1 if fitted.warps else fitted.length or self.block.length)
+        if fitted.scale == "robust":
+            lower, offsets, upper = quartiles(self.block, self.scan, attributes)
+            spreads = upper - lower
+        elif fitted.scale == "standard":
+            moments = self.moments(2).pooled(attributes)
+            offsets, spreads = moments.means, np.sqrt(moments.variances) * (moments.least < moments.greatest)
+        else:
+            moments = self.moments(0).pooled(1 if fitted.scale == "global" else attributes)
+            offsets, spreads = moments.least, moments.greatest - moments.least
+        offsets, spreads = (
+            np.resize(offsets, attributes),
+            np.resize(np.where(spreads > 0, spreads, 1), attributes),
+        )
+        self.fitted = replace(fitted, offsets=offsets, spreads=spreads)
+
+    def _typical(self) -> Array:
+        positions = np.linspace(0, self.block.samples - 1, TYPICAL_SAMPLES).astype(np.int64)
+        return self.block.gather(positions).astype(self.block.dtype)
 
 
 def _check_spreads(moments: Moments, names: Sequence[str], channels: int) -> None:
     varying = np.flatnonzero(moments.least < moments.greatest)
-    if len(moments.counts) != len(names) * channels or not len(varying):  # resampled: they are series
+    if not len(varying):
         return
     spreads = np.sqrt(moments.variances)
     narrow, wide = varying[spreads[varying].argmin()], varying[spreads[varying].argmax()]

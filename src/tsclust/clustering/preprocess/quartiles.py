@@ -5,40 +5,48 @@ that holds a wanted value, and the merged counts say which part is the next rang
 """
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
 from tsclust.arrays import Array
-from tsclust.compiled.jit import inline, kernel
+from tsclust.compiled.jit import kernel
+from tsclust.compiled.lanes import bits_of, convert, load, load_first, lowest_bit, splat, store, where
 from tsclust.parallel.block import Block
 
+WIDTH = 16
 SHARES = np.array([0.25, 0.5, 0.75])
 WANTED = 2 * len(SHARES)  # the values on either side of each quartile
-MOST_COUNTERS = 2**20
+MOST_COUNTERS = 2**19
 
-Scan = Callable[[Callable[[int, Array], None]], None]  # calls `add(worker, values)` for all local rows
-
-
-@inline
-def _flipped(bits: Any, magnitude: int) -> Any:
-    """Bits to keys, and back: negative floats are stored in falling order."""
-    return bits ^ ((bits >> 63) & magnitude)
+Scan = Callable[[Callable[[int, Array], None]], object]  # calls `add(worker, values)` for all local rows
 
 
 @kernel
-def _count(values: Array, bits: Array, starts: Array, shift: int, counts: Array) -> None:
-    """`bits` are the values as signed integers. Of a column's equal ranges, the last gets the counts."""
-    magnitude, parts = np.iinfo(bits.dtype).max, np.uint64(counts.shape[2])
-    for first in range(0, values.shape[1], 16):  # few columns at a time keep their counts in the cache
-        for row in range(len(values)):
-            for column in range(first, min(first + 16, values.shape[1])):
-                key, slot = _flipped(np.int64(bits[row, column]), magnitude), 0
-                for wanted in range(1, WANTED):
-                    slot += starts[column, wanted] <= key
-                part = np.uint64(key - starts[column, slot]) >> np.uint64(shift)
-                if part < parts and not np.isnan(values[row, column]):
-                    counts[column, slot, part] += 1
+def _count(
+    values: Array, bits: Array, starts: Array, shift: int, step: int, hits: Array, counts: Array
+) -> None:
+    """`bits` are the values as signed integers. Of a column's equal ranges, the last gets the counts.
+
+    `starts` is (WANTED, padded columns), rising; `counts` is flat (columns, WANTED, 2**step); `hits` scratch.
+    """
+    columns, stride, magnitude = values.shape[1], starts.shape[1], np.iinfo(bits.dtype).max
+    for column in range(0, columns, WIDTH):  # few columns at a time keep their counts in the cache
+        left = min(columns - column, WIDTH)
+        for first in range(column, values.size, columns):
+            value = load_first(values, first, left, WIDTH)
+            key = convert(load_first(bits, first, left, WIDTH), np.int64)
+            key = where(key < 0, key ^ magnitude, key)  # negative floats are stored in falling order
+            start, slot = load(starts, column, WIDTH), splat(0, np.int64, WIDTH)
+            for wanted in range(1, WANTED):
+                later = load(starts, wanted * stride + column, WIDTH)
+                start, slot = where(later <= key, later, start), where(later <= key, wanted, slot)
+            part = (key - start) >> shift
+            found = bits_of(part >> step == 0) & bits_of(value == value) & ((1 << left) - 1)
+            store(hits, 0, (slot << step) + part)
+            while found:
+                lane = lowest_bit(found)
+                counts[np.uint64(((column + lane) * WANTED << step) + hits[lane])] += 1
+                found &= found - 1
 
 
 def quartiles(block: Block, scan: Scan, columns: int) -> Array:
@@ -50,21 +58,24 @@ def quartiles(block: Block, scan: Scan, columns: int) -> Array:
         is_first, step = shift == integer.bits, min(max(most_parts.bit_length() - 1, 3), 16, shift)
         shift -= step
         private = np.zeros((block.grid.team.size, columns, WANTED, 1 << step), np.int64)
+        rising = np.sort(starts, axis=1)
+        turned = np.ascontiguousarray(np.pad(rising, ((0, WIDTH), (0, 0))).T)
 
         def add(worker: int, values: Array) -> None:
-            values = values.reshape(-1, columns)
-            _count(values, values.view(integer.dtype), starts, shift, private[worker])
+            values, hits = values.reshape(-1, columns), np.empty(WIDTH, np.int64)
+            _count(values, values.view(integer.dtype), turned, shift, step, hits, private[worker].ravel())
 
         scan(add)
         counts = block.grid.samples.allreduce(private.sum(axis=0))
         if is_first:
             positions = (counts.sum(axis=(1, 2))[:, None] - 1) * SHARES
             ranks = np.stack([np.floor(positions), np.ceil(positions)], axis=2).reshape(columns, WANTED)
-        slots = (starts[:, None, 1:] <= starts[:, :, None]).sum(axis=2)
+        slots = (rising[:, None, 1:] <= starts[:, :, None]).sum(axis=2)
         counts = counts[np.arange(columns)[:, None], slots]
         is_passed = counts.cumsum(axis=2) <= ranks[:, :, None]
         starts, ranks = starts + (is_passed.sum(axis=2) << shift), ranks - counts.sum(axis=2, where=is_passed)
-    found = _flipped(starts, integer.max).astype(integer.dtype).view(block.dtype).astype(np.float64)
+    bits = np.where(starts < 0, starts ^ integer.max, starts).astype(integer.dtype)
+    found = bits.view(block.dtype).astype(np.float64)
     (below, above), share = found.reshape(columns, -1, 2).T, positions.T % 1
     between = np.where(share < 0.5, below + (above - below) * share, above - (above - below) * (1 - share))
     between[1] = (below[1] + above[1]) / 2  # as NumPy's `median` rounds

@@ -7,6 +7,7 @@ import numpy as np
 
 from tsclust.arrays import Array
 from tsclust.clustering.preprocess.fitted import Preprocessing, lengths_of
+from tsclust.clustering.preprocess.series import glance
 from tsclust.clustering.survey import LARGEST, Place
 from tsclust.errors import UserError
 from tsclust.parallel.block import Block
@@ -35,28 +36,29 @@ def screen(
 ) -> tuple[Array | None, Tally]:
     """A mask of the local rows to keep, or None if no rank drops any, and the tally of all. Collective.
 
-    `also(worker, values)` is shown the rows in passing.
+    `also(worker, values)` is shown the kept rows in passing.
     """
     kept = np.ones(block.count, bool)
-    tallies, faults = np.zeros((block.grid.team.size, len(Tally._fields)), np.int64), []
+    tallies = np.zeros((block.grid.team.size, len(Tally._fields)), np.int64)
+    faults: list[_Fault] = []
     lowest = -1 if rules.transform == "log1p" else -LARGEST
 
     def work(worker: int, rows: slice, values: Array) -> None:
-        fault = None
-        if not (lowest < float(values.min()) and float(values.max()) <= LARGEST):  # NaN fails too
-            missing = np.isnan(values).reshape(len(values), -1, block.channels)
-            gap, kept[rows], tally = _gaps(missing, rules)
+        gappy, least, greatest = glance(values)
+        found = [_bad_value(values, lowest)] if least <= lowest or greatest > LARGEST else []
+        if len(gappy):
+            missing = np.isnan(values[gappy]).reshape(len(gappy), -1, block.channels)
+            gap, kept[rows.start + gappy], tally = _gaps(missing, rules)
             tallies[worker] += tally
-            fault = min(filter(None, (_bad_value(values, lowest), gap)), key=lambda at: at.row, default=None)
-        if fault:
-            faults.append(fault._replace(row=block.rows.start + rows.start + fault.row))
-        elif also:
-            also(worker, values)
+            found += [gap._replace(row=int(gappy[gap.row]))] if gap else []
+        faults.extend(fault._replace(row=block.rows.start + rows.start + fault.row) for fault in found)
+        if also and not found:
+            also(worker, values if kept[rows].all() else values[kept[rows]])
 
     block.visit(work)
     with block.grid.world.agreed():
         if faults:
-            row, column, words = min(faults)
+            row, column, words = min(faults, key=lambda fault: fault.row)
             raise UserError(f"{place(row, column)} {words}.")
     tally = Tally(*block.grid.samples.allreduce(tallies.sum(axis=0)).tolist())
     return kept if tally.dropped_samples else None, tally
@@ -71,10 +73,7 @@ def with_dropped(entries: Array, kept: Array | None, filler: float) -> Array:
     return every
 
 
-def _bad_value(values: Array, lowest: float) -> _Fault | None:
-    least, greatest = float(np.fmin.reduce(values, None)), float(np.fmax.reduce(values, None))
-    if not (least <= lowest or greatest > LARGEST):
-        return None
+def _bad_value(values: Array, lowest: float) -> _Fault:
     is_bad = (values <= np.float64(lowest)) | (values > np.float64(LARGEST))
     row, column = divmod(int(is_bad.argmax()), values.shape[1])
     if abs(value := float(values[row, column])) >= LARGEST:
@@ -84,12 +83,12 @@ def _bad_value(values: Array, lowest: float) -> _Fault | None:
 
 
 def _gaps(missing: Array, rules: Preprocessing) -> tuple[_Fault | None, Array, Tally]:
-    """The first fault, the rows to keep and the tally, given where (rows, steps, channels) is NaN."""
+    """The first fault, the rows to keep and the tally, given where gappy (rows, steps, channels) are NaN."""
     count, steps, channels = missing.shape
-    flat, lengths = missing.reshape(count, -1), lengths_of(missing)
+    lengths = lengths_of(missing)
     ends = lengths if rules.takes_any_length else np.full(count, steps)
     is_empty = lengths == 0
-    has_gap = is_empty | (flat.any(axis=1) & (flat.argmax(axis=1) < ends * channels))
+    has_gap = is_empty | (missing.reshape(count, -1).argmax(axis=1) < ends * channels)
     if rules.missing == "drop":
         return None, ~has_gap, Tally(0, 0, has_gap.sum(), np.sum(ends[~has_gap] < steps))
     refused = is_empty if rules.missing == "mean" else has_gap

@@ -7,9 +7,21 @@ import numpy as np
 
 from tsclust.arrays import Array
 from tsclust.compiled.jit import inline, kernel
-from tsclust.compiled.lanes import convert, load, splat, total
+from tsclust.compiled.lanes import (
+    bits_of,
+    convert,
+    larger,
+    least,
+    load,
+    load_first,
+    prefetch,
+    smaller,
+    splat,
+    total,
+)
 
 WIDTH = 16
+AHEAD = 1024
 
 
 @inline
@@ -27,8 +39,22 @@ def _pad(series: Array, length: int) -> None:
 
 
 @kernel
-def _interpolate(values: Array) -> None:
+def _glance(values: Array, has_nan: Array) -> tuple[float, float]:
+    columns = values.shape[1]
+    low = high = load_first(values, 0, 0, WIDTH)
     for row in range(len(values)):
+        numbers = 2**WIDTH - 1
+        for column in range(0, columns, WIDTH):
+            prefetch(values, row * columns + column + AHEAD)
+            value = load_first(values, row * columns + column, columns - column, WIDTH)
+            low, high, numbers = smaller(value, low), larger(value, high), numbers & bits_of(value == value)
+        has_nan[row] = numbers != 2**WIDTH - 1
+    return least(low), -least(0 - high)
+
+
+@kernel
+def _interpolate(values: Array, rows: Array) -> None:
+    for row in rows:
         series, known = values[row], -1
         for step in range(len(series)):
             if not np.isnan(series[step]):
@@ -95,9 +121,15 @@ def _zscore(values: Array, changed: Array) -> None:
             scores[step] = (series[step] - mean) * factor
 
 
+def glance(values: Array) -> tuple[Array, float, float]:
+    """The rows that hold NaN, then the least and the greatest of the other values and zero."""
+    low, high = _glance(values, has_nan := np.empty(len(values), bool))
+    return np.flatnonzero(has_nan), low, high
+
+
 def interpolated(series: Array) -> Array:
     """A straight line across each gap that lies between two values."""
-    _interpolate(changed := series.copy())
+    _interpolate(changed := series.copy(), glance(series)[0])
     return changed
 
 
