@@ -175,3 +175,37 @@ def test_the_alignment_carries_over_and_another_time_step_is_refused(command):
         file["times"].attrs["units"] = "days since 2020-01-01"
     command("input.path=fit.h5", "output.dir=daily", *FIT)
     assert "2 times as far apart" in command("predict", "daily", "input.path=new.h5", "output.dir=other")[2]
+
+
+def test_under_dtw_new_series_may_be_longer_or_shorter(command):
+    def save(path, *rows):
+        np.save(path, [row + [np.nan] * (max(map(len, rows)) - len(row)) for row in rows])
+
+    save("fit.npy", [0, 1, 0], [0, 0, 1, 1, 0], [9, 8], [9, 9, 8, 8])
+    words = "cluster.metric=dtw", "cluster.k=2", "preprocess.scale=standard", "preprocess.missing=mean"
+    command("input.path=fit.npy", *words, "preprocess.attribute_weights={0: 4}")
+    fit = read_result("results")
+    command("predict", "results", "input.path=fit.npy")
+    assert read_result("predictions")["distances"].tolist() == fit["distances"].tolist()
+    for rows in ([[9, 9, 9, 9, 8, 8, np.nan, 8], [0, 0, 0, 1, 1, 0, 0]], [[9.0], [0.0]]):
+        save("new.npy", *rows)
+        command(
+            "predict", "results", "input.path=new.npy", "output.overwrite=true", "output.all_distances=true"
+        )
+        new = read_result("predictions")
+        assert new["labels"].tolist() == [1, 0]
+        assert new["all_distances"].min(axis=1).tolist() == new["distances"].tolist()
+    assert "fitted with 20%" in command("predict", "results", "input.path=new.npy", "cluster.window=1")[2]
+    assert command("input.path=new.npy", *words, "cluster.init=results/result.h5", "output.dir=refit")[0] == 0
+    assert read_result("refit")["labels"].tolist() == [1, 0]
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "dtw"])
+def test_a_batch_in_which_every_sample_is_dropped_is_no_error(command, metric):
+    np.save("fit.npy", np.eye(4))
+    np.save("new.npy", np.full((2, 4), np.nan))
+    steps = "preprocess.missing=drop", "preprocess.scale=zscore", "preprocess.length=5"
+    command("input.path=fit.npy", f"cluster.metric={metric}", *steps, *FIT)
+    assert command("predict", "results", "input.path=new.npy", "output.all_distances=true")[0] == 0
+    new = read_result("predictions")
+    assert new["labels"].tolist() == [-1, -1] and np.isnan(new["all_distances"]).all()

@@ -59,8 +59,8 @@ def write_outputs(
                 result.append(piece)
                 if settings.csv:
                     append_labels(labels, piece)
-            for rows, table in distances:
-                result.place_distances(rows, table)
+            if settings.all_distances:
+                result.add_all_distances(clustering.counts, distances)
         summary = summarise() | {"fingerprint": description.fingerprint}
         paths[SUMMARY].write_text(json.dumps(summary, indent=2, allow_nan=False) + "\n")
     for name in set(OUTPUTS) - set(names):  # an earlier run's, which would now mislead

@@ -1,6 +1,6 @@
 """`result.h5`: the model, the history, and a label and a distance for every sample."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
@@ -80,16 +80,19 @@ class ResultWriter:
             dataset[rows] = entries.astype(dataset.dtype)
         self._written = rows.stop
 
-    def place_distances(self, rows: Array, table: Array) -> None:
-        """Some rising rows of `/all_distances`. Those that are never given, the dropped samples', are NaN."""
-        samples, k = len(self._datasets[0]), table.shape[1]
-        filling = {"fillvalue": np.nan} if self._file["counts"][...].sum() < samples else {}
-        dataset = self._file.require_dataset("all_distances", (samples, k), np.float64, **filling)
-        cuts = np.flatnonzero(np.diff(rows // max(1, DENSE_ENTRIES // k))) + 1
-        for own, part in zip(np.split(rows, cuts), np.split(table, cuts), strict=True):
-            dense = np.full((own[-1] + 1 - own[0], k), np.nan)
-            dense[own - own[0]] = part
-            dataset[own[0] : own[-1] + 1] = dense
+    def add_all_distances(self, counts: Array, tables: Iterable[tuple[Array, Array]]) -> None:
+        """Each table comes with its rising rows. Those that never come, the dropped samples', are NaN."""
+        samples, k = len(self._datasets[0]), len(counts)
+        filler = np.nan if counts.sum() < samples else None  # which costs one more writing
+        dataset = self._file.create_dataset(
+            "all_distances", (samples, k), np.float64, fillvalue=filler, fill_time="ifset"
+        )
+        for rows, table in tables:
+            cuts = np.flatnonzero(np.diff(rows // max(1, DENSE_ENTRIES // k))) + 1
+            for own, part in zip(np.split(rows, cuts), np.split(table, cuts), strict=True):
+                dense = np.full((own[-1] + 1 - own[0], k), np.nan)
+                dense[own - own[0]] = part
+                dataset[own[0] : own[-1] + 1] = dense
 
 
 @contextmanager
