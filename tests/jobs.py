@@ -79,7 +79,7 @@ def search_of(samples, k, start=None, weights=None, grid=None, **settings):
         return f"row {row}, attribute {column}"
 
     given = None if start is None else np.asarray(start)
-    return Search(block, survey(block, place), ClusterSettings(k=k, **settings), place, given)
+    return Search(block, survey(block, place), ClusterSettings(k=k, **settings), given)
 
 
 def fit(*arguments, **settings):

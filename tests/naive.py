@@ -63,3 +63,35 @@ def barycentre(centroid, members, radius, weights=None, distance=dtw):
             sums[i] += weight * trimmed(member)[j]
             counts[i] += weight
     return sums / counts
+
+
+def msm(first, second, radius, penalty=1.0):
+    """Of one channel: the distance, and its path."""
+    first, second = trimmed(first)[:, 0], trimmed(second)[:, 0]
+
+    def price(new, old, other):
+        is_between = old <= new <= other or other <= new <= old
+        return penalty + (0 if is_between else min(abs(new - old), abs(new - other)))
+
+    def step_costs(i, j):
+        x, y = first[i], second[j]
+        return abs(x - y), price(x, first[i - 1], y), price(y, second[j - 1], x)
+
+    return _cheapest_path(len(first), len(second), radius, step_costs)
+
+
+def zscored(series):
+    series = trimmed(series)
+    return (series - series.mean(axis=0)) / series.std(axis=0)
+
+
+def shape(centroid, sample):
+    """The shape-based distance, and the z-scored sample as the best shift aligns it."""
+    centroid, sample = zscored(centroid), zscored(sample)
+    length = len(sample)
+    padded = np.pad(sample, ((length - 1, length - 1), (0, 0)))
+    aligned = max(
+        (padded[start : start + length] for start in range(2 * length - 1)),
+        key=lambda y: (y * centroid).sum(),
+    )
+    return 1 - (aligned * centroid).sum() / sample.size, aligned

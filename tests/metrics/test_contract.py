@@ -14,6 +14,10 @@ from jobs import block_of, random_walks
 
 K = 7
 CASES = {
+    "msm": ({"metric": "msm", "window": 3}, {}),
+    "msm, unequal lengths, channels": ({"metric": "msm", "msm_cost": 0.3}, {"shortest": 9, "channels": 2}),
+    "shape": ({"metric": "shape"}, {}),
+    "shape, channels": ({"metric": "shape"}, {"channels": 2}),
     "euclidean": ({}, {}),
     "euclidean, float64, channels": ({}, {"dtype": np.float64, "channels": 3}),
     "dtw": ({"metric": "dtw", "window": 3}, {}),

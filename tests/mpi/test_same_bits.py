@@ -5,12 +5,14 @@ import pytest
 from sklearn.cluster import KMeans
 
 from tsclust.clustering import seeding
+from tsclust.clustering.clusters import notable_members
+from tsclust.clustering.scores import choose
 from tsclust.clustering.survey import survey
 from tsclust.errors import UserError
 from tsclust.parallel.grid import Grid, even_part
 
 import naive
-from jobs import block_of, fit, random_walks, same_bits, world
+from jobs import block_of, fit, random_walks, same_bits, search_of, world
 
 pytestmark = pytest.mark.mpi
 WEIGHTS = np.random.default_rng(0).integers(4, size=101) / 3
@@ -67,12 +69,38 @@ def test_ranks_without_rows():
     ("shape", "settings"),
     [
         ({}, {"metric": "dtw"}),
+        ({"shortest": 5}, {"metric": "msm"}),
+        ({}, {"metric": "shape"}),
         ({}, {"metric": "dtw", "centroid": "mean"}),
         ({"shortest": 5, "channels": 2}, {"metric": "dtw"}),
     ],
 )
 def test_other_metrics(shape, settings):
     check(random_walks(101, 19, **shape), 4, weights=WEIGHTS, restarts=1, max_iter=12, **settings)
+
+
+@pytest.mark.parametrize("settings", [{}, {"metric": "consensus", "max_iter": 2}])
+def test_a_sweep_and_its_scores(settings):
+    def swept(grid):
+        search = search_of(random_walks(101, 19), [2, 3], weights=WEIGHTS, grid=grid, restarts=1, **settings)
+        for _ in search.steps():
+            pass
+        chosen, candidates = choose(search)
+        block = search.metric.block
+        notable = notable_members(
+            chosen.labels, chosen.distances.round(), len(chosen.counts), block.rows.start, block.grid.samples
+        )
+        return (
+            chosen,
+            [(scores, reach.tolist()) for _, scores, reach in candidates.values()],
+            notable.tolist(),
+        )
+
+    serial = swept(None)
+    for grid in grids(not settings):
+        chosen, *findings = swept(grid)
+        assert same_bits(chosen, serial[0])
+        assert tuple(findings) == serial[1:]
 
 
 def test_the_digest_ignores_the_grid_but_not_the_order():

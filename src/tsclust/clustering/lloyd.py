@@ -48,7 +48,7 @@ class Lloyd:
     """One fit. Iterating is collective, and yields the state after each assignment."""
 
     def __init__(self, metric: Metric, extent: Extent, settings: ClusterSettings, start: State) -> None:
-        self._metric, self._settings, self._start = metric, settings, start
+        self.metric, self._settings, self._start = metric, settings, start
         self._grid = metric.block.grid
         self._averager = metric.averager(len(start.centroids), extent)
         self._members = Members(metric.block, len(start.centroids))
@@ -93,11 +93,11 @@ class Lloyd:
         return State(best, history[: lowest + 1], "cycle"), totals
 
     def _assign(self, centroids: Array) -> tuple[int, Totals]:
-        return self._merge(centroids, self._metric.assign(self._grid.world.broadcast(centroids)))
+        return self._merge(centroids, self.metric.assign(self._grid.world.broadcast(centroids)))
 
     def _measure(self, centroids: Array) -> float:
-        self.costs = self._metric.costs(centroids, self.labels)
-        return exact_sum(self._metric.block.weighted(self.costs), self._grid.samples)
+        self.costs = self.metric.costs(centroids, self.labels)
+        return exact_sum(self.metric.block.weighted(self.costs), self._grid.samples)
 
     def _updated(self, state: State, totals: Totals) -> Array:
         centroids = state.centroids
@@ -119,8 +119,8 @@ class Lloyd:
 
     def _refilled(self, centroids: Array, counts: Array) -> tuple[Array, Array]:
         """Centroids and labels once each empty cluster has taken a farthest sample, but no cluster's last."""
-        block, k = self._metric.block, len(centroids)
-        costs = self._metric.costs(centroids, self.labels)
+        block, k = self.metric.block, len(centroids)
+        costs = self.metric.costs(centroids, self.labels)
         # At most one sample of each cluster is passed over, so the k farthest are enough.
         positions, farthest = block.highest(
             costs if block.weights is None else np.where(block.weights > 0, costs, -1), k
@@ -137,5 +137,5 @@ class Lloyd:
                 clusters[index] = empty.pop(0)
         labels, centroids, taken = self.labels.copy(), centroids.copy(), counts[clusters] == 0
         labels[rows] = clusters[held]
-        centroids[clusters[taken]] = self._metric.as_centroids(block.gather(positions[taken]))
+        centroids[clusters[taken]] = self.metric.as_centroids(block.gather(positions[taken]))
         return centroids, labels

@@ -1,24 +1,24 @@
-"""From samples and settings to the best of several fits."""
+"""From samples and settings to a clustering for each k: every fit in turn, as one run of steps."""
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from tsclust.arrays import Array
 from tsclust.clustering.lloyd import Lloyd, State
-from tsclust.clustering.model import Clustering, Model, cluster_counts, numbers_by_size
+from tsclust.clustering.methods import Consensus, Contest, OneMetric
+from tsclust.clustering.model import Clustering, cluster_counts, numbers_by_size
 from tsclust.clustering.seeding import plus_plus, random_samples
-from tsclust.clustering.survey import LARGEST, Place, Survey, check_distinct
+from tsclust.clustering.survey import LARGEST, Survey, check_distinct
 from tsclust.errors import UserError
-from tsclust.metrics import metric_class
+from tsclust.metrics.vote import Vote
 from tsclust.parallel.block import Block
 from tsclust.parallel.stopwatch import Stopwatch
 from tsclust.settings import ClusterSettings
 
 SEEDINGS = {"k-means++": plus_plus, "random": random_samples}
-SMALL_DATA = 1_000_000  # values
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,11 +27,12 @@ class Progress:
 
     restart: int
     state: State
-    best: State | None  # of the restarts before this one
+    best: State | None  # of this contest's restarts before this one
+    winners: tuple[State, ...] = ()  # of the contests before this one
 
 
 class Search:
-    """Construct it, iterate over its `steps`, then take its `result`. All of that is collective.
+    """Construct it, iterate over its `steps`, then take the `result` for any k. All of that is collective.
 
     `found` is the block's survey. `given` holds the starting centroids if `init` is no seeding's name.
     """
@@ -41,73 +42,99 @@ class Search:
         block: Block,
         found: Survey,
         settings: ClusterSettings,
-        place: Place,
         given: Array | None = None,
         stopwatch: Stopwatch | None = None,
     ) -> None:
-        self._block, self._extent, self._settings = block, found.extent, settings
+        self.settings, self.extent, self.ks = settings, found.extent, settings.ks
         self._stopwatch = stopwatch or Stopwatch()
-        check_distinct(block, found, settings.k)
-        kind = metric_class(settings.metric)
-        length = given.shape[1] if given is not None and given.ndim > 1 else None
-        self.metric = kind(block, kind.fit_geometry(block, settings, found.extent, length), settings.prune)
+        check_distinct(block, found, self.ks[-1])
+        method = Consensus if settings.metric == "consensus" else OneMetric
+        self._method = method(block, found.extent, settings, given)
+        self.metric, self.restarts = self._method.metric, self._method.restarts
         self._given = None if given is None else self._checked(given)
-        automatic = 10 if block.samples * block.width <= SMALL_DATA else 1
-        self.restarts = settings.restarts if isinstance(settings.restarts, int) else automatic
-        if given is not None:
-            self.restarts = 1
 
     def steps(self, resumed: Progress | None = None) -> Iterator[Progress]:
         """Yields after every assignment."""
-        first, best = (resumed.restart, resumed.best) if resumed else (0, None)
-        for restart in range(first, self.restarts):
-            self._stopwatch.start("seed")
-            start = resumed.state if resumed and restart == first else State(self._seed(restart))
-            self._stopwatch.start("iterate")
-            fit = Lloyd(self.metric, self._extent, self._settings, start)
-            for state in fit:
-                yield Progress(restart, state, best)
-            if best is None or state.inertia < best.inertia:
-                best = state
-        assert best is not None
-        self._best, self._labels, self._costs = best, fit.labels, fit.costs
-        if best is not state:
-            self._labels = self.metric.assign(best.centroids)
-            self._costs = self.metric.costs(best.centroids, self._labels)
+        winners, stages = resumed.winners if resumed else (), self._method.stages
+        while len(winners) < len(self.ks) * stages:
+            index, stage = divmod(len(winners), stages)
+            self._contest = contest = self._method.contest(self.ks[index], winners[index * stages :])
+            best = resumed.best if resumed else None
+            for restart in range(resumed.restart if resumed else 0, contest.restarts):
+                self._stopwatch.start("seed")
+                start = (
+                    resumed.state if resumed else State(self._seed(contest, self.ks[index], stage, restart))
+                )
+                self._stopwatch.start("iterate")
+                fit, resumed = Lloyd(contest.metric, contest.extent, contest.settings, start), None
+                for state in fit:
+                    yield Progress(restart, state, best, winners)
+                if best is None or state.inertia < best.inertia:
+                    best = state
+            assert best is not None
+            winners = (*winners, best)
+        self._winners, self._last = winners, (state, fit)
+        self._pair_shares = self._merged_pair_shares()
 
-    def result(self) -> Clustering:
-        best, k = self._best, self._settings.k
-        counts = cluster_counts(self._block, self._labels, k)
+    def stage_words(self, progress: Progress) -> str:
+        """Which fit the step just yielded belongs to, if there are several."""
+        k, restarts = len(progress.state.centroids), self._contest.restarts
+        words = (
+            f"k={k}" * (len(self.ks) > 1),
+            self._contest.name,
+            f"restart {progress.restart + 1}/{restarts}" * (restarts > 1),
+        )
+        return "  ".join(filter(None, words))
+
+    def share_done(self, progress: Progress) -> float:
+        """Of all the steps, if every fit took `max_iter`."""
+        state = progress.state
+        fit = 1 if state.stop_reason else state.iterations / self.settings.max_iter
+        contests = len(progress.winners) + (progress.restart + fit) / self._contest.restarts
+        return contests / (len(self.ks) * self._method.stages)
+
+    def result(self, k: int | None = None) -> Clustering:
+        """Of one of the `ks`; by default the last."""
+        k, stages, block = k or self.ks[-1], self._method.stages, self.metric.block
+        winners = self._winners[self.ks.index(k) * stages :][:stages]
+        best, (last, fit) = winners[-1], self._last
+        if best is not last:  # only the last fit's labels are at hand
+            contest = self._method.contest(k, winners[:-1])
+            fit = Lloyd(contest.metric, contest.extent, contest.settings, best)
+            next(iter(fit))
+        counts = cluster_counts(block, fit.labels, k)
         if self._given is None:
-            numbers = numbers_by_size(self._block, self._labels, counts)
+            numbers = numbers_by_size(block, fit.labels, counts)
         else:
             numbers = np.arange(k, dtype=np.int32)
-        order = np.argsort(numbers)
-        return Clustering(
-            Model(self.metric.geometry, best.centroids[order], numbers),
-            numbers[self._labels],
-            self.metric.distances(self._costs),
-            counts[order],
+        clustering = Clustering(
+            self._method.model(winners, fit.labels, numbers),
+            numbers[fit.labels],
+            fit.metric.distances(fit.costs),
+            counts[np.argsort(numbers)],
             best.inertia,
             best.history,
             str(best.stop_reason),
-            self._pair_shares(),
+            self._pair_shares,
         )
+        if isinstance(fit.metric, Vote):
+            return replace(clustering, agreement=fit.metric.agreement(best.centroids, fit.labels))
+        return clustering
 
-    def _pair_shares(self) -> dict[str, float]:
+    def _merged_pair_shares(self) -> dict[str, float]:
         counts: Counter[str] = Counter()
-        for part in self._block.grid.samples.allgather(self.metric.pair_counts):
+        for part in self.metric.block.grid.samples.allgather(self._contest.metric.pair_counts):
             counts.update(part)
         return {stage: count / counts.total() for stage, count in counts.items()}
 
-    def _seed(self, restart: int) -> Array:
+    def _seed(self, contest: Contest, k: int, stage: int, restart: int) -> Array:
         if self._given is not None:
             return self._given
-        random = np.random.default_rng([self._settings.seed, restart])
-        return SEEDINGS[self._settings.init](self.metric, self._settings.k, random)
+        random = np.random.default_rng([self.settings.seed, restart, stage])
+        return SEEDINGS[self.settings.init](contest.metric, k, random)
 
     def _checked(self, given: Array) -> Array:
-        geometry, k = self.metric.geometry, self._settings.k
+        geometry, (k,) = self.metric.geometry, self.ks
         shape = (k, geometry.length, geometry.channels)
         if (*given.shape, 1, 1)[:3] != shape or given.ndim > 3:
             raise UserError(

@@ -8,6 +8,8 @@ from tsclust.arrays import Array
 from tsclust.clustering.model import Model
 from tsclust.clustering.prediction import Prediction, distance_tables, predict, preprocessed
 from tsclust.clustering.preprocess import Preprocessing, Tally
+from tsclust.clustering.scores import Scores, sample_scores
+from tsclust.clustering.silhouette import sample_size, sampled_rows
 from tsclust.clustering.survey import Place, check_each_weight, digest_of, survey
 from tsclust.errors import UserError
 from tsclust.parallel.block import Block
@@ -32,6 +34,7 @@ class Assigner:
         """This rank's rows with the tally of all, and a digest of the data. Collective."""
         count, world, team = len(self.rows), self._grid.world, self._grid.team
         labels, distances, costs = np.empty(count, np.int32), np.empty(count), np.empty(count)
+        agreement = np.empty(count) if self._model.voters else None
         hashes, tallies = np.empty(count, np.uint64), np.zeros((team.size, len(Tally._fields)), np.int64)
         mistakes: dict[int, UserError] = {}
         with world.agreed():
@@ -51,6 +54,8 @@ class Assigner:
                     mistakes[own.start] = mistake
                     return
                 labels[own], distances[own], costs[own] = found.labels, found.distances, found.costs
+                if agreement is not None:
+                    agreement[own] = found.agreement
                 tallies[worker] += found.tally
 
         team.spread(work, count, self._width * len(self._model.centroids))
@@ -59,7 +64,9 @@ class Assigner:
                 raise mistakes[min(mistakes)]
         tally = Tally(*world.allreduce(tallies.sum(axis=0)).tolist())
         costs *= 1 if weights is None else weights
-        return Prediction(labels, distances, costs, tally), digest_of(hashes, weights, self.rows, world)
+        return Prediction(labels, distances, costs, tally, agreement), digest_of(
+            hashes, weights, self.rows, world
+        )
 
     def tables(self) -> Iterator[tuple[Array, Array]]:
         """The distances to every centroid, from a second reading."""
@@ -68,6 +75,35 @@ class Assigner:
             block, place = self._read(own, local)
             block, kept, _ = preprocessed(block, self._preprocessing, place)
             yield from distance_tables(self._model, block, self.rows.start + own.start, kept)
+
+    def scores(self, labels: Array, seed: int) -> Scores:
+        """From a sample of the rows, which is read again. Collective."""
+        source, alone, world = self._source, Grid(Group(), threads=1), self._grid.world
+        nothing = preprocessed(self._read(slice(0), alone)[0], self._preprocessing, source.place)[0]
+        size = sample_size(
+            (self._model.voters or (self._model,))[0].metric_on(nothing).pair_work,
+            [len(self._model.centroids)],
+        )
+        rows = sampled_rows(source.samples, size, seed) - self.rows.start
+        rows = rows[(rows >= 0) & (rows < len(labels))]
+        rows = rows[labels[rows] >= 0]
+        runs = [
+            slice(run[0], run[-1] + 1)
+            for run in np.split(rows, np.flatnonzero(np.diff(rows) > 1) + 1)
+            if len(run)
+        ]
+        values = np.concatenate(
+            [source.read(self.rows[run], range(source.length)) for run in [slice(0), *runs]]
+        )
+        weights = source.weights(self.rows)
+        local = Block(
+            self._grid, 0, source.length, source.channels, range(len(rows)), range(values.shape[1]), values
+        )
+        sample = local.subset(np.arange(len(rows)), None if weights is None else weights[rows])
+        if weights is not None and not any(world.allgather(weights[rows].any())):
+            return Scores()
+        sample = preprocessed(sample, self._preprocessing, source.place)[0]
+        return sample_scores(self._model, sample, labels[rows], size >= source.samples)
 
     def _pieces(self, start: int, stop: int) -> Iterator[slice]:
         return (slice(row, min(row + self._step, stop)) for row in range(start, stop, self._step))

@@ -16,7 +16,7 @@ from tsclust.storage.result import Fit
 from tsclust.storage.source import Source
 
 # The other keys of `cluster` steer a fit, and do not bear on a prediction.
-MODEL_KEYS = ("k", "metric", "window")
+MODEL_KEYS = ("k", "metric", "window", "msm_cost")
 TIME_KEYS = ("align", "step")  # they give a table's steps their meaning
 SPACING_SLACK = 0.15  # months differ in length
 
@@ -24,6 +24,8 @@ SPACING_SLACK = 0.15  # months differ in length
 def settings_for(fit: Fit, path: Path, words: Sequence[str]) -> Settings:
     """The fit's `preprocess` and `cluster` with the other sections as given. Only `missing` may differ."""
     given, stored = read_sections(words), yaml.safe_load(fit.description.config)
+    if isinstance(k := given["cluster"].get("k"), int) and k in fit.description.sweep:
+        stored["cluster"]["k"] = k
     for name in ("preprocess", "cluster"):
         _check_agrees(name, given[name], stored[name], fit, path)
     missing = given["preprocess"].get("missing", stored["preprocess"]["missing"])

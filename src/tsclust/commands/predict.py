@@ -9,10 +9,11 @@ from pathlib import Path
 
 import numpy as np
 
-from tsclust.clustering.prediction import cluster_reach
+from tsclust.clustering.clusters import cluster_reach
 from tsclust.commands.arguments import add_settings
 from tsclust.commands.assigning import Assigner
 from tsclust.commands.comparison import compare, comparison_words
+from tsclust.commands.findings import findings_of, findings_words
 from tsclust.commands.matching import check_shape, settings_for, wanted_names
 from tsclust.commands.opening import open_samples
 from tsclust.commands.summary import (
@@ -44,6 +45,8 @@ def main(arguments: argparse.Namespace, world: Group) -> int:
     path = world.on_root(lambda: path / "result.h5" if path.is_dir() else path)
     fit = world.on_root(lambda: read_fit(path, "The result"))
     settings = world.on_root(lambda: settings_for(fit, path, arguments.settings))
+    if len(settings.cluster.ks) == 1:
+        fit = fit.of(settings.cluster.ks[0])
     grid = Grid(world, 1, settings.parallel.threads)  # rows are streamed, so none is too wide for a rank
     with OutputFolder(settings.output, world).claimed() as folder:
         folder.check_spares([path])
@@ -63,14 +66,21 @@ def _predict(fit: Fit, settings: Settings, grid: Grid, folder: OutputFolder, sto
 
     say(opening_words(source, grid))
     stopwatch.start("iterate")
-    (labels, distances, costs, tally), digest = assigner.assign()
+    (labels, distances, costs, tally, agreement), digest = assigner.assign()
     fingerprint = fingerprint_of(settings, digest, fit.description.fingerprint.encode())
     folder.check_replaceable(fingerprint)
 
-    stopwatch.start("write")
+    stopwatch.start("score")
     counts = world.allreduce(np.bincount(labels + 1, minlength=len(fit.clustering.counts) + 1))[1:]
     inertia = exact_sum(costs, world)
-    clustering = replace(fit.clustering, labels=labels, distances=distances, counts=counts, inertia=inertia)
+    clustering = replace(
+        fit.clustering,
+        labels=labels,
+        distances=distances,
+        counts=counts,
+        inertia=inertia,
+        agreement=agreement,
+    )
     description = replace(
         fit.description,
         samples=source.samples,
@@ -78,17 +88,31 @@ def _predict(fit: Fit, settings: Settings, grid: Grid, folder: OutputFolder, sto
         reach=cluster_reach(labels, distances, counts, world),
         config=settings.as_yaml(),
         fingerprint=fingerprint,
+        scores=assigner.scores(labels, settings.cluster.seed),
+        sweep={},
         is_prediction=True,
     )
     comparison = compare(fit, Fit(clustering, description), world)
+    findings = findings_of(clustering, description, ids, assigner.rows.start, world)
+
+    stopwatch.start("write")
 
     def summarise() -> Summary:
-        return summary_of(clustering, description, tally, grid) | {
-            "against_fit": comparison,
-            "seconds": stopwatch.slowest(world),
-        }
+        return (
+            summary_of(clustering, description, tally, grid)
+            | findings
+            | {
+                "against_fit": comparison,
+                "seconds": stopwatch.slowest(world),
+            }
+        )
 
     summary = write_outputs(
         folder.path, grid, ids, clustering, description, settings.output, summarise, assigner.tables()
     )
-    say(*tally_words(tally), comparison_words(comparison), closing_words(summary, folder.path))
+    say(
+        *tally_words(tally),
+        comparison_words(comparison),
+        *findings_words(summary),
+        closing_words(summary, folder.path),
+    )

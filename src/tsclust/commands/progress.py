@@ -4,42 +4,41 @@ import sys
 import time
 from collections.abc import Iterator
 
-from tsclust.clustering.search import Progress
+from tsclust.clustering.search import Progress, Search
 
 LINE_SECONDS = 1.0
 
 
-def shown(steps: Iterator[Progress], restarts: int, max_iter: int) -> Iterator[Progress]:
+def shown(steps: Iterator[Progress], search: Search) -> Iterator[Progress]:
     """Pass the steps on, showing them."""
-    return _with_bar(steps, restarts, max_iter) if sys.stdout.isatty() else _with_lines(steps, restarts)
+    return _with_bar(steps, search) if sys.stdout.isatty() else _with_lines(steps, search)
 
 
-def _words(progress: Progress, restarts: int) -> str:
+def _words(progress: Progress, search: Search) -> str:
     state = progress.state
-    restart = f"restart {progress.restart + 1}/{restarts}  " * (restarts > 1)
+    stage = search.stage_words(progress)
     reassigned, inertia = state.history[-1]
-    return f"{restart}iteration {state.iterations}  reassigned {reassigned:,}  inertia {inertia:.8g}"
+    return f"{stage}  iteration {state.iterations}  reassigned {reassigned:,}  inertia {inertia:.8g}".lstrip()
 
 
-def _with_lines(steps: Iterator[Progress], restarts: int) -> Iterator[Progress]:
-    """The first step, each fit's last, and one a second between. `/history` in the result has them all."""
+def _with_lines(steps: Iterator[Progress], search: Search) -> Iterator[Progress]:
+    """The first step, the last, and one a second. `/history` in the result has them all."""
     due = 0.0
     for progress in steps:
-        if progress.state.stop_reason or time.monotonic() >= due:
-            print(_words(progress, restarts), flush=True)
+        if search.share_done(progress) == 1 or time.monotonic() >= due:
+            print(_words(progress, search), flush=True)
             due = time.monotonic() + LINE_SECONDS
         yield progress
 
 
-def _with_bar(steps: Iterator[Progress], restarts: int, max_iter: int) -> Iterator[Progress]:
+def _with_bar(steps: Iterator[Progress], search: Search) -> Iterator[Progress]:
     from rich import progress as bars
 
     columns = bars.BarColumn(16), bars.TimeElapsedColumn(), bars.TextColumn("{task.description}")
     with bars.Progress(*columns, refresh_per_second=5) as bar:
         task = bar.add_task("seeding", total=None)
         for progress in steps:
-            done = progress.restart + (
-                1 if progress.state.stop_reason else progress.state.iterations / max_iter
+            bar.update(
+                task, description=_words(progress, search), completed=search.share_done(progress), total=1
             )
-            bar.update(task, description=_words(progress, restarts), completed=done, total=restarts)
             yield progress

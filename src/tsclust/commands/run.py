@@ -5,16 +5,14 @@ mpirun -n 64 python -m tsclust configs/run.yaml
 """
 
 import argparse
-from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-
-from tsclust.clustering.prediction import cluster_reach, distance_tables
-from tsclust.clustering.preprocess import with_dropped
+from tsclust.clustering.prediction import distance_tables
+from tsclust.clustering.scores import choose
 from tsclust.clustering.search import SEEDINGS, Search
 from tsclust.commands.arguments import add_settings
 from tsclust.commands.checkpoints import Checkpoints
+from tsclust.commands.findings import findings_of, findings_words
 from tsclust.commands.opening import open_samples
 from tsclust.commands.preparing import attributes_of, prepare_samples, starting_centroids
 from tsclust.commands.progress import shown
@@ -66,35 +64,37 @@ def _run(
     block, kept = prepared.block, prepared.kept
     given = None if start is None else starting_centroids(start, source, prepared)
     fingerprint = fingerprint_of(settings, prepared.digest(), None if given is None else given.tobytes())
-    search = Search(block, prepared.found, settings.cluster, source.place, given, stopwatch)
+    search = Search(block, prepared.found, settings.cluster, given, stopwatch)
     folder.check_replaceable(fingerprint)
 
     say(opening_words(source, grid), *tally_words(prepared.tally))
     steps = checkpoints.steps(search, fingerprint)
-    for _ in shown(steps, search.restarts, settings.cluster.max_iter) if world.is_root else steps:
+    for _ in shown(steps, search) if world.is_root else steps:
         pass
 
+    stopwatch.start("score")
+    clustering, candidates = choose(search)
+    _, scores, reach = candidates[len(clustering.counts)]
+    about = attributes_of(source), prepared.preprocessing, reach, settings.as_yaml(), fingerprint
+    description = Description(source.samples, *about, scores, candidates if len(candidates) > 1 else {})
+    clustering = clustering.with_dropped(kept)
+    findings = findings_of(clustering, description, ids, prepared.rows.start, grid.samples)
+
     stopwatch.start("write")
-    clustering = search.result()
-    reach = cluster_reach(clustering.labels, clustering.distances, clustering.counts, grid.samples)
-    description = Description(
-        source.samples, attributes_of(source), prepared.preprocessing, reach, settings.as_yaml(), fingerprint
-    )
-    labels, distances = (
-        with_dropped(clustering.labels, kept, -1),
-        with_dropped(clustering.distances, kept, np.nan),
-    )
-    clustering = replace(clustering, labels=labels, distances=distances)
 
     def summarise() -> Summary:
-        return summary_of(clustering, description, prepared.tally, grid) | {
-            "restarts": search.restarts,
-            "balance": stopwatch.balance(block.count),
-            "seconds": stopwatch.slowest(world),
-        }
+        return (
+            summary_of(clustering, description, prepared.tally, grid)
+            | findings
+            | {
+                "restarts": search.restarts,
+                "balance": stopwatch.balance(block.count),
+                "seconds": stopwatch.slowest(world),
+            }
+        )
 
     tables = distance_tables(clustering.model, block, prepared.rows.start, kept)
     summary = write_outputs(
         folder.path, grid, ids, clustering, description, settings.output, summarise, tables
     )
-    say(fit_words(summary), closing_words(summary, folder.path))
+    say(*findings_words(summary), fit_words(summary), closing_words(summary, folder.path))

@@ -62,8 +62,8 @@ def summary_of(clustering: Clustering, description: Description, tally: Tally, g
         "iterations": clustering.iterations,
         "stop_reason": clustering.stop_reason,
         "counts": clustering.counts.tolist(),
-        "preprocess": tally._asdict() | {"centroid_units": description.preprocessing.units},
-        "scores": {},
+        "preprocess": tally._asdict()
+        | {"centroid_units": clustering.model.restored(description.preprocessing)[1]},
         **({"pruning": clustering.pair_shares} if clustering.pair_shares else {}),
         "ranks": grid.world.size,
         "attribute_split": grid.attributes.size,

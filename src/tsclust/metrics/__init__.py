@@ -5,7 +5,7 @@ import importlib
 from tsclust.metrics.base import Metric
 
 # Imported on demand, so that a run loads only its own kernels.
-_CLASSES = {"euclidean": "Euclidean", "dtw": "Dtw"}
+_CLASSES = {"euclidean": "Euclidean", "dtw": "Dtw", "msm": "Msm", "shape": "Shape"}
 
 
 def metric_class(name: str) -> type[Metric]:

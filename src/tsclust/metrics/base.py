@@ -9,10 +9,12 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from tsclust.arrays import Array
+from tsclust.errors import UserError
 from tsclust.parallel.block import Block
 from tsclust.settings import ClusterSettings
 
 TYPICAL_SAMPLES = 15
+SPARE_BYTES = 1024  # that a row's bounds may take, however short the row
 TABLE_ENTRIES = 2**22  # of one piece of a sample-by-centroid table
 
 
@@ -31,6 +33,7 @@ class Geometry:
     radius: int = 0  # of the band, in time steps
     precision: str = "float64"  # the least in which a warping distance is computed
     centroid: str = "auto"
+    penalty: float = 1.0  # of a split or a merge, under MSM
 
 
 class Extent(NamedTuple):
@@ -55,6 +58,30 @@ class Totals(NamedTuple):
 
     counts: Array  # (k,): each cluster's rows of some weight
     statistics: Array
+
+
+class Carried(NamedTuple):
+    """The last assignment, for a metric that keeps a lower bound for each pair."""
+
+    centroids: Array
+    labels: Array
+    costs: Array
+    lower: Array | None  # (rows, k), unless that would outweigh the data
+
+    @staticmethod
+    def afresh(block: Block, centroids: Array, dtype: np.dtype) -> "Carried":
+        room = min(
+            max(SPARE_BYTES, block.width * block.dtype.itemsize), getattr(block, "spare_row_bytes", 1e9)
+        )
+        lower = (
+            np.zeros((block.count, len(centroids)), dtype)
+            if len(centroids) * dtype.itemsize <= room
+            else None
+        )
+        return Carried(centroids, np.zeros(block.count, np.int32), np.empty(block.count), lower)
+
+    def is_of(self, centroids: Array, labels: Array) -> bool:
+        return np.array_equal(self.centroids, centroids) and np.array_equal(self.labels, labels)
 
 
 class Averager(ABC):
@@ -98,6 +125,11 @@ class Metric(ABC):
         cls, block: Block, settings: ClusterSettings, extent: Extent, length: int | None
     ) -> Geometry:
         """`length` is that of given centroids, for a metric that can choose. Collective."""
+        if block.grid.attributes.size > 1 and settings.metric != "euclidean":
+            raise UserError(
+                f"parallel.attribute_split cannot be used with {settings.metric}: a warping path or a shift "
+                "runs through all of a sample's time steps, so one rank must hold them. Leave it at 1."
+            )
         positions = np.linspace(0, block.samples - 1, TYPICAL_SAMPLES).astype(np.int64)
         origin = np.sort(block.gather(positions), axis=0)[TYPICAL_SAMPLES // 2]
         return Geometry(settings.metric, block.length, block.channels, origin)
@@ -108,8 +140,9 @@ class Metric(ABC):
 
     def assign(self, centroids: Array) -> Array:
         """Each row's nearest centroid, the first of equals, as int32 that the next call may overwrite."""
-        if self.prune:
-            return self._assign_pruned(centroids)
+        return self._assign_pruned(centroids) if self.prune else self._assign_plainly(centroids)
+
+    def _assign_plainly(self, centroids: Array) -> Array:
         labels = np.empty(self.block.count, np.int32)
         for rows, costs in self.tables(centroids):
             labels[rows] = costs.argmin(axis=0)
@@ -129,9 +162,18 @@ class Metric(ABC):
     def distances(self, costs: Array) -> Array:
         return np.sqrt(costs)
 
-    @abstractmethod
+    def to_samples(self, samples: Array) -> Array:
+        """(samples, rows) costs to other whole samples, as they are."""
+        return self.table(self.as_centroids(samples), slice(None))
+
+    @property
+    def pair_work(self) -> float:
+        """The time of one pair, roughly, in attributes of a Euclidean one."""
+        return self.block.width
+
     def _assign_pruned(self, centroids: Array) -> Array:
         """As `assign`, with bounds carried from the last call, whichever centroids that had."""
+        return self._assign_plainly(centroids)
 
     @abstractmethod
     def costs(self, centroids: Array, labels: Array) -> Array:

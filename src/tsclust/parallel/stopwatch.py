@@ -7,7 +7,7 @@ import numpy as np
 
 from tsclust.parallel.group import Group
 
-PHASES = ("read", "preprocess", "seed", "iterate", "write")
+PHASES = ("read", "preprocess", "seed", "iterate", "score", "write")
 
 
 class Stopwatch:

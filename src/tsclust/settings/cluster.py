@@ -1,20 +1,42 @@
 """The `cluster` section: the model and how it is fitted."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import Field
+from pydantic import AfterValidator, Field, model_validator
 
+from tsclust.errors import UserError
 from tsclust.settings.fields import Amount, Positive, Section, Text, Whole, setting
 
 MOST_CLUSTERS = 100_000
+MOST_SWEPT, LARGEST_SWEPT = 200, 2000
+SEEDINGS = ("k-means++", "random")
 
 ClusterCount = Annotated[int, Field(strict=True, ge=1, le=MOST_CLUSTERS)]
 
+Swept = Annotated[int, Field(strict=True, ge=1, le=LARGEST_SWEPT)]
+
+
+def _span(text: str) -> range:
+    first, last = map(int, text.split(".."))
+    if not 1 <= first <= last <= LARGEST_SWEPT or last - first >= MOST_SWEPT:
+        raise ValueError(text)
+    return range(first, last + 1)
+
+
+Range = Annotated[
+    str, Field(pattern=r"^[0-9]{1,6} ?\.\. ?[0-9]{1,6}$"), AfterValidator(lambda text: _span(text) and text)
+]
+
 
 class ClusterSettings(Section):
-    k: ClusterCount = setting(..., f"a whole number from 1 to {MOST_CLUSTERS:,}", "The number of clusters.")
-    metric: Literal["euclidean", "dtw"] = setting(
-        "euclidean", "`euclidean` or `dtw`", "The distance between two samples."
+    k: ClusterCount | Annotated[list[Swept], Field(min_length=1, max_length=MOST_SWEPT)] | Range = setting(
+        ...,
+        f"a whole number up to {MOST_CLUSTERS:,}, or a list or a range such as `2..12`, "
+        f"of at most {MOST_SWEPT} numbers up to {LARGEST_SWEPT:,}",
+        "The number of clusters. Of several, all are fitted and kept, and the best silhouette wins.",
+    )
+    metric: Literal["euclidean", "dtw", "msm", "shape", "consensus"] = setting(
+        "euclidean", "`euclidean`, `dtw`, `msm`, `shape` or `consensus`", "The distance between two samples."
     )
     window: Amount = setting(
         "20%",
@@ -24,6 +46,9 @@ class ClusterSettings(Section):
     )
     centroid: Literal["auto", "mean"] = setting(
         "auto", "`auto` or `mean`", "`auto` is the metric's own average; `mean` makes DTW use the plain mean."
+    )
+    msm_cost: Annotated[float, Field(strict=True, gt=0, le=1e12)] = setting(
+        1.0, "a number above 0", "The price of a split or a merge under MSM, in the values' units."
     )
     init: Text = setting(
         "k-means++",
@@ -52,6 +77,22 @@ class ClusterSettings(Section):
     prune: bool = setting(
         True, "`true` or `false`", "`false` computes every distance; the result is the same."
     )
+
+    @model_validator(mode="after")
+    def _check_together(self) -> Self:
+        if self.init not in SEEDINGS and (len(self.ks) > 1 or self.metric == "consensus"):
+            reason = "several values of cluster.k" if len(self.ks) > 1 else "the voters of a consensus"
+            raise UserError(f"cluster.init: given centroids cannot start {reason}. Use k-means++ or random.")
+        if self.centroid == "mean" and self.metric in ("shape", "consensus"):
+            raise UserError(f"cluster.centroid: {self.metric} has no plain mean. Leave the key out.")
+        return self
+
+    @property
+    def ks(self) -> list[int]:
+        """Every number of clusters to fit, ascending."""
+        if isinstance(self.k, int):
+            return [self.k]
+        return sorted(set(_span(self.k) if isinstance(self.k, str) else self.k))
 
     @property
     def takes_unequal_lengths(self) -> bool:

@@ -32,7 +32,7 @@ def append_labels(file: BinaryIO, piece: Piece) -> None:
 def write_centroids(path: Path, clustering: Clustering, description: Description) -> None:
     """In the input's units, as far as the preprocessing can be undone. An unknown value is left blank."""
     geometry, preprocessing = clustering.model.geometry, description.preprocessing
-    centroids, counts = preprocessing.restored(clustering.model.centroids), clustering.counts
+    centroids, counts = clustering.model.restored(preprocessing)[0], clustering.counts
     k, length, channels = len(centroids), geometry.length, geometry.channels
     names, channel_names = description.attributes.names, description.attributes.channel_names
     if not names or len(names) < length or preprocessing.length is not None:

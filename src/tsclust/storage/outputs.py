@@ -71,7 +71,8 @@ def write_outputs(
 def _pieces(ids: Array, clustering: Clustering) -> Iterator[Piece]:
     for start in range(0, len(ids), PIECE_ROWS):
         rows = slice(start, start + PIECE_ROWS)
-        yield Piece(ids[rows], clustering.labels[rows], clustering.distances[rows])
+        agreement = None if clustering.agreement is None else clustering.agreement[rows]
+        yield Piece(ids[rows], clustering.labels[rows], clustering.distances[rows], agreement)
 
 
 def _in_rounds(tables: Iterator[tuple[Array, Array]], grid: Grid) -> Iterator[tuple[Array, Array]]:

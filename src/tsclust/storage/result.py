@@ -2,28 +2,25 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple
 
 import h5py
 import numpy as np
 
 from tsclust import __version__
 from tsclust.arrays import Array
-from tsclust.clustering.lloyd import Step
-from tsclust.clustering.model import Clustering, Model
+from tsclust.clustering.model import Clustering
 from tsclust.clustering.preprocess import Preprocessing
+from tsclust.clustering.scores import Candidate, Scores
 from tsclust.errors import UserError
-from tsclust.metrics.base import Geometry
 from tsclust.storage.hdf5 import open_hdf5, reading
+from tsclust.storage.models import read_candidate, read_record, write_candidate, write_record
 from tsclust.storage.staging import new_hdf5
 
 FORMAT_VERSION = 1
-HISTORY = np.dtype([("iteration", np.int64), ("reassigned", np.int64), ("inertia", np.float64)])
 DENSE_ENTRIES = 2**22  # of `/all_distances`, written at a time
-
-Record = TypeVar("Record")
 
 
 class Piece(NamedTuple):
@@ -32,6 +29,7 @@ class Piece(NamedTuple):
     ids: Array  # UTF-8 bytes of fixed width
     labels: Array
     distances: Array
+    agreement: Array | None  # of a consensus
 
 
 @dataclass(frozen=True)
@@ -55,6 +53,8 @@ class Description:
     reach: Array  # (k, 2): the mean and the greatest distance within each cluster
     config: str
     fingerprint: str  # of the data and of the settings that shape the result
+    scores: Scores = field(default_factory=Scores)
+    sweep: dict[int, Candidate] = field(default_factory=dict)  # every k, if there were several
     is_prediction: bool = False
 
 
@@ -64,20 +64,31 @@ class Fit(NamedTuple):
     clustering: Clustering
     description: Description
 
+    def of(self, k: int) -> "Fit":
+        """With another k of its sweep, if it has that one."""
+        if k not in self.description.sweep:
+            return self
+        clustering, scores, reach = self.description.sweep[k]
+        return Fit(clustering, replace(self.description, scores=scores, reach=reach))
+
 
 class ResultWriter:
     def __init__(self, file: h5py.File, samples: int, id_width: int) -> None:
         kinds = h5py.string_dtype("utf-8", id_width), np.int32, np.float64
         self._datasets = [
             file.create_dataset(name, (samples,), kind)
-            for name, kind in zip(Piece._fields, kinds, strict=True)
+            for name, kind in zip(Piece._fields[:3], kinds, strict=True)
         ]
         self._file, self._written = file, 0
 
     def append(self, piece: Piece) -> None:
         rows = slice(self._written, self._written + len(piece.labels))
-        for dataset, entries in zip(self._datasets, piece, strict=True):
+        for dataset, entries in zip(self._datasets, piece[:3], strict=True):
             dataset[rows] = entries.astype(dataset.dtype)
+        if piece.agreement is not None:
+            self._file.require_dataset("agreement", self._datasets[0].shape, np.float64)[rows] = (
+                piece.agreement
+            )
         self._written = rows.stop
 
     def add_all_distances(self, counts: Array, tables: Iterable[tuple[Array, Array]]) -> None:
@@ -104,45 +115,20 @@ def result_writer(
         file.attrs.update(
             format_version=FORMAT_VERSION,
             tsclust_version=__version__,
-            inertia=clustering.inertia,
-            iterations=clustering.iterations,
-            stop_reason=clustering.stop_reason,
             config=description.config,
             fingerprint=description.fingerprint,
         )
         attributes = description.attributes
-        _write_model(file, clustering.model, attributes.has_channel_axis)
-        _write_record(file.create_group("preprocessing"), description.preprocessing)
-        _write_record(file.create_group("input"), replace(attributes, names=None, channel_names=None))
+        chosen = Candidate(clustering, description.scores, description.reach)
+        write_candidate(file, chosen, attributes.has_channel_axis, not description.is_prediction)
+        for k, candidate in description.sweep.items():
+            write_candidate(file.create_group(f"sweep/{k}"), candidate, attributes.has_channel_axis, True)
+        write_record(file.create_group("preprocessing"), description.preprocessing)
+        write_record(file.create_group("input"), replace(attributes, names=None, channel_names=None))
         for name, names in (("attributes", attributes.names), ("channels", attributes.channel_names)):
             if names:
                 file.create_dataset(name, data=names, dtype=h5py.string_dtype())
-        file.update(counts=clustering.counts, reach=description.reach)
-        if not description.is_prediction:
-            steps = [(index, *step) for index, step in enumerate(clustering.history)]
-            file["history"] = np.array(steps, HISTORY)
         yield ResultWriter(file, description.samples, id_width)
-
-
-def _write_model(file: h5py.Group, model: Model, has_channel_axis: bool) -> None:
-    geometry = model.geometry
-    file["centroids"] = model.centroids.reshape(
-        (-1, geometry.length, geometry.channels)[: 2 + has_channel_axis]
-    )
-    file["tie_order"] = model.tie_order
-    _write_record(file.create_group("geometry"), geometry)
-
-
-def _write_record(group: h5py.Group, record: Any) -> None:
-    """A dataclass: its arrays as datasets, and its other fields, unless they are None, as attributes."""
-    for field in fields(record):
-        if (value := getattr(record, field.name)) is not None:
-            (group if isinstance(value, np.ndarray) else group.attrs)[field.name] = value
-
-
-def _read_record(group: h5py.Group, kind: type[Record], **others: Any) -> Record:
-    scalars = {name: np.asarray(value).item() for name, value in group.attrs.items()}
-    return kind(**scalars, **{name: group[name][...] for name in group}, **others)
 
 
 @contextmanager
@@ -156,34 +142,22 @@ def open_result(path: Path, key: str) -> Iterator[h5py.File]:
         yield file
 
 
-def read_model(file: h5py.Group) -> Model:
-    geometry, centroids = _read_record(file["geometry"], Geometry), file["centroids"][...]
-    return Model(geometry, centroids.reshape(len(centroids), -1), file["tie_order"][...])
-
-
 def read_fit(path: Path, key: str) -> Fit:
     with open_result(path, key) as file:
         names, channel_names = (
             file[name].asstr()[...].tolist() if name in file else None for name in ("attributes", "channels")
         )
-        steps = file["history"][...].tolist() if "history" in file else ()
-        clustering = Clustering(
-            read_model(file),
-            np.empty(0, np.int32),
-            np.empty(0),
-            file["counts"][...],
-            float(file.attrs["inertia"]),
-            tuple(Step(*step[1:]) for step in steps),
-            file.attrs["stop_reason"],
-        )
+        clustering, scores, reach = read_candidate(file)
         description = Description(
             len(file["labels"]),
-            _read_record(file["input"], Attributes, names=names, channel_names=channel_names),
-            _read_record(file["preprocessing"], Preprocessing),
-            file["reach"][...],
+            read_record(file["input"], Attributes, names=names, channel_names=channel_names),
+            read_record(file["preprocessing"], Preprocessing),
+            reach,
             file.attrs["config"],
             file.attrs["fingerprint"],
-            is_prediction=not steps,
+            scores,
+            {k: read_candidate(file[f"sweep/{k}"]) for k in sorted(map(int, file.get("sweep", ())))},
+            is_prediction=not clustering.history,
         )
     return Fit(clustering, description)
 

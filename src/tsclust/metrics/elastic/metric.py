@@ -3,13 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
 from tsclust.arrays import Array
 from tsclust.errors import UserError
-from tsclust.metrics.base import Averager, Extent, Geometry, Metric
+from tsclust.metrics.base import Averager, Carried, Extent, Geometry, Metric
 from tsclust.metrics.elastic.band import Series
 from tsclust.metrics.elastic.barycentre import Barycentre
 from tsclust.metrics.elastic.bounds import Envelopes, drift_bounds, make_envelopes, screen, settle
@@ -21,20 +20,10 @@ from tsclust.settings import ClusterSettings, amount_of
 BATCH_PAIRS = 2**21
 LONGEST_SERIES = 1_000_000  # values; each thread holds a few series for every lane
 FLOAT32_RANGE = (1e-10, 1e13)  # of the largest magnitude, within which sums of squares are safe
-SPARE_BYTES = 1024  # that a row's bounds may take, however short the row
-
-
-class _Carried(NamedTuple):
-    """The last assignment."""
-
-    centroids: Array
-    labels: Array
-    costs: Array
-    lower: Array | None  # (rows, k) distances, unless they would outweigh the data
 
 
 class Elastic(Metric):
-    _carried: _Carried | None = None
+    _carried: Carried | None = None
 
     @property
     def penalty(self) -> float | None:
@@ -46,11 +35,6 @@ class Elastic(Metric):
         cls, block: Block, settings: ClusterSettings, extent: Extent, length: int | None
     ) -> Geometry:
         """Centroids take the median length of the samples, unless `length` is given."""
-        if block.grid.attributes.size > 1:
-            raise UserError(
-                f"parallel.attribute_split cannot be used with {settings.metric}: a warping path runs "
-                "through all of a sample's time steps in turn, so one rank must hold them. Leave it at 1."
-            )
         if block.width > LONGEST_SERIES:
             raise UserError(
                 f"A sample has {block.width:,} values, and {settings.metric} takes up to {LONGEST_SERIES:,}. "
@@ -77,6 +61,7 @@ class Elastic(Metric):
             radius=amount_of(settings.window, int(lengths[-1])),
             precision=block.dtype.name if is_plain else "float64",
             centroid=settings.centroid,
+            penalty=settings.msm_cost,
         )
 
     def as_centroids(self, samples: Array) -> Array:
@@ -89,6 +74,21 @@ class Elastic(Metric):
         first, second = series[rows, before], series[rows, np.minimum(before + 1, lengths - 1)]
         return (first + (places - before)[..., None] * (second - first)).reshape(len(samples), -1)
 
+    @property
+    def pair_work(self) -> float:
+        return self.block.width * min(2 * self.geometry.radius + 1, self.block.length) / 2
+
+    def to_samples(self, samples: Array) -> Array:
+        """Each takes its turn as a centroid of its own length."""
+        channels, table = self.block.channels, np.empty((len(samples), self.block.count))
+        lengths = series_lengths(samples, channels)
+        for length in np.unique(lengths).tolist():
+            metric = type(self)(self.block, replace(self.geometry, length=length))
+            table[lengths == length] = metric.table(
+                samples[lengths == length, : length * channels], slice(None)
+            )
+        return table
+
     def averager(self, k: int, extent: Extent) -> Averager:
         if self.geometry.centroid == "mean":
             return _WarpedMean(self.block, k, extent)
@@ -96,7 +96,7 @@ class Elastic(Metric):
 
     def costs(self, centroids: Array, labels: Array) -> Array:
         last = self._carried
-        if last and np.array_equal(last.centroids, centroids) and np.array_equal(last.labels, labels):
+        if last and last.is_of(centroids, labels):
             return last.costs.copy()
         shifted, costs = self._pairs.centroids(centroids), np.empty(self.block.count)
         for rows, samples in self._batches(slice(None), 1):
@@ -134,12 +134,7 @@ class Elastic(Metric):
         shifted, last = pairs.centroids(centroids), self._carried
         envelopes, is_fresh = self._envelopes(shifted), last is None or len(last.centroids) != k
         if last is None or is_fresh:
-            room = min(
-                max(SPARE_BYTES, self.block.width * self.block.dtype.itemsize),
-                getattr(self.block, "spare_row_bytes", 1e9),
-            )
-            carried = np.zeros((count, k), pairs.dtype) if k * pairs.dtype.itemsize <= room else None
-            last = _Carried(centroids, np.zeros(count, np.int32), np.empty(count), carried)
+            last = Carried.afresh(self.block, centroids, pairs.dtype)
         moves = shifted.values.astype(np.float64) - pairs.centroids(last.centroids).values
         moves = moves.reshape(k, self.geometry.length, -1)
         drifts = drift_bounds(moves, self.block.length, pairs.band, self.penalty is None) / self._shrink

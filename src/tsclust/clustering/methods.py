@@ -1,0 +1,136 @@
+"""Which fits make a model of k clusters: the restarts of one metric, or several voters and their vote."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from tsclust.arrays import Array
+from tsclust.clustering.lloyd import State
+from tsclust.clustering.members import Members
+from tsclust.clustering.model import Model, slopes_of, vote_on
+from tsclust.clustering.survey import survey
+from tsclust.metrics import metric_class
+from tsclust.metrics.base import Extent, Metric, Totals
+from tsclust.parallel.block import Block
+from tsclust.settings import ClusterSettings, amount_of
+
+SMALL_DATA = 1_000_000  # values
+SEEDS_A_MEMBER = 3
+SHOWING_PASSES = 10
+
+
+class Member(NamedTuple):
+    """A kind of voter."""
+
+    metric: str
+    is_of_slopes: bool = False
+    window_share: float = 1.0  # of `cluster.window`
+
+
+MEMBERS = (Member("dtw"), Member("dtw", True, 0.5), Member("shape"))
+
+
+class Contest(NamedTuple):
+    """Fits from several seedings, of which the lowest inertia wins."""
+
+    name: str
+    metric: Metric
+    extent: Extent
+    settings: ClusterSettings
+    restarts: int
+
+
+def _contest(block: Block, extent: Extent, settings: ClusterSettings, length: int | None = None) -> Contest:
+    kind = metric_class(settings.metric)
+    metric = kind(block, kind.fit_geometry(block, settings, extent, length), settings.prune)
+    automatic = 10 if block.samples * block.width <= SMALL_DATA else 1
+    return Contest(
+        "", metric, extent, settings, settings.restarts if isinstance(settings.restarts, int) else automatic
+    )
+
+
+class OneMetric:
+    """A method has `stages` contests for each k. `metric` is the distance between samples. Collective."""
+
+    stages = 1
+
+    def __init__(self, block: Block, extent: Extent, settings: ClusterSettings, given: Array | None) -> None:
+        length = given.shape[1] if given is not None and given.ndim > 1 else None
+        self._contest = _contest(block, extent, settings, length)
+        if given is not None:
+            self._contest = self._contest._replace(restarts=1)
+        self.metric, self.restarts = self._contest.metric, self._contest.restarts
+
+    def contest(self, k: int, earlier: Sequence[State]) -> Contest:
+        """The one that follows the `earlier` winners of this k."""
+        return self._contest
+
+    def model(self, winners: Sequence[State], labels: Array, numbers: Array) -> Model:
+        """`labels` are in the fit's order, and `numbers` are the clusters' final ones."""
+        return Model(self.metric.geometry, winners[-1].centroids[np.argsort(numbers)], numbers)
+
+
+class Consensus(OneMetric):
+    """Each voter is one fit. The last contest clusters the samples by the labels that the voters gave."""
+
+    stages = len(MEMBERS) * SEEDS_A_MEMBER + 1
+
+    def __init__(self, block: Block, extent: Extent, settings: ClusterSettings, given: Array | None) -> None:
+        self._settings, self._extent = settings, extent
+        radius, slopes = amount_of(settings.window, block.length), None
+        self._voters: list[tuple[Member, Contest]] = []
+        for member in MEMBERS:
+            # Size limits bind the vote alone.
+            kept = settings.model_dump(
+                include={"k", "init", "seed", "max_iter", "stop_reassigned", "tolerance", "prune"}
+            )
+            own = ClusterSettings(
+                **kept, metric=member.metric, window=int(radius * member.window_share), restarts=1
+            )
+            if member.is_of_slopes and slopes is None:
+                slopes = (changed := slopes_of(block)), survey(changed, lambda *_: "A slope").extent
+            contest = _contest(*(slopes if slopes and member.is_of_slopes else (block, extent)), own)
+            self._voters += [(member, contest)] * SEEDS_A_MEMBER
+        self.metric = self._voters[0][1].metric
+        self.restarts = settings.restarts if isinstance(settings.restarts, int) else 10
+
+    def contest(self, k: int, earlier: Sequence[State]) -> Contest:
+        if len(earlier) < len(self._voters):
+            return self._voters[len(earlier)][1]._replace(
+                name=f"voter {len(earlier) + 1}/{len(self._voters)}"
+            )
+        pairs = zip(self._voters, earlier, strict=True)
+        votes = [contest.metric.assign(state.centroids).copy() for (_, contest), state in pairs]
+        return Contest(
+            "vote", vote_on(self.metric.block, votes, k), self._extent, self._settings, self.restarts
+        )
+
+    def model(self, winners: Sequence[State], labels: Array, numbers: Array) -> Model:
+        order, unchanged = np.argsort(numbers), np.arange(len(numbers), dtype=np.int32)
+        voters = tuple(
+            Model(contest.metric.geometry, state.centroids, unchanged, is_of_slopes=member.is_of_slopes)
+            for (member, contest), state in zip(self._voters, winners, strict=False)
+        )
+        ballots = winners[-1].centroids
+        geometry = replace(self.metric.geometry, metric="consensus")
+        return Model(
+            geometry, self._shown(voters[0], ballots, labels)[order], numbers, voters, ballots[order]
+        )
+
+    def _shown(self, first: Model, ballots: Array, labels: Array) -> Array:
+        """Each cluster's average under the first voter's metric, from that voter's likest centroid."""
+        block, k = self.metric.block, len(ballots)
+        centroids = first.centroids[ballots[:, :k].argmax(axis=1)]
+        averager, members = self.metric.averager(k, self._extent), Members(block, k)
+        for _ in range(SHOWING_PASSES):
+            statistics = averager.statistics(centroids, labels, members.relabel(labels))
+            totals = Totals(
+                *(block.grid.samples.allreduce(part.copy()) for part in (members.counts, statistics))
+            )
+            with np.errstate(invalid="ignore"):  # a cluster may be empty at `max_iter`
+                centroids = np.where(
+                    totals.counts[:, None] > 0, averager.update(centroids, totals), centroids
+                )
+        return centroids

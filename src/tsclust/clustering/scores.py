@@ -1,0 +1,131 @@
+"""Scores a search's clusterings, and chooses among its values of k."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from tsclust.arrays import Array
+from tsclust.clustering.clusters import cluster_reach, cluster_sums
+from tsclust.clustering.members import Members
+from tsclust.clustering.model import Clustering, Model
+from tsclust.clustering.search import Search
+from tsclust.clustering.silhouette import Silhouette, sample_size, sampled_rows, silhouettes
+from tsclust.clustering.survey import survey
+from tsclust.metrics.base import Extent, Metric, Totals
+from tsclust.parallel.block import Block
+from tsclust.parallel.exact import exact_sum
+from tsclust.parallel.grid import Grid
+from tsclust.parallel.group import Group
+
+
+@dataclass(frozen=True)
+class Scores:
+    """None where a score is not defined. The last two are for the Euclidean metric only."""
+
+    silhouette: float | None = None
+    silhouette_by_chance: float | None = None
+    silhouette_samples: int = 0
+    calinski_harabasz: float | None = None
+    davies_bouldin: float | None = None
+
+    @property
+    def shows_groups(self) -> bool:
+        return (self.silhouette or 0) > (self.silhouette_by_chance or 0)
+
+    def with_silhouette(self, found: Silhouette | None, samples: int) -> "Scores":
+        if found is None:
+            return self
+        return replace(
+            self, silhouette=found.score, silhouette_by_chance=found.chance, silhouette_samples=samples
+        )
+
+
+class Candidate(NamedTuple):
+    """One k of a sweep. Its clustering has no rows."""
+
+    clustering: Clustering
+    scores: Scores
+    reach: Array  # see `cluster_reach`
+
+
+def choose(
+    search: Search, visit: Callable[[Clustering], object] = lambda _: None
+) -> tuple[Clustering, dict[int, Candidate]]:
+    """The clustering of the best k, and every k with its scores. `visit` sees each with its rows. Collective.
+
+    The highest silhouette wins, the smaller k of equals. k=1 wins if no other shows groups.
+    """
+    metric, block = search.metric, search.metric.block
+    size = sample_size(metric.pair_work, search.ks)
+    rows = block.locate(sampled_rows(block.samples, size, search.settings.seed))[1]
+    candidates, labelings = {}, []
+    for k in search.ks:
+        visit(clustering := search.result(k))
+        scores = Scores()
+        if search.settings.metric == "euclidean":
+            settled = None if clustering.history[-1].reassigned else clustering.distances
+            scores = euclidean_scores(
+                metric, search.extent, clustering.model.centroids, clustering.labels, settled
+            )
+        reach = cluster_reach(clustering.labels, clustering.distances, clustering.counts, block.grid.samples)
+        candidates[k] = Candidate(clustering.without_rows(), scores, reach)
+        labelings.append(clustering.labels[rows])
+    sample = block.subset(rows, None if block.weights is None else block.weights[rows])
+    for k, found in zip(
+        search.ks, silhouettes(metric.on(sample), labelings, size >= block.samples), strict=True
+    ):
+        candidates[k] = candidates[k]._replace(
+            scores=candidates[k].scores.with_silhouette(found, sample.samples)
+        )
+    scores_of = {k: candidate.scores for k, candidate in candidates.items()}
+    best = max(search.ks, key=lambda k: -1 if (score := scores_of[k].silhouette) is None else score)
+    if 1 in candidates and not scores_of[best].shows_groups:
+        best = 1
+    return clustering if best == search.ks[-1] else search.result(best), candidates
+
+
+def sample_scores(model: Model, sample: Block, labels: Array, is_whole: bool) -> Scores:
+    """All the scores from some labelled samples, for a job that holds no others. Collective."""
+    if sample.samples < 2:
+        return Scores()
+    metric, scores = (model.voters or (model,))[0].metric_on(sample), Scores()
+    if model.geometry.metric == "euclidean":
+        scores = euclidean_scores(
+            metric, survey(sample, lambda *_: "A sample").extent, model.centroids, labels, None
+        )
+    return scores.with_silhouette(silhouettes(metric, [labels], is_whole)[0], sample.samples)
+
+
+def euclidean_scores(
+    metric: Metric, extent: Extent, means: Array, labels: Array, distances: Array | None
+) -> Scores:
+    """Calinski-Harabasz and Davies-Bouldin. Without `distances`, the centroids given as `means` are first
+    moved to the clusters' means. Collective."""
+    block, group, k = metric.block, metric.block.grid.samples, len(means)
+    if distances is None:
+        averager, members = metric.averager(k, extent), Members(block, k)
+        statistics = averager.statistics(means, labels, members.relabel(labels))
+        means = averager.update(means, Totals(group.allreduce(members.counts), group.allreduce(statistics)))
+        distances = metric.distances(metric.costs(means, labels))
+    masses = cluster_sums(block.weighted(np.ones(block.count)), labels, k, group)
+    is_filled, count = masses > 0, int(np.count_nonzero(masses))
+    if not 1 < count < block.samples:
+        return Scores()
+    spreads = cluster_sums(block.weighted(distances), labels, k, group)[is_filled] / masses[is_filled]
+    means, masses = means[is_filled], masses[is_filled]
+    within = exact_sum(block.weighted(distances**2), group)
+    between = math.fsum(masses * ((means - np.average(means, axis=0, weights=masses)) ** 2).sum(axis=1))
+    alone = Grid(Group(), threads=block.grid.team.size)
+    among = metric.on(
+        Block(alone, count, block.length, block.channels, range(count), range(block.width), means)
+    )
+    worst = np.empty(count)
+    for rows, costs in among.tables(means):
+        worst[rows] = ((spreads[:, None] + spreads[rows]) / np.where(costs > 0, np.sqrt(costs), np.inf)).max(
+            axis=0
+        )
+    ratio = between / within * (block.samples - count) / (count - 1) if within else math.inf
+    return Scores(calinski_harabasz=ratio if ratio < math.inf else None, davies_bouldin=float(worst.mean()))

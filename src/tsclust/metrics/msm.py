@@ -1,0 +1,16 @@
+"""Move-split-merge: moving a value costs the difference, and splitting or merging one a fixed price.
+
+Each channel is edited by itself, and the costs add.
+"""
+
+from tsclust.arrays import Array
+from tsclust.metrics.elastic.metric import Elastic
+
+
+class Msm(Elastic):
+    @property
+    def penalty(self) -> float:
+        return self.geometry.penalty
+
+    def distances(self, costs: Array) -> Array:
+        return costs

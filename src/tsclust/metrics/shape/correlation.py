@@ -1,0 +1,123 @@
+"""The best shift of a pair, and the correlation there.
+
+Batched FFTs in float32 estimate the correlation at every shift. They only filter: the shifts within their
+error of the best are summed directly in float64, so a pair has the same bits in any batch.
+"""
+
+import math
+
+import numpy as np
+from scipy import fft
+
+from tsclust.arrays import Array
+from tsclust.compiled.jit import kernel
+from tsclust.compiled.lanes import bits_of, larger, least, load_first, lowest_bit, splat, total
+
+WIDTH = 16
+ERROR = 2e-5  # of an estimate, for series of length 1: several times what three float32 FFTs can add
+BATCH_VALUES = 2**16
+
+
+@kernel
+def _standardise(values: Array, channels: int, is_jointly: bool, units: Array) -> None:
+    width = values.shape[1]
+    for row in range(len(values)):
+        for channel in range(channels):
+            first, mean, square = np.float64(values[row, channel]), 0.0, 0.0
+            for index in range(channel, width, channels):
+                mean += values[row, index] - first  # exactly zero for a flat series
+            mean /= width // channels
+            for index in range(channel, width, channels):
+                units[row, index] = values[row, index] - first - mean
+                square += units[row, index] ** 2
+            if not is_jointly and square > 0:
+                factor = 1 / np.sqrt(square)
+                for index in range(channel, width, channels):
+                    units[row, index] *= factor
+        square = 0.0
+        for index in range(width):
+            square += units[row, index] ** 2
+        factor = 1 / np.sqrt(square) if square > 0 else 0.0
+        for index in range(width):
+            units[row, index] *= factor
+
+
+def unit_series(values: Array, channels: int, is_jointly: bool = False) -> Array:
+    """Rows of length 1, or 0 if flat. Each channel has mean 0 and, unless `is_jointly`, the same spread."""
+    units = np.empty(values.shape)
+    _standardise(values, channels, is_jointly, units)
+    return units
+
+
+@kernel
+def _best_shifts(
+    estimates: Array,
+    samples: Array,
+    centroids: Array,
+    pairs: Array,
+    channels: int,
+    found: Array,
+    shifts: Array,
+) -> None:
+    """`estimates[pair, s]` correlates step t + s of the sample with step t of the centroid, circularly."""
+    size, width = estimates.shape[1], samples.shape[1]
+    for pair in range(len(estimates)):
+        highest = splat(0, np.float32, WIDTH)
+        for first in range(0, size, WIDTH):
+            highest = larger(highest, load_first(estimates, pair * size + first, size - first, WIDTH))
+        peak = -least(highest * -1)
+        found[pair], shifts[pair] = 0.0, 0  # the correlations of centred series sum to zero
+        for first in range(0, size if peak > 0 else 0, WIDTH):
+            near = bits_of(load_first(estimates, pair * size + first, size - first, WIDTH) > peak - 2 * ERROR)
+            while near:
+                shift = first + lowest_bit(near)
+                shift, near = (shift - size if 2 * shift > size else shift) * channels, near & (near - 1)
+                sample, centroid = (
+                    pairs[0, pair] * width + max(shift, 0),
+                    pairs[1, pair] * width - min(shift, 0),
+                )
+                overlap, products = width - abs(shift), splat(0, np.float64, WIDTH)
+                for index in range(0, overlap, WIDTH):
+                    value = load_first(samples, sample + index, overlap - index, WIDTH)
+                    products = products + value * load_first(
+                        centroids, centroid + index, overlap - index, WIDTH
+                    )
+                if total(products) > found[pair]:
+                    found[pair], shifts[pair] = total(products), shift
+
+
+@kernel
+def shift_rows(units: Array, shifts: Array, factors: Array, shifted: Array) -> None:
+    """Fill `shifted`, which is zero, with the rows as their shifts align them, each times its factor."""
+    width = units.shape[1]
+    for row in range(len(units)):
+        for index in range(max(0, -shifts[row]), min(width, width - shifts[row])):
+            shifted[row, np.uint64(index)] = units[row, np.uint64(index + shifts[row])] * factors[row]
+
+
+class Spectra:
+    """Unit series, with their transforms."""
+
+    def __init__(self, units: Array, channels: int) -> None:
+        self.units, self.channels = units, channels
+        self.is_flat: Array = ~units.any(axis=1)
+        series = units.astype(np.float32).reshape(len(units), -1, channels).transpose(0, 2, 1)
+        self.size = fft.next_fast_len(2 * series.shape[2], real=True)
+        self.transforms = fft.rfft(series, self.size)
+
+    def match(self, centroids: "Spectra", rows: Array, clusters: Array) -> tuple[Array, Array]:
+        """Each pair's cost, 1 less the best correlation, and the shift of it in values.
+
+        A flat series is at 0 from another, and at 1 from any other shape.
+        """
+        pairs, conjugates = np.array([rows, clusters], np.int64), centroids.transforms.conj()
+        found, shifts = np.empty(len(rows)), np.empty(len(rows), np.int64)
+        step = math.ceil(BATCH_VALUES / (self.size * self.channels))
+        for part in (slice(start, start + step) for start in range(0, len(rows), step)):
+            products = self.transforms[rows[part]]
+            products *= conjugates[clusters[part]]
+            estimates = fft.irfft(products.sum(axis=1) if self.channels > 1 else products[:, 0], self.size)
+            series = self.units, centroids.units, pairs[:, part].copy(), self.channels
+            _best_shifts(estimates, *series, found[part], shifts[part])
+        found[self.is_flat[rows] & centroids.is_flat[clusters]] = 1
+        return np.maximum(1 - found, 0), shifts

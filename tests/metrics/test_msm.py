@@ -1,0 +1,35 @@
+import numpy as np
+import pytest
+
+import naive
+from jobs import fit, metric_of, random_walks
+
+
+def test_a_case_worked_by_hand():
+    # Two merges at 1/2 each turn 1, 2, 2, 2, 5 into 1, 2, 5; one move of 1/4 then ends it.
+    metric = metric_of(np.array([[1.0, 2, 2, 2, 5]]), 3, metric="msm", msm_cost=0.5)
+    assert metric.table(np.array([[1.0, 2, 5.25]]), slice(None)).item() == 1.25
+
+
+@pytest.mark.parametrize("shape", [{}, {"dtype": np.float64}, {"shortest": 4, "channels": 2}])
+@pytest.mark.parametrize(("radius", "penalty"), [(0, 1.0), (3, 1.0), (23, 0.1)])
+def test_distances_match_the_definition(shape, radius, penalty):
+    samples = random_walks(12, 23, **shape)
+    (centroid,) = random_walks(1, 19, samples.shape[2], dtype=np.float64, seed=1)
+    metric = metric_of(samples, 19, metric="msm", window=radius, msm_cost=penalty)
+    expected = [
+        sum(naive.msm(c, x, radius, penalty)[0] for c, x in zip(centroid.T, sample.T, strict=True))
+        for sample in samples
+    ]
+    np.testing.assert_allclose(
+        metric.table(centroid.reshape(1, -1), slice(None))[0], expected, 30 * np.finfo(samples.dtype).eps
+    )
+
+
+def test_one_averaging_step_matches_the_plain_reference_channel_by_channel():
+    samples = random_walks(40, 15, channels=2, shortest=9, dtype=np.float64)
+    start = random_walks(1, 12, channels=2, dtype=np.float64, seed=1)
+    result = fit(samples, 1, start, metric="msm", window=3, max_iter=1)
+    expected = [naive.barycentre(start[0, :, c], samples[:, :, c], 3, distance=naive.msm) for c in (0, 1)]
+    np.testing.assert_allclose(result.model.centroids.reshape(12, 2), np.hstack(expected))
+    assert result.inertia == pytest.approx(result.distances.sum())

@@ -1,0 +1,39 @@
+import numpy as np
+import pytest
+
+import naive
+from jobs import fit, metric_of, random_walks
+
+
+@pytest.mark.parametrize(("length", "channels"), [(2, 1), (31, 1), (100, 1), (17, 3)])
+def test_distances_match_the_definition(length, channels):
+    samples = random_walks(20, length, channels) * 50 + 1e3
+    table = metric_of(samples, metric="shape").to_samples(samples[:3].reshape(3, -1).astype(float))
+    expected = [[naive.shape(centroid, sample)[0] for sample in samples] for centroid in samples[:3]]
+    np.testing.assert_allclose(table, expected, atol=1e-13)
+
+
+def test_a_settled_centroid_is_the_leading_eigenvector_of_its_aligned_members():
+    random = np.random.default_rng(0)
+    samples = np.exp(-((np.arange(50) - random.uniform(15, 35, (30, 1))) ** 2) / 30) + random.normal(
+        0, 0.05, (30, 50)
+    )
+    (centroid,) = fit(samples, 1, metric="shape", restarts=1, tolerance=0.0).model.centroids
+    aligned = np.array([naive.shape(centroid, sample)[1][:, 0] for sample in samples])
+    leading = np.linalg.svd(aligned - aligned.mean(axis=1, keepdims=True))[2][0]
+    assert (centroid.mean(), centroid.std()) == pytest.approx((0, 1))
+    assert abs(leading @ centroid) / np.sqrt(50) == pytest.approx(1, abs=1e-6)
+
+
+def test_shift_level_and_amplitude_do_not_matter_and_flat_series_stay_finite():
+    times, random = np.arange(64), np.random.default_rng(0)
+    bumps = [np.exp(-((times - at) ** 2) / 8) for at in (20, 26, 33, 40)]
+    waves = [np.sin(times + at) for at in range(3)]
+    samples = np.array([*bumps, *waves, np.zeros(64), np.zeros(64)]) * random.uniform(
+        1, 99, (9, 1)
+    ) + random.normal(0, 99, (9, 1))
+    result = fit(samples, 3, metric="shape")
+    assert result.labels.tolist() == [0] * 4 + [1] * 3 + [2] * 2
+    assert np.isfinite(result.model.centroids).all()
+    assert result.inertia == pytest.approx(result.distances.sum())
+    assert np.isfinite(fit(samples, 2, metric="shape").distances).all()
