@@ -9,9 +9,8 @@ from tsclust import __version__
 from tsclust.errors import UserError, without_passwords
 from tsclust.parallel.group import Group
 from tsclust.settings import InputSettings
-from tsclust.storage.folder import CONVERTED
 from tsclust.storage.formats import Location, locate
-from tsclust.storage.sample_file import read_mark
+from tsclust.storage.sample_file import CONVERTED, read_mark
 from tsclust.storage.source import Source
 from tsclust.storage.staging import ASIDE_SUFFIX, make_writable_folder
 

@@ -10,11 +10,12 @@ from tsclust.parallel.group import Group
 from tsclust.settings import OutputSettings
 from tsclust.storage.checkpoint import Record, read_checkpoint
 from tsclust.storage.result import read_fingerprint
+from tsclust.storage.sample_file import CONVERTED
 from tsclust.storage.staging import make_writable_folder, sweep
 
 SUMMARY, LABELS, CENTROIDS, RESULT = "summary.json", "labels.csv", "centroids.csv", "result.h5"
 OUTPUTS = (SUMMARY, LABELS, CENTROIDS, RESULT)  # in the order in which they appear
-CHECKPOINT, CONVERTED, LOCK = "checkpoint.h5", "converted-input.h5", ".tsclust-lock"
+CHECKPOINT, LOCK = "checkpoint.h5", ".tsclust-lock"
 
 
 class OutputFolder:

@@ -1,5 +1,6 @@
 """Writes the sample file: `/samples` (sample, time[, channel]) and the datasets that describe it."""
 
+import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,15 +14,17 @@ from tsclust.storage.naming import LONGEST_ID
 from tsclust.storage.source import Source
 from tsclust.storage.staging import staged
 
+CONVERTED = "converted-input.h5"  # a table's sample file, in the output folder
 CHUNK_BYTES = 2**20
 
 
 class SampleWriter:
     """Fills datasets of `count` rows, a run of rows at a time. Without a count they grow as rows come."""
 
-    def __init__(self, file: h5py.File, count: int | None) -> None:
+    def __init__(self, file: h5py.File, count: int | None, cached: bool) -> None:
         self._file = file
         self._count = count
+        self._is_cached = cached or not hasattr(os, "posix_fadvise")
 
     def write_rows(self, name: str, start: int, rows: Array) -> None:
         if name not in self._file and self._count is None:
@@ -36,6 +39,8 @@ class SampleWriter:
         if self._count is None:
             dataset.resize(start + len(rows), axis=0)
         dataset[start : start + len(rows)] = rows
+        if not self._is_cached:
+            os.posix_fadvise(self._file.id.get_vfd_handle(), 0, 0, os.POSIX_FADV_DONTNEED)
 
     def describe(self, **attributes: Any) -> None:
         self._file.attrs.update(attributes)
@@ -74,10 +79,14 @@ class SampleWriter:
 
 
 @contextmanager
-def sample_writer(path: Path, count: int | None = None) -> Iterator[SampleWriter]:
-    """The file appears at `path` only once the block has ended without an error."""
+def sample_writer(path: Path, count: int | None = None, cached: bool = True) -> Iterator[SampleWriter]:
+    """The file appears at `path` only once the block has ended without an error.
+
+    Unless `cached`, rows go to disk as they come and leave the system's file cache, which is faster
+    than filling it, where nothing reads the file next.
+    """
     with staged(path) as (aside,), h5py.File(aside, "w", locking=False, rdcc_nbytes=0) as file:
-        yield SampleWriter(file, count)
+        yield SampleWriter(file, count, cached)
 
 
 def read_mark(path: Path, name: str) -> Any:

@@ -1,7 +1,6 @@
 """Some rows of a table, read as numbers, ids, weights or times. A bad cell is named by row and column."""
 
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,7 +9,7 @@ import polars as pl
 from tsclust.arrays import Array
 from tsclust.errors import UserError
 from tsclust.tables import cells
-from tsclust.tables.table import ROW, Table
+from tsclust.tables.table import ROW, Table, ahead
 from tsclust.tables.times import TimeReader
 
 FLAGS = dict.fromkeys(("true", "t", "yes", "y", "1"), True) | dict.fromkeys(
@@ -110,14 +109,9 @@ class Batch:
 
 
 def batches(table: Table, labels: Sequence[str], values: Sequence[str] = ()) -> Iterator[Batch]:
-    """All rows of these columns. A thread reads the next batch while the caller works on this one."""
+    """All rows of these columns."""
     labels, values = table.own(labels), table.own(values)
     frames = table.frames(
         list(dict.fromkeys(labels + values)), [name for name in values if name not in labels]
     )
-    with ThreadPoolExecutor(1) as thread:
-        coming = thread.submit(next, frames, None)
-        while (frame := coming.result()) is not None:
-            coming = thread.submit(next, frames, None)
-            if frame.height:
-                yield Batch(table, frame)
+    return (Batch(table, frame) for frame in ahead(frames) if frame.height)

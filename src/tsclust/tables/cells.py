@@ -77,6 +77,8 @@ def as_text(column: pl.Series) -> pl.Series:
 
 def same_spelling(ids: pl.Series) -> pl.Series:
     """Ids that look the same become the same: accents are composed, and odd spaces made plain."""
+    if not ids.str.contains("[^ -~]").any():
+        return ids
     return ids.str.normalize("NFC").str.replace_all("\u00a0", " ", literal=True).str.strip_chars("\0 ")
 
 

@@ -34,10 +34,16 @@ MEANINGS = {
 def convert_table(
     settings: InputSettings, location: Location, target: Path, wanted: Wanted | None = None, **marks: str
 ) -> None:
-    """The file gets the `marks` and, under `reading`, some lines that say how the table was read."""
+    """The file gets the `marks` and, under `reading`, some lines that say how the table was read.
+
+    `wanted` is given by a command that goes on to read the file.
+    """
     with tempfile.TemporaryDirectory(ASIDE_SUFFIX, f".{target.name}.", target.parent) as folder:
         whole = Path(folder, target.name)
-        with sample_writer(whole) as writer, tempfile.TemporaryFile(dir=folder) as scratch:
+        with (
+            sample_writer(whole, cached=wanted is not None) as writer,
+            tempfile.TemporaryFile(dir=folder) as scratch,
+        ):
             if location.format == "ts":
                 note = write_archive(location.files, settings.encoding, settings.dtype, writer)
                 notes, choice = [f"{settings.path}: {note}"], settings

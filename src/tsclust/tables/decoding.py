@@ -12,7 +12,7 @@ from typing import Any
 from tsclust.errors import UserError
 
 FIRST_BLOCK = 2**23
-BLOCK = 2**25
+BLOCK = 2**24  # larger ones are mapped afresh by the allocator each time, which costs more than it saves
 LONGEST_ROW = 2**27  # bytes
 # With more candidates, the few accented names in a table of numbers are too often mistaken.
 LIKELY_ENCODINGS = ["utf_8", "utf_16", "cp1252", "gb18030"]

@@ -1,7 +1,9 @@
 """What every kind of table offers: its first rows, and all its rows in batches."""
 
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
 import polars as pl
@@ -17,6 +19,8 @@ BATCH_CELLS = 2**22
 GLANCE_CELLS = 2**17  # looked at to tell what the columns hold
 MOST_COLUMNS = 100_000
 UNNAMED = "column "  # starts the name of a column that has none
+
+Item = TypeVar("Item")
 
 
 class Table:
@@ -77,6 +81,15 @@ class Table:
         """This table's spelling of another file's column names."""
         columns = self.head.columns
         return [columns[self.names.position(name, "input.path")] for name in names]
+
+
+def ahead(items: Iterator[Item]) -> Iterator[Item]:
+    """Make the next item in a thread while the caller works on this one."""
+    with ThreadPoolExecutor(1) as thread:
+        coming = thread.submit(next, items, None)
+        while (item := coming.result()) is not None:
+            coming = thread.submit(next, items, None)
+            yield item
 
 
 def numbered(frame: pl.DataFrame, first: int) -> pl.DataFrame:

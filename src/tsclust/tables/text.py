@@ -15,7 +15,7 @@ from tsclust.settings import InputSettings
 from tsclust.tables import cells
 from tsclust.tables.decoding import LONGEST_ROW, TextFile
 from tsclust.tables.header import TOP_ROWS, find_header, tidy, trimmed, without_footer
-from tsclust.tables.table import ROW, Table, numbered
+from tsclust.tables.table import ROW, Table, ahead, numbered
 
 SEPARATORS = {"tab": "\t", "semicolon": ";", "bar": "|", "comma": ",", "space": " "}  # least ambiguous first
 BEYOND = "\0beyond"  # catches a cell past the last column
@@ -52,7 +52,7 @@ class TextTable(Table):
         gaps = written.filter(written.str.to_lowercase().is_in(cells.GAP_MARKS)).mode().sort()
         gap_marks = dict.fromkeys(numeric, gaps[0]) if len(gaps) else None
         row = self._first_row
-        for count, block in enumerate(self._file.blocks(LEAD)):
+        for count, block in enumerate(ahead(self._file.blocks(LEAD))):
             block = block if count else LEAD + block[len(LEAD) + self._skipped_bytes :]
             frame = self._as_numbers(block, numeric, gap_marks)
             whole = self._as_text(block, row) if frame is None else numbered(frame, row)
@@ -67,12 +67,12 @@ class TextTable(Table):
         if point != "decimal" and re.search(rb"\.[0-9]{3}(?![0-9.])", block):
             return None
         frame = self._parse(block, numeric, gaps, decimal_comma=comma == "decimal")
-        if frame is None or frame[BEYOND].count():
+        if frame is None or frame.drop_in_place(BEYOND).count():
             return None
         first = frame.to_series()
         if first.has_nulls() or (first.dtype == pl.String and (first.str.strip_chars() == "").any()):
             return None
-        return frame.drop(BEYOND)
+        return frame
 
     def _parse(
         self,

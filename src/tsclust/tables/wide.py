@@ -101,7 +101,8 @@ def _order_by_time(job: Job) -> tuple[Array | None, Unit]:
 
 
 def _check_distinct(ids: pl.Series, rows: list[Array], tables: list[str], job: Job) -> None:
-    if len(later := (~ids.is_first_distinct()).arg_true()):
+    hashes = np.sort(ids.hash().to_numpy())  # far quicker to compare than the ids
+    if (hashes[1:] == hashes[:-1]).any() and len(later := (~ids.is_first_distinct()).arg_true()):
         pair = [ids.index_of(ids[later[0]]) or 0, later[0]]
         batches = np.searchsorted(np.cumsum([len(part) for part in rows]), pair, side="right")
         one, other = (
