@@ -17,7 +17,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 
-from tsclust.clustering.prediction import predict
+from tsclust.clustering.prediction import nearest, preprocessed
 from tsclust.clustering.preprocess import Preprocessing, prepare
 from tsclust.parallel.block import Block
 from tsclust.parallel.grid import Grid
@@ -25,7 +25,7 @@ from tsclust.parallel.group import Group
 from tsclust.settings import PreprocessSettings
 from tsclust.storage.result import read_fit
 
-LENGTH, K = 300, 100
+LENGTH = 300
 STEPS = [
     *({"scale": scale} for scale in ("zscore", "standard", "minmax", "global", "robust")),
     *({"missing": missing} for missing in ("interpolate", "mean", "drop")),
@@ -88,29 +88,31 @@ def time_steps(samples: np.ndarray, repeats: int) -> None:
         print(f"{name:<30}{seconds:7.3f} s{seconds / one_pass:6.1f} passes", flush=True)
 
 
-def time_predict(samples: np.ndarray, folder: Path, repeats: int) -> None:
+def time_predict(samples: np.ndarray, folder: Path, k: int, repeats: int) -> None:
     from sklearn.cluster import KMeans
     from sklearn.preprocessing import StandardScaler
 
     data, same = f"input.path={folder}/samples.h5", "output.overwrite=true"
-    fitting = f"cluster.k={K}", "cluster.max_iter=10", "preprocess.scale=standard", "input.rows=':50000'"
+    fitting = f"cluster.k={k}", "cluster.max_iter=10", "preprocess.scale=standard", "input.rows=':50000'"
     python("-m", "tsclust", data, *fitting, same, f"output.dir={folder}/fit")
     model = read_fit(folder / "fit/result.h5", "").clustering.model
     scaler = StandardScaler(copy=False).fit(samples[:50_000])
-    peer = KMeans(K, max_iter=1, n_init=1, init="random").fit(samples[:1000])
+    peer = KMeans(k, max_iter=1, n_init=1, init="random").fit(samples[:1000])
     peer.cluster_centers_ = model.centroids.astype(np.float32)
     (folder / "peer.pickle").write_bytes(pickle.dumps((scaler, peer)))
-    scaled = block_of(scaler.transform(samples))
+    scaled = block_of(scaler.transform(samples, copy=True))
     command = "-m", "tsclust", "predict", folder / "fit", data, same, f"output.dir={folder}/new"
     for name, actions in {
-        "in memory": (
-            lambda: predict(model, Preprocessing(), scaled, str),
+        "labels in memory": (
+            lambda: nearest(model, model.metric_on(preprocessed(scaled, Preprocessing(), str)[0])),
             lambda: peer.predict(scaled.values),
         ),
         "whole process": (lambda: python(*command), lambda: python("-c", PEER_SCRIPT, folder)),
     }.items():
         own, other = (median_seconds(action, repeats) for action in actions)
-        print(f"predict, {name}: {own:.3f} s, scikit-learn {other:.3f} s, {other / own:.2f}x", flush=True)
+        print(
+            f"predict, k={k}, {name}: {own:.3f} s, scikit-learn {other:.3f} s, {other / own:.2f}x", flush=True
+        )
     with h5py.File(folder / "new/result.h5") as file:
         print(f"labels agree on {np.mean(file['labels'][...] == np.load(folder / 'peer.npy')):.4%}")
 
@@ -132,7 +134,8 @@ def main() -> None:
     if "steps" in arguments.parts:
         time_steps(samples, arguments.repeats)
     if "predict" in arguments.parts:
-        time_predict(samples, arguments.folder, arguments.repeats)
+        for k in (10, 100):
+            time_predict(samples, arguments.folder, k, arguments.repeats)
 
 
 if __name__ == "__main__":

@@ -209,3 +209,18 @@ def test_a_batch_in_which_every_sample_is_dropped_is_no_error(command, metric):
     assert command("predict", "results", "input.path=new.npy", "output.all_distances=true")[0] == 0
     new = read_result("predictions")
     assert new["labels"].tolist() == [-1, -1] and np.isnan(new["all_distances"]).all()
+
+
+@pytest.mark.parametrize("metric", ["msm", "shape", "consensus"])
+def test_every_metric_predicts_its_fit(command, monkeypatch, metric):
+    samples = np.random.default_rng(0).normal(size=(30, 16)).cumsum(axis=1)
+    samples[4, 4] = np.nan
+    np.save("data.npy", samples)
+    both = "input.path=data.npy", "output.all_distances=true"
+    steps = "preprocess.missing=drop", "preprocess.scale=zscore"
+    assert command(*both, *steps, f"cluster.metric={metric}", "cluster.k=2..3", "cluster.restarts=1")[0] == 0
+    monkeypatch.setattr(assigning, "PIECE_VALUES", 100)
+    assert command("predict", "results", *both)[0] == 0
+    fit, new = read_result("results"), read_result("predictions")
+    for name in ("labels", "distances", "all_distances"):
+        np.testing.assert_array_equal(new[name], fit[name], name)

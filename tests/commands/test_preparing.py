@@ -98,3 +98,11 @@ def test_data_that_differs_only_before_the_scaling_is_other_data(command):
         np.save("data.npy", GROUPS * factor)
         assert command("input.path=data.npy", "preprocess.scale=minmax", *FIT)[0] == status
     assert Path("results/result.h5").exists()
+
+
+def test_an_attribute_that_the_earlier_fit_ignored_starts_at_its_mean(command):
+    words = table("data.h5", noise=0), *FIT
+    command(*words, "preprocess.scale=standard", "preprocess.attribute_weights={rooms: 0}")
+    again = "cluster.init=results/result.h5", "cluster.max_iter=0", "output.dir=again"
+    command(*words, "preprocess.scale=none", *again)
+    np.testing.assert_allclose(read_result("again")["centroids"][:, 1], 190 / 60)

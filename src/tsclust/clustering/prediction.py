@@ -10,6 +10,7 @@ from tsclust.clustering.model import Model
 from tsclust.clustering.preprocess import Preprocessing, Tally, screen, with_dropped
 from tsclust.clustering.preprocess.fitting import after_preprocessing, changed
 from tsclust.clustering.survey import Place
+from tsclust.metrics.base import Metric
 from tsclust.metrics.vote import Vote
 from tsclust.parallel.block import Block
 
@@ -39,7 +40,7 @@ def predict(model: Model, preprocessing: Preprocessing, block: Block, place: Pla
     """Collective. A block that owns its values is used up."""
     block, kept, tally = preprocessed(block, preprocessing, place)
     metric = model.metric_on(block)
-    labels = model.tie_order[metric.assign(model.targets[model.tie_order])]
+    labels = nearest(model, metric)
     costs = metric.costs(model.targets, labels)
     return Prediction(
         with_dropped(labels, kept, -1),
@@ -50,6 +51,11 @@ def predict(model: Model, preprocessing: Preprocessing, block: Block, place: Pla
         if isinstance(metric, Vote)
         else None,
     )
+
+
+def nearest(model: Model, metric: Metric) -> Array:
+    """The labels of the metric's block, which is preprocessed. Ties go as they did in the fit."""
+    return model.tie_order.take(metric.assign(model.targets[model.tie_order]))
 
 
 def distance_tables(

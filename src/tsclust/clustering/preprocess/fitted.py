@@ -92,6 +92,8 @@ class Preprocessing:
 
     def adopted(self, centroids: Array, earlier: "Preprocessing", columns: Array) -> Array:
         """Some `columns` of centroids that an `earlier` preprocessing gave, as this one would give them."""
+        if earlier.weights is not None:  # an attribute that it ignored starts at its offset
+            earlier = replace(earlier, weights=np.where(earlier.weights > 0, earlier.weights, 1))
         kinds = [(each.transform, each.scale == "zscore") for each in (earlier, self)]
         if kinds[0] == kinds[1]:
             before = [terms[columns] for terms in earlier._terms(centroids.shape[1])]
@@ -108,7 +110,7 @@ class Preprocessing:
                 f"preprocess.transform={earlier.transform} and preprocess.scale={earlier.scale}, "
                 "or seed anew."
             )
-        return np.nan_to_num(self.scaled(centroids))
+        return self.scaled(centroids)
 
     def _terms(self, width: int) -> list[Array]:
         """Each column's offset, spread and factor."""
