@@ -7,11 +7,11 @@ from typing import Any
 
 import yaml
 
-from tsclust.commands.preparing import attributes_of
 from tsclust.errors import UserError
 from tsclust.settings import InputSettings, Settings, read_sections, validate_section
 from tsclust.settings.schema import SECTIONS
 from tsclust.storage.formats import locate
+from tsclust.storage.preparing import attributes_of
 from tsclust.storage.result import Fit
 from tsclust.storage.source import Source
 

@@ -14,7 +14,6 @@ from tsclust.commands.arguments import add_settings
 from tsclust.commands.checkpoints import Checkpoints
 from tsclust.commands.findings import findings_of, findings_words
 from tsclust.commands.opening import open_samples
-from tsclust.commands.preparing import attributes_of, prepare_samples, starting_centroids
 from tsclust.commands.progress import shown
 from tsclust.commands.summary import (
     closing_words,
@@ -32,6 +31,7 @@ from tsclust.settings import Settings, load_settings
 from tsclust.storage.blocks import read_block
 from tsclust.storage.folder import OutputFolder
 from tsclust.storage.outputs import Summary, write_outputs
+from tsclust.storage.preparing import attributes_of, prepare_samples, starting_centroids
 from tsclust.storage.result import Description, read_start
 
 
@@ -60,7 +60,7 @@ def _run(
     with world.agreed():
         ids = source.ids(block.rows)
     stopwatch.start("preprocess")
-    prepared = prepare_samples(block, source, settings)
+    prepared = prepare_samples(block, source, settings.preprocess, settings.cluster.takes_unequal_lengths)
     block, kept = prepared.block, prepared.kept
     given = None if start is None else starting_centroids(start, source, prepared)
     fingerprint = fingerprint_of(settings, prepared.digest(), None if given is None else given.tobytes())

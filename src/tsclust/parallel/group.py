@@ -66,6 +66,9 @@ class Group:
         """The ranks on this rank's machine."""
         return self
 
+    def close(self) -> None:
+        """Give back this group's communicator, and those of all that were split from it."""
+
     @contextmanager
     def agreed(self) -> Iterator[None]:
         """Raise on all ranks the first `UserError` that any of them meets. The body has no collective."""

@@ -35,6 +35,7 @@ class MpiGroup(Group):
     def __init__(self, communicator: Any, traffic: Array | None = None) -> None:
         self._communicator = communicator
         self._traffic = np.zeros(3) if traffic is None else traffic  # shared with the subgroups
+        self._subgroups: list[Group] = []
         self.rank = communicator.rank
         self.size = communicator.size
         self.library = library_name()
@@ -114,8 +115,14 @@ class MpiGroup(Group):
     def node(self) -> Group:
         return self._subgroup(self._communicator.Split_type(MPI.COMM_TYPE_SHARED, self.rank))
 
+    def close(self) -> None:
+        for subgroup in self._subgroups:
+            subgroup.close()
+        self._communicator.Free()
+
     def _subgroup(self, communicator: Any) -> Group:
         if communicator.size > 1:
-            return MpiGroup(communicator, self._traffic)
+            self._subgroups.append(MpiGroup(communicator, self._traffic))
+            return self._subgroups[-1]
         communicator.Free()
         return Group()

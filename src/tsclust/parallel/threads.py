@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 from tsclust.parallel.group import Group
@@ -13,6 +14,7 @@ from tsclust.parallel.group import Group
 SMALLEST_PIECE = 200_000  # values touched: less work than this is done sooner than a thread wakes
 
 
+@cache
 def _core_limit() -> float:
     """The cores that a container's quota allows this machine."""
     for files in (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]):
@@ -45,6 +47,11 @@ class Team:
         self.size = size
         self._pool = ThreadPoolExecutor(size - 1, "tsclust") if size > 1 else None
         self._is_busy = False
+
+    def close(self) -> None:
+        """End the other threads."""
+        if self._pool:
+            self._pool.shutdown()
 
     def spread(
         self, work: Callable[[int, int, int], object], count: int, cost: float, multiple: int = 1

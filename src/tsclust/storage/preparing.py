@@ -1,28 +1,42 @@
 """Ties the preprocessing, which knows attributes by position alone, to an input's names."""
 
+from typing import Protocol
+
 import numpy as np
 
 from tsclust.arrays import Array
 from tsclust.clustering.preprocess import Prepared, prepare
 from tsclust.errors import UserError, listing
 from tsclust.parallel.block import Block
-from tsclust.settings import Settings
+from tsclust.settings import PreprocessSettings
 from tsclust.storage.result import Attributes, Fit
 from tsclust.storage.selection import Names
-from tsclust.storage.source import Source
 
 WEIGHTS = "preprocess.attribute_weights"
 
 
-def prepare_samples(block: Block, source: Source, settings: Settings) -> Prepared:
-    """Collective. It uses up the block."""
-    warps = settings.cluster.takes_unequal_lengths
-    weights = _attribute_weights(source, settings, warps) if settings.preprocess.attribute_weights else None
+class Named(Protocol):
+    """The shape and the names of some samples, in a file or in memory: see `Source`."""
+
+    length: int
+    channels: int
+    has_channel_axis: bool
+    is_time_axis: bool
+    attribute_names: list[str] | None
+    channel_names: list[str] | None
+    times: Array | None
+
+    def place(self, row: int, column: int | None = None) -> str: ...
+
+
+def prepare_samples(block: Block, source: Named, settings: PreprocessSettings, warps: bool) -> Prepared:
+    """Collective. It uses up a block that owns its values."""
+    weights = _attribute_weights(source, settings, warps) if settings.attribute_weights else None
     names = None if source.is_time_axis else source.attribute_names
-    return prepare(block, settings.preprocess, source.place, warps, weights, names)
+    return prepare(block, settings, source.place, warps, weights, names)
 
 
-def attributes_of(source: Source) -> Attributes:
+def attributes_of(source: Named) -> Attributes:
     spacing = None
     if source.times is not None and source.length > 1:
         step = source.times[1] - source.times[0]
@@ -31,7 +45,7 @@ def attributes_of(source: Source) -> Attributes:
     return Attributes(*names, source.has_channel_axis, source.is_time_axis, spacing)
 
 
-def starting_centroids(start: Array | Fit, source: Source, prepared: Prepared) -> Array:
+def starting_centroids(start: Array | Fit, source: Named, prepared: Prepared) -> Array:
     """An earlier result's centroids in this run's attribute order and scaling; an array as it is."""
     if not isinstance(start, Fit):
         return start
@@ -67,13 +81,13 @@ def _positions(wanted: list[str] | None, known: list[str] | None, count: int, is
     return np.array([names.find(name) for name in wanted])
 
 
-def _attribute_weights(source: Source, settings: Settings, warps: bool) -> Array:
+def _attribute_weights(source: Named, settings: PreprocessSettings, warps: bool) -> Array:
     """A name may be a channel's, and then counts at every step. Under warping, only channels have weights."""
-    resampled = settings.preprocess.length
+    resampled = settings.length
     weights = np.ones((1 if warps else resampled or source.length, source.channels))
     steps = Names(None if resampled else source.attribute_names, len(weights), "the input", "attribute")
     channels = Names(source.channel_names, source.channels, "the input", "channel")
-    for key, factor in settings.preprocess.attribute_weights.items():
+    for key, factor in settings.attribute_weights.items():
         # Stored settings have their positions as text.
         entry = (
             int(key) if isinstance(key, str) and key.isascii() and key.isdigit() and key[0] != "0" else key
