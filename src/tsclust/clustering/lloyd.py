@@ -1,13 +1,14 @@
 """The one loop: broadcast the centroids, assign, merge, test for stability, update."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from tsclust.arrays import Array
 from tsclust.clustering.members import Members
+from tsclust.clustering.sizes import Quote, market_for
 from tsclust.clustering.survey import too_few_distinct
 from tsclust.metrics.base import Extent, Metric, Totals
 from tsclust.parallel.exact import exact_sum
@@ -34,6 +35,7 @@ class State:
     history: tuple[Step, ...] = ()
     stop_reason: str | None = None
     best: Array | None = None  # the centroids of the lowest inertia so far, where it may rise
+    quotes: tuple[Quote, ...] = ()  # under size limits, where the assignment started
 
     @property
     def iterations(self) -> int:
@@ -52,6 +54,7 @@ class Lloyd:
         self._grid = metric.block.grid
         self._averager = metric.averager(len(start.centroids), extent)
         self._members = Members(metric.block, len(start.centroids))
+        self._market = market_for(metric, settings, len(start.centroids), start.quotes)
         self._allowed = amount_of(settings.stop_reassigned, metric.block.samples)
         self.costs = np.empty(0)  # of the local rows, once the fit has stopped
 
@@ -66,10 +69,13 @@ class Lloyd:
             self._measure(state.centroids)
         else:
             state, totals = self._step(state, state.centroids)
-        yield state
+        yield self._quoted(state)
         while not state.stop_reason:
             state, totals = self._step(state, self._updated(state, totals))
-            yield state
+            yield self._quoted(state)
+
+    def _quoted(self, state: State) -> State:
+        return replace(state, quotes=self._market.quotes) if self._market else state
 
     def _step(self, before: State, centroids: Array) -> tuple[State, Totals]:
         reassigned, totals = self._assign(centroids)
@@ -93,7 +99,8 @@ class Lloyd:
         return State(best, history[: lowest + 1], "cycle"), totals
 
     def _assign(self, centroids: Array) -> tuple[int, Totals]:
-        return self._merge(centroids, self.metric.assign(self._grid.world.broadcast(centroids)))
+        assigner = self._market or self.metric
+        return self._merge(centroids, assigner.assign(self._grid.world.broadcast(centroids)))
 
     def _measure(self, centroids: Array) -> float:
         self.costs = self.metric.costs(centroids, self.labels)

@@ -11,6 +11,7 @@ from tsclust.clustering.lloyd import Lloyd, State
 from tsclust.clustering.methods import Consensus, Contest, OneMetric
 from tsclust.clustering.model import Clustering, cluster_counts, numbers_by_size
 from tsclust.clustering.seeding import plus_plus, random_samples
+from tsclust.clustering.sizes import size_limits
 from tsclust.clustering.survey import LARGEST, Survey, check_distinct
 from tsclust.errors import UserError
 from tsclust.metrics.vote import Vote
@@ -48,6 +49,8 @@ class Search:
         self.settings, self.extent, self.ks = settings, found.extent, settings.ks
         self._stopwatch = stopwatch or Stopwatch()
         check_distinct(block, found, self.ks[-1])
+        for k in self.ks:  # refused before the first fit
+            size_limits(settings, k, block.samples)
         method = Consensus if settings.metric == "consensus" else OneMetric
         self._method = method(block, found.extent, settings, given)
         self.metric, self.restarts = self._method.metric, self._method.restarts
@@ -103,7 +106,7 @@ class Search:
             fit = Lloyd(contest.metric, contest.extent, contest.settings, best)
             next(iter(fit))
         counts = cluster_counts(block, fit.labels, k)
-        if self._given is None:
+        if self._given is None and not isinstance(self.settings.shares, list):
             numbers = numbers_by_size(block, fit.labels, counts)
         else:
             numbers = np.arange(k, dtype=np.int32)

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -84,6 +84,15 @@ class Carried(NamedTuple):
         return np.array_equal(self.centroids, centroids) and np.array_equal(self.labels, labels)
 
 
+class Contenders(NamedTuple):
+    """The centroids that may be the cheapest for some rows. A row's pairs come in the centroids' order."""
+
+    labels: Array  # (rows,) int32: the only contender of each row that is in no pair
+    places: Array  # (pairs,) int32: among the rows
+    clusters: Array  # int32
+    costs: Array  # float64, unweighted
+
+
 class Averager(ABC):
     """Turns one fit's labels into centroids, through statistics that add across ranks."""
 
@@ -154,6 +163,21 @@ class Metric(ABC):
         for start in range(0, self.block.count, step):
             rows = slice(start, min(start + step, self.block.count))
             yield rows, self.table(centroids, rows)
+
+    def contenders(
+        self, centroids: Array, rows: Array, weights: Array, lowest: Array, highest: Array
+    ) -> Contenders:
+        """At least the centroids that can give a row its least weight x cost + price, for prices from
+        `lowest` to `highest`. `rows` are local, ascending and int32, and few enough for one table."""
+        if rows[-1] - rows[0] < len(rows):
+            table = self.table(centroids, slice(int(rows[0]), int(rows[-1]) + 1))
+        else:
+            alone = replace(self.block, rows=range(len(rows)), values=self.block.take(rows), weights=None)
+            table = self.on(alone).table(centroids, slice(None))
+        weighted = table * weights
+        best = (weighted + highest[:, None]).min(axis=0)
+        clusters, places = np.array(np.nonzero(weighted + lowest[:, None] <= best), np.int32, order="C")
+        return Contenders(np.zeros(len(rows), np.int32), places, clusters, table[clusters, places])
 
     def as_centroids(self, samples: Array) -> Array:
         """Whole samples in the form of centroids."""

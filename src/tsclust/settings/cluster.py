@@ -74,6 +74,21 @@ class ClusterSettings(Section):
         "Where centroids keep moving under fixed labels, "
         "also wait until inertia improves by less than this share.",
     )
+    min_size: Amount | None = setting(
+        None,
+        "a count or a percentage such as `5%`",
+        "Every cluster gets at least this many samples, whatever their weights.",
+    )
+    max_size: Amount | None = setting(
+        None,
+        "a count or a percentage such as `20%`",
+        "No cluster gets more samples than this, whatever their weights.",
+    )
+    shares: Literal["equal"] | list[Annotated[float, Field(strict=True, gt=0)]] | None = setting(
+        None,
+        "`equal`, or a list of one positive number for each cluster, such as `[2, 1, 1]`",
+        "The clusters' relative sizes, met to within one sample.",
+    )
     prune: bool = setting(
         True, "`true` or `false`", "`false` computes every distance; the result is the same."
     )
@@ -85,6 +100,11 @@ class ClusterSettings(Section):
             raise UserError(f"cluster.init: given centroids cannot start {reason}. Use k-means++ or random.")
         if self.centroid == "mean" and self.metric in ("shape", "consensus"):
             raise UserError(f"cluster.centroid: {self.metric} has no plain mean. Leave the key out.")
+        if isinstance(self.shares, list) and self.ks != [len(self.shares)]:
+            raise UserError(
+                f"cluster.shares lists {len(self.shares):,} sizes, but cluster.k is {self.k}. "
+                "Give a single k and one size for each cluster, or use `equal`."
+            )
         return self
 
     @property

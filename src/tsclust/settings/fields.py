@@ -1,5 +1,7 @@
 """The parts from which settings are declared."""
 
+import math
+from collections.abc import Callable
 from fractions import Fraction
 from typing import Annotated, Any
 
@@ -34,6 +36,6 @@ Percentage = Annotated[
 Amount = Whole | Percentage
 
 
-def amount_of(amount: int | str, whole: int) -> int:
-    """A count as it is, or a percentage of `whole`, rounded down."""
-    return amount if isinstance(amount, int) else int(_share(amount) * whole)
+def amount_of(amount: int | str, whole: int, rounding: Callable[[Fraction], int] = math.floor) -> int:
+    """A count as it is, or a percentage of `whole`, rounded down unless told otherwise."""
+    return amount if isinstance(amount, int) else rounding(_share(amount) * whole)

@@ -8,7 +8,7 @@ import numpy as np
 
 from tsclust.arrays import Array
 from tsclust.errors import UserError
-from tsclust.metrics.base import Averager, Carried, Extent, Geometry, Metric
+from tsclust.metrics.base import Averager, Carried, Contenders, Extent, Geometry, Metric
 from tsclust.metrics.elastic.band import Series
 from tsclust.metrics.elastic.barycentre import Barycentre
 from tsclust.metrics.elastic.bounds import Envelopes, drift_bounds, make_envelopes, screen, settle
@@ -24,6 +24,7 @@ FLOAT32_RANGE = (1e-10, 1e13)  # of the largest magnitude, within which sums of 
 
 class Elastic(Metric):
     _carried: Carried | None = None
+    _contested: Carried | None = None  # as `_carried`, for `contenders`, without the costs
 
     @property
     def penalty(self) -> float | None:
@@ -128,16 +129,12 @@ class Elastic(Metric):
         return table
 
     def _assign_pruned(self, centroids: Array) -> Array:
-        pairs, count, k = self._pairs, self.block.count, len(centroids)
-        if not count:
+        pairs, k = self._pairs, len(centroids)
+        if not self.block.count:
             return np.empty(0, np.int32)
         shifted, last = pairs.centroids(centroids), self._carried
         envelopes, is_fresh = self._envelopes(shifted), last is None or len(last.centroids) != k
-        if last is None or is_fresh:
-            last = Carried.afresh(self.block, centroids, pairs.dtype)
-        moves = shifted.values.astype(np.float64) - pairs.centroids(last.centroids).values
-        moves = moves.reshape(k, self.geometry.length, -1)
-        drifts = drift_bounds(moves, self.block.length, pairs.band, self.penalty is None) / self._shrink
+        last, drifts = self._advance(last, centroids)
         for batch, samples in self._batches(slice(None), k):
             labels, costs, rows = last.labels[batch], last.costs[batch], np.arange(len(samples.values))
             lower = np.zeros((len(rows), k), pairs.dtype) if last.lower is None else last.lower[batch]
@@ -161,14 +158,67 @@ class Elastic(Metric):
         self._carried = last._replace(centroids=centroids.copy())
         return last.labels
 
+    def contenders(
+        self, centroids: Array, rows: Array, weights: Array, lowest: Array, highest: Array
+    ) -> Contenders:
+        if not self.prune:
+            return super().contenders(centroids, rows, weights, lowest, highest)
+        pairs, k = self._pairs, len(centroids)
+        last, drifts = self._advance(self._contested, centroids)
+        if last.lower is not None and drifts.any():  # for all rows, since they are not all asked for
+            np.subtract(last.lower, drifts, out=last.lower, casting="same_kind")
+            np.multiply(last.lower, self._shrink, out=last.lower, casting="same_kind")
+        self._carried, self._contested = None, last._replace(centroids=centroids.copy())
+        shifted, found = pairs.centroids(centroids), []
+        envelopes = self._envelopes(shifted)
+        for batch, every in self._batches(slice(int(rows[0]), int(rows[-1]) + 1), k):
+            places = np.arange(*np.searchsorted(rows, (batch.start, batch.stop)))
+            own, each = rows[places], np.arange(len(places))
+            samples = pairs.samples(own, every.values[own - batch.start])
+            lower = np.zeros((len(own), k), pairs.dtype) if last.lower is None else last.lower[own]
+            labels, scales = last.labels[own], weights[places]
+            costs = pairs.costs(samples, shifted, each, labels)
+            best = costs * scales + highest[labels]
+            slack = 1e-15 * (np.abs(best) + np.abs(lowest).max())  # for the rounding of sums with prices
+            lower[each, labels] = np.inf
+            near, clusters, _ = self._screen(
+                samples, envelopes, np.zeros(k), (best + slack - lowest.min()) / scales, lower
+            )
+            is_open = lower[near, clusters] <= self._reach(
+                ((best + slack)[near] - lowest[clusters]).clip(0) / scales[near]
+            )
+            near, clusters = near[is_open], clusters[is_open]
+            costs = np.append(costs, pairs.costs(samples, shifted, near, clusters))
+            near, clusters = np.append(each, near), np.append(labels, clusters).astype(np.int32)
+            lower[near, clusters] = self.distances(costs)
+            settle(near, clusters, costs * scales[near] + highest[clusters], labels, best)
+            last.labels[own] = labels
+            if last.lower is not None:
+                last.lower[own] = lower
+            order = np.argsort(near * k + clusters, kind="stable")
+            found.append((places[near[order]].astype(np.int32), clusters[order], costs[order]))
+        return Contenders(last.labels[rows], *map(np.concatenate, zip(*found, strict=True)))
+
+    def _advance(self, last: Carried | None, centroids: Array) -> tuple[Carried, Array]:
+        """What was carried, or a fresh start, and how much each centroid's move can change a distance."""
+        pairs, k = self._pairs, len(centroids)
+        if last is None or len(last.centroids) != k:
+            last = Carried.afresh(self.block, centroids, pairs.dtype)
+        moves = pairs.centroids(centroids).values.astype(np.float64) - pairs.centroids(last.centroids).values
+        moves = moves.reshape(k, self.geometry.length, -1)
+        return last, drift_bounds(moves, self.block.length, pairs.band, self.penalty is None) / self._shrink
+
+    def _reach(self, limits: Array) -> Array:
+        """The lower bounds that leave room for these costs."""
+        tiny = np.sqrt(np.finfo(self._pairs.dtype).tiny) * self.block.width
+        return (self.distances(limits) + tiny) / self._shrink
+
     def _screen(
         self, samples: Series, envelopes: Envelopes, drifts: Array, limits: Array, lower: Array
     ) -> tuple[Array, Array, int]:
         """The rows and clusters of the pairs that may cost at most their row's limit, and how many
         LB_Keogh ruled out."""
-        reach = (
-            self.distances(limits) + np.sqrt(np.finfo(lower.dtype).tiny) * self.block.width
-        ) / self._shrink
+        reach = self._reach(limits)
         is_open, ruled_out = np.zeros(lower.shape, np.bool_), [0]
 
         def work(_: int, start: int, stop: int) -> None:

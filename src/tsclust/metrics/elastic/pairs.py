@@ -59,7 +59,7 @@ class Pairs:
         """About how many one pair has."""
         return self.geometry.length * self.geometry.channels * min(self.band, self.block.length)
 
-    def samples(self, rows: slice, values: Array) -> Series:
+    def samples(self, rows: slice | Array, values: Array) -> Series:
         return Series(values.astype(self.dtype, copy=False), self.lengths[rows], self._origin)
 
     def centroids(self, centroids: Array) -> Series:

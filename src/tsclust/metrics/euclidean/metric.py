@@ -8,10 +8,11 @@ import numpy as np
 
 from tsclust.arrays import Array
 from tsclust.compiled.lanes import aligned, padded
-from tsclust.metrics.base import Averager, Extent, Metric, Totals
+from tsclust.metrics.base import Averager, Contenders, Extent, Metric, Totals
 from tsclust.metrics.euclidean.bounds import EPOCHS, Bounds, Drift, find_due, no_bounds, slot_count
 from tsclust.metrics.euclidean.distance import TrueDistance
 from tsclust.metrics.euclidean.nearest import LABEL, MULTIPLY, SCREEN, estimate, settle
+from tsclust.metrics.euclidean.priced import Prices, contend
 from tsclust.metrics.euclidean.products import PANEL, STRIP, TILE, Panels, Rows, Tile, make_panels
 from tsclust.metrics.mean import Mean
 from tsclust.parallel.block import Block
@@ -90,6 +91,33 @@ class Euclidean(Metric):
             self._spread(measure_all if panels is None else screen, len(values), k)
         return table
 
+    def contenders(
+        self, centroids: Array, rows: Array, weights: Array, lowest: Array, highest: Array
+    ) -> Contenders:
+        if not self.prune:
+            return super().contenders(centroids, rows, weights, lowest, highest)
+        true, panels = TrueDistance(self.block, centroids), self._panels(centroids, 0.0)
+        labels, found = np.empty(len(rows), np.int32), []
+        for chunk, values in self.block.chunks(slice(int(rows[0]), int(rows[-1]) + 1)):
+            samples = Rows(values, self._norms[chunk], self._own_origin)
+            first, last = np.searchsorted(rows, (chunk.start, chunk.stop)).tolist()
+            places = np.empty(len(values), np.int32)
+            places[rows[first:last] - chunk.start] = np.arange(first, last)
+
+            def work(scratch: _Scratch, start: int, stop: int) -> None:
+                while start < stop:
+                    part = slice(first + start, first + min(stop, start + min(len(scratch.due), 2048)))
+                    due = rows[part] - chunk.start
+                    given = weights[part], panels, Prices(lowest, highest), scratch.tile, scratch.products
+                    is_multiplied = self._multiply_shared(samples, due, panels, scratch)
+                    done, count = contend(samples, due, *given, is_multiplied, labels[part], scratch.pairs)
+                    near, clusters = scratch.pairs[:, :count]
+                    found.append((places[near], clusters.copy(), true.measure(values, near, clusters)))
+                    start += done
+
+            self._spread(work, last - first, len(centroids))
+        return Contenders(labels, *map(np.concatenate, zip(*found, strict=True)))
+
     def _assign_pruned(self, centroids: Array) -> Array:
         true = TrueDistance(self.block, centroids)
         panels, all_bounds, drift = self._advance(centroids)
@@ -120,22 +148,27 @@ class Euclidean(Metric):
         scratch: _Scratch,
     ) -> Iterator[Array]:
         """Multiply the due rows, take the next step with them, and yield the (2, pairs) that it lists."""
-        given, grid = (panels, bounds, drift, limits), self.block.grid
-        if grid.attributes.size == 1:
+        given = panels, bounds, drift, limits
+        if not self._multiply_shared(samples, due, panels, scratch):
             step |= MULTIPLY
-        else:
-
-            def multiply(worker: int, start: int, stop: int) -> None:
-                tile, products = self._scratch(worker, scratch.k).tile, scratch.products[start // TILE :]
-                estimate(MULTIPLY, samples, due[start:stop], *given, tile, products, scratch.pairs)
-
-            grid.team.spread(multiply, len(due), len(samples.origin) * scratch.k / 8, TILE)
-            grid.attributes.allreduce(scratch.products[: padded(len(due), TILE) // TILE])
         while len(due):
             done, count = estimate(step, samples, due, *given, scratch.tile, scratch.products, scratch.pairs)
             due = due[done:]
             if count:
                 yield scratch.pairs[:, :count]
+
+    def _multiply_shared(self, samples: Rows, due: Array, panels: Panels, scratch: _Scratch) -> bool:
+        """Whether ranks share the rows. If so, their merged products are now in the scratch."""
+        given, grid = (panels, *_NO_BOUNDS, _NO_LIMITS), self.block.grid
+
+        def multiply(worker: int, start: int, stop: int) -> None:
+            tile, products = self._scratch(worker, scratch.k).tile, scratch.products[start // TILE :]
+            estimate(MULTIPLY, samples, due[start:stop], *given, tile, products, scratch.pairs)
+
+        if grid.attributes.size > 1:
+            grid.team.spread(multiply, len(due), len(samples.origin) * scratch.k / 8, TILE)
+            grid.attributes.allreduce(scratch.products[: padded(len(due), TILE) // TILE])
+        return grid.attributes.size > 1
 
     def _advance(self, centroids: Array) -> tuple[Panels, Bounds, Drift]:
         """Account for the centroids' move, or start afresh if the bounds cannot be carried."""

@@ -22,7 +22,7 @@ MULTIPLY, LABEL, SCREEN = 1, 2, 4  # the steps of `estimate`
 
 
 @inline
-def _queue(lanes: int, due: Array, first: int, centroid: int, pairs: Array, count: int) -> int:
+def queue(lanes: int, due: Array, first: int, centroid: int, pairs: Array, count: int) -> int:
     while lanes:
         pairs[0, count], pairs[1, count] = due[first + lowest_bit(lanes)], centroid
         count += 1
@@ -103,7 +103,7 @@ def estimate(
         if bits_of(limit > -np.inf):
             for centroid in range(k):
                 lanes = bits_of(lower_cost(own, centroid, terms, panels) <= limit) & ((1 << filled) - 1)
-                count = _queue(lanes, due, first, centroid, pairs, count)
+                count = queue(lanes, due, first, centroid, pairs, count)
     return len(due), count
 
 
