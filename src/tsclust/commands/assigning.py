@@ -13,8 +13,9 @@ from tsclust.clustering.silhouette import sample_size, sampled_rows
 from tsclust.clustering.survey import Place, check_each_weight, digest_of, survey
 from tsclust.errors import UserError
 from tsclust.parallel.block import Block
-from tsclust.parallel.grid import Grid, even_part
+from tsclust.parallel.grid import Grid
 from tsclust.parallel.group import Group
+from tsclust.parallel.shares import part_by_count
 from tsclust.storage.source import Source
 
 PIECE_VALUES = 2**21
@@ -23,9 +24,11 @@ PIECE_VALUES = 2**21
 class Assigner:
     """`rows` are this rank's. Beside one piece a thread, it holds only a label and two numbers a row."""
 
-    def __init__(self, model: Model, preprocessing: Preprocessing, source: Source, grid: Grid) -> None:
+    def __init__(
+        self, model: Model, preprocessing: Preprocessing, source: Source, grid: Grid, shares: Array
+    ) -> None:
         self._model, self._preprocessing, self._source, self._grid = model, preprocessing, source, grid
-        self.rows = even_part(source.samples, grid.world)
+        self.rows = part_by_count(source.samples, shares, grid.world)
         self._width = max(source.length, model.geometry.length) * source.channels
         # Every piece prepares the centroids anew, so it has at least as many rows as they.
         self._step = max(PIECE_VALUES // self._width, len(model.centroids))

@@ -12,12 +12,13 @@ from tsclust.commands.arguments import add_settings
 from tsclust.commands.opening import account, open_samples
 from tsclust.errors import UserError
 from tsclust.parallel.group import Group
+from tsclust.parallel.memory import PROGRAM_BYTES, size_in_words
 from tsclust.settings import InputSettings, read_sections, validate_section
+from tsclust.storage.blocks import needs_of
 from tsclust.storage.facts import Facts, gather_facts
 from tsclust.storage.source import Source
 
 SHOWN_ATTRIBUTES = 20
-PROGRAM_BYTES = 200_000_000  # Python, its libraries and the kernels
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -60,21 +61,17 @@ def _gaps(facts: Facts, source: Source) -> Iterator[str]:
 
 
 def _memory(source: Source, k: int | None, ranks: int) -> str:
-    rows, row_bytes = -(-source.samples // ranks), source.length * source.channels * source.dtype.itemsize
-    # A row has a label, a distance, a weight and bounds: one for each centroid, up to half the row's size.
-    working = rows * (48 + min(2 * (k or row_bytes), max(row_bytes // 2, 64)))
-    total = PROGRAM_BYTES + rows * row_bytes + working
+    needs = needs_of(
+        source, -(-source.samples // ranks), min(k or 1, source.samples), None, split=1, threads=1
+    )
+    bounds = min(needs.data // 2, needs.rows * 2 * k) if k else needs.data // 2
+    total, data, least = map(
+        size_in_words, (PROGRAM_BYTES + needs.least + needs.data + bounds, needs.data, needs.least)
+    )
     return (
-        f"Memory: about {_size(total)} a rank with --ranks {ranks}, "
-        f"of which {_size(rows * row_bytes)} is data"
+        f"Memory: about {total} a rank with --ranks {ranks}, of which {data} is data; "
+        f"streamed, it runs with parallel.memory={least} or more"
     )
-
-
-def _size(count: int) -> str:
-    unit, size = next(
-        ((unit, size) for unit, size in (("GB", 1e9), ("MB", 1e6)) if count >= size), ("kB", 1e3)
-    )
-    return f"{count / size:,.{count < 100 * size:d}f} {unit}"
 
 
 def _ranges(facts: Facts, show_all: bool) -> Iterator[str]:

@@ -27,6 +27,7 @@ from tsclust.commands.summary import (
 from tsclust.parallel.exact import exact_sum
 from tsclust.parallel.grid import Grid
 from tsclust.parallel.group import Group
+from tsclust.parallel.shares import rank_shares
 from tsclust.parallel.stopwatch import Stopwatch
 from tsclust.settings import Settings
 from tsclust.storage.folder import OutputFolder
@@ -60,7 +61,8 @@ def _predict(fit: Fit, settings: Settings, grid: Grid, folder: OutputFolder, sto
     folder.check_spares(source.files)
     check_shape(fit, source)
     preprocessing = replace(fit.description.preprocessing, missing=settings.preprocess.missing)
-    assigner = Assigner(fit.clustering.model, preprocessing, source, grid)
+    shares = rank_shares(settings.parallel.rank_shares, grid)
+    assigner = Assigner(fit.clustering.model, preprocessing, source, grid, shares)
     with world.agreed():
         ids = source.ids(assigner.rows)
 

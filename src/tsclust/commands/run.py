@@ -56,7 +56,7 @@ def _run(
     start = world.on_root(lambda: read_start(*init)) if init else None
     source = open_samples(settings.input, folder.path, world, say, resuming=checkpoints.is_present)
     folder.check_spares([*source.files, *init])
-    block = read_block(source, grid)
+    block = read_block(source, grid, settings, folder.path)
     with world.agreed():
         ids = source.ids(block.rows)
     stopwatch.start("preprocess")

@@ -23,11 +23,9 @@ class Mean(Averager):
 
     def statistics(self, centroids: Array, labels: Array, moves: Moves) -> Array:
         block, team = self._block, self._block.grid.team
-        for rows, values in block.chunks():
-            within = slice(*np.searchsorted(moves.rows, (rows.start, rows.stop)))
-            weights = None if block.weights is None else block.weights[rows]
-            moved = moves.rows[within] - rows.start, moves.sources[within], moves.targets[within]
-            self._sums.move(values, *moved, weights, team)
+        for part, held, values, places in block.chunks_with(moves.rows):
+            weights = None if block.weights is None else block.weights[held]
+            self._sums.move(values, places, moves.sources[part], moves.targets[part], weights, team)
         if block.weights is None:
             return self._sums.digits.ravel()
         self._masses.move(block.weights[:, None], *moves, None, team)

@@ -7,9 +7,12 @@ import numpy as np
 
 from tsclust.arrays import Array
 from tsclust.parallel.grid import Grid, even_part
+from tsclust.parallel.memory import UNLIMITED, Allowance
+from tsclust.parallel.spool import Spool
 
 BATCH_VALUES = 2**23  # of whole rows, that the threads divide
 PIECE_VALUES = 2**19  # that one thread works on at a time: within the cache, and worth a call from Python
+SPARSE = 64  # fewer streamed rows than one in this many are read sooner one by one than by window
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,6 +22,7 @@ class Block:
     The ranks' `rows` follow one another and cover `range(samples)`. `values` is (rows, columns),
     C-contiguous, float32 or float64, and never written to. `weights` is (rows,) float64, or None for ones.
     Only `transformed` reuses their memory, and only if the block `owns_values`: no caller holds them.
+    Values beyond the rank's memory are a `Spool`, so all code reaches them through the methods.
     """
 
     grid: Grid
@@ -27,9 +31,10 @@ class Block:
     channels: int
     rows: range
     columns: range
-    values: Array
+    values: Array | Spool
     weights: Array | None = None
     owns_values: bool = False
+    allowance: Allowance = UNLIMITED
 
     @property
     def count(self) -> int:
@@ -44,17 +49,36 @@ class Block:
         return self.values.dtype
 
     @property
+    def spare_row_bytes(self) -> float:
+        """What a metric's bounds may take for each row."""
+        return self.allowance.spare_row_bytes
+
+    @property
     def own_columns(self) -> slice:
         return slice(self.columns.start, self.columns.stop)
 
     def chunks(self, rows: slice = slice(None)) -> Iterator[tuple[slice, Array]]:
         """Runs of the given local rows, with their values. Ranks that share rows get the same runs."""
         start, stop, _ = rows.indices(self.count)
-        if start < stop:
+        if isinstance(self.values, Spool):
+            yield from self.values.windows(start, stop)
+        elif start < stop:
             yield slice(start, stop), self.values[start:stop]
 
+    def chunks_with(self, rows: Array) -> Iterator[tuple[slice, slice | Array, Array, Array]]:
+        """Values that include some ascending local rows, with no more reading than those take.
+
+        Yields a part of `rows`, the local rows that the values hold, the values, and the part's places there.
+        """
+        if isinstance(self.values, Spool) and len(rows) <= min(self.values.window_rows, self.count // SPARSE):
+            yield slice(0, len(rows)), rows, self.take(rows), np.arange(len(rows), dtype=rows.dtype)
+            return
+        for held, values in self.chunks():
+            part = slice(*np.searchsorted(rows, np.array([held.start, held.stop], rows.dtype)))
+            yield part, held, values, rows[part] - held.start
+
     def take(self, rows: Array) -> Array:
-        """The values of some local rows."""
+        """The values of a few local rows."""
         return self.values[rows]
 
     def weighted(self, amounts: Array) -> Array:
@@ -84,7 +108,12 @@ class Block:
     def subset(self, rows: Array, weights: Array | None) -> "Block":
         """The block of some local rows, in ascending order, numbered anew. Collective."""
         samples, own = self._renumbered(len(rows))
-        return replace(self, samples=samples, rows=own, values=self.take(rows), weights=weights)
+        target, step = self._room(len(rows), self.length), max(1, PIECE_VALUES // self.width)
+        for part, _, values, places in self.chunks_with(rows):
+            for start in range(0, len(places), step):
+                picked = values[places[start : start + step]]
+                target[part.start + start : part.start + start + len(picked)] = picked
+        return replace(self, samples=samples, rows=own, values=target, weights=weights)
 
     def visit(self, work: Callable[[int, slice, Array], object]) -> None:
         """Call `work(worker, local rows, values)` on the threads, for small runs of whole rows.
@@ -103,9 +132,13 @@ class Block:
         samples, own = self._renumbered(self.count if kept is None else int(np.count_nonzero(kept)))
         steps = even_part(length, self.grid.attributes)
         columns = range(steps.start * self.channels, steps.stop * self.channels)
-        size, in_place = len(own) * len(columns), self.owns_values and len(columns) <= len(self.columns)
-        target = self.values.reshape(-1)[:size] if in_place else np.empty(size, self.dtype)
-        target, written = target.reshape(len(own), len(columns)), 0
+        target: Array | Spool
+        fits = all(self.grid.attributes.allgather(len(columns) <= len(self.columns)))
+        if fits and self.owns_values and isinstance(self.values, np.ndarray):
+            target = self.values.reshape(-1)[: len(own) * len(columns)].reshape(len(own), len(columns))
+        else:
+            target = self._room(len(own), length)
+        written = 0
 
         def write(_: int, rows: slice, values: Array) -> None:
             target[rows] = change(values)[:, columns.start : columns.stop]
@@ -118,7 +151,18 @@ class Block:
             self._in_pieces(write, written, values)
             written += len(values)
         weights = self.weights if self.weights is None or kept is None else self.weights[kept]
-        return Block(self.grid, samples, length, self.channels, own, columns, target, weights, True)
+        return Block(
+            self.grid, samples, length, self.channels, own, columns, target, weights, True, self.allowance
+        )
+
+    def _room(self, count: int, length: int) -> Array | Spool:
+        """For this rank's part of `count` rows of some length: in memory if it may be, else in a file."""
+        sharers = self.grid.attributes
+        shape = count, len(even_part(length, sharers)) * self.channels
+        row_bytes = -(-length // sharers.size) * self.channels * self.dtype.itemsize  # alike on all sharers
+        if count * row_bytes <= self.allowance.copy_bytes:
+            return np.empty(shape, self.dtype)
+        return Spool.scratch(self.allowance.folder, shape, self.dtype, self.allowance.window_rows(row_bytes))
 
     def _renumbered(self, count: int) -> tuple[int, range]:
         """All the samples and this rank's rows, if it had `count` of them. Collective."""

@@ -4,7 +4,7 @@ import math
 import re
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, ByteSize, Field
 
 from tsclust.settings.fields import Positive, Section, Text, setting
 
@@ -43,6 +43,17 @@ class ParallelSettings(Section):
         "auto",
         f"`auto` or a whole number from 1 to {MOST_THREADS}",
         "Threads per rank. `auto` divides the node's usable cores among its ranks.",
+    )
+    rank_shares: Literal["even", "measured"] | list[Annotated[float, Field(gt=0)]] = setting(
+        "even",
+        "`even`, `measured`, or a positive number for each sample block, as in `[2,1]`",
+        "Gives faster ranks more samples. `measured` times each rank for a tenth of a second.",
+    )
+    memory: Literal["auto"] | ByteSize = setting(
+        "auto",
+        "`auto` or a size such as `4GB`",
+        "A rank's budget for data and working arrays; data beyond it is streamed. "
+        "`auto` is its part of what the node, the cgroup and Slurm allow.",
     )
 
 

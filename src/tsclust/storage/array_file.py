@@ -28,6 +28,7 @@ class ArrayFile:
     dtype: np.dtype[Any]
     time_axis: int | None = None  # where the file itself says so
     is_transposed = False  # stored with its first axis running fastest
+    plain_bytes: tuple[Path, int] | None = None  # where it lies in one piece and as `dtype`, if it does
 
     def read(self, box: Box, dtype: np.dtype[Any]) -> Array:
         """A new array of the values within a slice on each axis. Gaps are NaN."""
@@ -64,6 +65,7 @@ class NpyFile(ArrayFile):
             )
         self.shape, self.dtype = values.shape, float_type(values.dtype)
         self.is_transposed = not values.flags.c_contiguous
+        self.plain_bytes = (path, values.offset) if values.dtype == self.dtype else None
 
     def read(self, box: Box, dtype: np.dtype[Any]) -> Array:
         values = self._mapped()  # for one read only: mapped pages count as this process's memory

@@ -1,20 +1,106 @@
-"""Gives each rank its own hyperslab of the samples."""
+"""Gives each rank its own hyperslab of the samples: in memory if it fits, and streamed otherwise."""
 
+import shutil
+from pathlib import Path
+
+import numpy as np
+
+from tsclust.arrays import Array
+from tsclust.clustering.preprocess.fitted import lengths_of
 from tsclust.errors import UserError
 from tsclust.parallel.block import Block
 from tsclust.parallel.grid import Grid, even_part
+from tsclust.parallel.memory import Allowance, Needs, automatic_budget, size_in_words
+from tsclust.parallel.shares import part_by_count, part_by_work, rank_shares
+from tsclust.parallel.spool import Spool
+from tsclust.settings import Settings, amount_of
 from tsclust.storage.source import Source
 
+TYPICAL_IDS = 100
+CELLS_A_STEP = 16  # what a time step costs beside its cells of the band: bounds and copies
 
-def read_block(source: Source, grid: Grid) -> Block:
-    """Collective."""
+
+def read_block(source: Source, grid: Grid, settings: Settings, folder: Path) -> Block:
+    """Collective. Scratch files go to `folder`."""
     if grid.attributes.size > source.length:
         raise UserError(
             f"parallel.attribute_split is {grid.attributes.size}, but a sample has only "
             f"{source.length} attribute{'s' * (source.length > 1)}. Choose a smaller split."
         )
-    rows, steps = even_part(source.samples, grid.samples), even_part(source.length, grid.attributes)
+    given = settings.parallel.memory
+    budget = min(grid.attributes.allgather(automatic_budget(grid.node) if given == "auto" else given))
+    shares = rank_shares(settings.parallel.rank_shares, grid)
+    block = _read(source, grid, settings, folder, budget, part_by_count(source.samples, shares, grid.samples))
+    if grid.samples.size > 1 and settings.cluster.takes_unequal_lengths and not settings.preprocess.length:
+        work = _warping_work(block, settings.cluster.window)
+        if work is not None:
+            del block  # two might not fit
+            return _read(source, grid, settings, folder, budget, part_by_work(work, shares, grid.samples))
+    return block
+
+
+def needs_of(source: Source, rows: int, k: int, length: int | None, split: int, threads: int) -> Needs:
+    """Of a rank with that many rows, which are resampled to `length` if that is given."""
+    row_bytes = -(-source.length // split) * source.channels * source.dtype.itemsize
+    id_bytes = source.ids(range(max(0, source.samples - TYPICAL_IDS), source.samples)).itemsize
+    return Needs.of(rows, row_bytes, id_bytes, k * (length or source.length) * source.channels, threads)
+
+
+def _read(source: Source, grid: Grid, settings: Settings, folder: Path, budget: float, rows: range) -> Block:
+    k, threads = min(settings.cluster.k, source.samples), max(grid.attributes.allgather(grid.team.size))
     with grid.world.agreed():
-        values, weights = source.read(rows, steps), source.weights(rows)
+        needs = needs_of(source, len(rows), k, settings.preprocess.length, grid.attributes.size, threads)
+    if short := [pair for pair in grid.world.allgather((needs.least, budget)) if pair[0] > pair[1]]:
+        least, budget = max(short)
+        raise UserError(
+            f"parallel.memory allows a rank {size_in_words(budget)}, but even with the data streamed "
+            f"it needs {size_in_words(least)}, for its samples' labels and the centroids. "
+            "Allow that much, or use more ranks."
+        )
+    steps, allowance = even_part(source.length, grid.attributes), needs.allowance(budget, folder)
+    with grid.world.agreed():
+        is_resident = needs.fit_in(budget) or not rows
+        values = source.read(rows, steps) if is_resident else _spool(source, rows, steps, allowance, needs)
+        weights = source.weights(rows)
     columns = range(steps.start * source.channels, steps.stop * source.channels)
-    return Block(grid, source.samples, source.length, source.channels, rows, columns, values, weights, True)
+    shape = source.samples, source.length, source.channels
+    return Block(grid, *shape, rows, columns, values, weights, True, allowance)
+
+
+def _spool(source: Source, rows: range, steps: range, allowance: Allowance, needs: Needs) -> Spool:
+    """The input file itself if it holds the block just as memory would, and a decoded copy otherwise."""
+    shape, window_rows = (
+        (len(rows), len(steps) * source.channels),
+        allowance.window_rows(needs.data // len(rows)),
+    )
+    if len(steps) == source.length and (place := source.bytes_at(rows.start)):
+        return Spool(place[0].open("rb"), place[1], shape, source.dtype, window_rows)
+    if needs.data > (free := shutil.disk_usage(allowance.folder).free):
+        raise UserError(
+            f"Streaming this input takes a scratch copy of {size_in_words(needs.data)} a rank, but "
+            f"output.dir has {size_in_words(free)} free. Choose another, or raise parallel.memory."
+        )
+    spool = Spool.scratch(allowance.folder, shape, source.dtype, window_rows)
+    for start in range(0, len(rows), window_rows):
+        part = slice(start, start + window_rows)
+        spool[part] = source.read(rows[part], steps)
+    return spool
+
+
+def _warping_work(block: Block, window: int | str) -> Array | None:
+    """The cells between each series and a centroid, or None if all have one length. Collective."""
+    lengths = np.empty(block.count, np.int64)
+
+    def measure(_: int, rows: slice, values: Array) -> None:
+        lengths[rows] = lengths_of(np.isnan(values).reshape(len(values), -1, block.channels))
+
+    block.visit(measure)
+    counts = block.grid.samples.allreduce(np.bincount(lengths, minlength=block.length + 1))
+    if np.count_nonzero(counts) == 1:
+        return None
+    median = np.searchsorted(counts.cumsum(), block.samples / 2)  # the centroids' length
+    band = (
+        2 * min(amount_of(window, int(np.flatnonzero(counts)[-1])), block.length) + 1 + abs(lengths - median)
+    )
+    cells = np.minimum(np.minimum(lengths, median) * band, lengths * median)
+    return cells + CELLS_A_STEP * (lengths + 1.0)

@@ -44,6 +44,9 @@ class Hdf5File(ArrayFile):
         self._packing = _packing(values)
         scales = [self._packing[key].dtype for key in PACKING[:2] if key in self._packing]
         self.dtype = float_type(np.result_type(values.dtype, *scales))
+        if not self._packing and values.id.get_type() == h5py.h5t.py_create(self.dtype):
+            offset = values.id.get_offset()
+            self.plain_bytes = (Path(values.file.filename), offset) if offset else None
         self._axes = [axis[0] if len(axis) else None for axis in values.dims]
         self.time_axis = next((axis for axis, scale in enumerate(self._axes) if _tells_time(scale)), None)
         self.description = f"the {'MATLAB array' if self.is_transposed else 'dataset'} {name}"

@@ -95,6 +95,22 @@ class Source:
             slab[part] = piece
         return slab.reshape(shape)
 
+    def bytes_at(self, row: int) -> tuple[Path, int] | None:
+        """The file and offset of a row, if the rows from there on lie just as `read` would give them."""
+        _, length, channels = self._axes.shape
+        is_whole = np.array_equal(self._steps, range(length)) and np.array_equal(
+            self._channels, range(channels)
+        )
+        is_as_stored = (
+            self._axes.is_plain and self.dtype == self._file.dtype and isinstance(self._rows, range)
+        )
+        if (
+            not (is_whole and is_as_stored and (place := self._file.plain_bytes))
+            or place[1] % self.dtype.itemsize
+        ):
+            return None
+        return place[0], place[1] + int(self._rows[row]) * length * channels * self.dtype.itemsize
+
     def pieces(self) -> Iterator[range]:
         """All the rows, in runs that are small enough to read at once."""
         size = max(PIECE_VALUES // (self.length * self.channels), 1)

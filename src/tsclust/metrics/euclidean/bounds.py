@@ -78,10 +78,11 @@ class Drift(NamedTuple):
         )
 
 
-def slot_count(k: int, columns: int, itemsize: int) -> int:
+def slot_count(k: int, columns: int, itemsize: int, spare_bytes: float) -> int:
     if k * columns < CHEAP_PRODUCT:
         return 0
-    return min(padded(k, STRIP), max(STRIP, columns * itemsize // 4 // STRIP * STRIP))
+    wanted = min(padded(k, STRIP), max(STRIP, columns * itemsize // 4 // STRIP * STRIP))
+    return int(min(wanted, spare_bytes / 2)) // STRIP * STRIP
 
 
 def no_bounds(count: int, k: int, slots: int) -> tuple[Bounds, Drift]:

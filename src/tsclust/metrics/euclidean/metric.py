@@ -178,7 +178,9 @@ class Euclidean(Metric):
             bounds, drift = last.bounds, last.drift.advanced(_norms(centroids - last.centroids) / panels.unit)
         else:
             # Ranks that share rows must agree, though one may hold a column more.
-            slots = slot_count(k, block.width // block.grid.attributes.size, block.dtype.itemsize)
+            slots = slot_count(
+                k, block.width // block.grid.attributes.size, block.dtype.itemsize, block.spare_row_bytes
+            )
             bounds, drift = no_bounds(block.count, k, slots)
         self._carried = _Carried(centroids.copy(), panels.unit, bounds, drift)
         return panels, bounds, drift
