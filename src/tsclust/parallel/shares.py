@@ -53,7 +53,7 @@ def _speed(grid: Grid) -> float:
 def part_by_count(count: int, shares: Array, group: Group) -> range:
     """This rank's part of `range(count)`."""
     ends = np.cumsum([0, *shares])
-    cuts = np.append(ends[:-1] * count // ends[-1], count).astype(np.int64)
+    cuts = np.rint(ends / ends[-1] * count).astype(np.int64)
     return range(*cuts[group.rank : group.rank + 2].tolist())
 
 

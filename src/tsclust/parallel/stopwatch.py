@@ -28,7 +28,8 @@ class Stopwatch:
     def slowest(self, world: Group) -> dict[str, float]:
         """Each phase's time on its slowest rank. `communicate` is a part of the others. Collective."""
         self.start(self._phase)
-        own = self.seconds | {"communicate": world.traffic[0], "total": sum(self.seconds.values())}
+        communicate = sum(traffic[0] for traffic in self._traffic.values())
+        own = self.seconds | {"communicate": communicate, "total": sum(self.seconds.values())}
         return dict(zip(own, world.allreduce(np.array(list(own.values())), "max").tolist(), strict=True))
 
     def balance(self, rows: int) -> dict[str, Any]:

@@ -30,12 +30,30 @@ def read_block(source: Source, grid: Grid, settings: Settings, folder: Path) -> 
     given = settings.parallel.memory
     budget = min(grid.attributes.allgather(automatic_budget(grid.node) if given == "auto" else given))
     shares = rank_shares(settings.parallel.rank_shares, grid)
-    block = _read(source, grid, settings, folder, budget, part_by_count(source.samples, shares, grid.samples))
-    if grid.samples.size > 1 and settings.cluster.takes_unequal_lengths and not settings.preprocess.length:
+    k, threads = min(settings.cluster.k, source.samples), max(grid.attributes.allgather(grid.team.size))
+
+    def needs(rows: range) -> Needs:
+        return needs_of(source, len(rows), k, settings.preprocess.length, grid.attributes.size, threads)
+
+    def shortfalls(rows: range) -> list[tuple[int, float]]:
+        with grid.world.agreed():
+            least = needs(rows).least
+        return [pair for pair in grid.world.allgather((least, budget)) if pair[0] > pair[1]]
+
+    rows = part_by_count(source.samples, shares, grid.samples)
+    if short := shortfalls(rows):
+        least, allowed = map(size_in_words, max(short))
+        raise UserError(
+            f"parallel.memory allows a rank {allowed}, but even with the data streamed it needs {least}, "
+            "for its samples' labels and the centroids. Allow that much, or use more ranks."
+        )
+    block = _read(source, grid, rows, needs(rows), budget, folder)
+    may_differ = settings.cluster.takes_unequal_lengths and not settings.preprocess.length
+    if may_differ and grid.samples.size > 1:
         work = _warping_work(block, settings.cluster.window)
-        if work is not None:
+        if work is not None and not shortfalls(rows := part_by_work(work, shares, grid.samples)):
             del block  # two might not fit
-            return _read(source, grid, settings, folder, budget, part_by_work(work, shares, grid.samples))
+            block = _read(source, grid, rows, needs(rows), budget, folder)
     return block
 
 
@@ -46,17 +64,7 @@ def needs_of(source: Source, rows: int, k: int, length: int | None, split: int, 
     return Needs.of(rows, row_bytes, id_bytes, k * (length or source.length) * source.channels, threads)
 
 
-def _read(source: Source, grid: Grid, settings: Settings, folder: Path, budget: float, rows: range) -> Block:
-    k, threads = min(settings.cluster.k, source.samples), max(grid.attributes.allgather(grid.team.size))
-    with grid.world.agreed():
-        needs = needs_of(source, len(rows), k, settings.preprocess.length, grid.attributes.size, threads)
-    if short := [pair for pair in grid.world.allgather((needs.least, budget)) if pair[0] > pair[1]]:
-        least, budget = max(short)
-        raise UserError(
-            f"parallel.memory allows a rank {size_in_words(budget)}, but even with the data streamed "
-            f"it needs {size_in_words(least)}, for its samples' labels and the centroids. "
-            "Allow that much, or use more ranks."
-        )
+def _read(source: Source, grid: Grid, rows: range, needs: Needs, budget: float, folder: Path) -> Block:
     steps, allowance = even_part(source.length, grid.attributes), needs.allowance(budget, folder)
     with grid.world.agreed():
         is_resident = needs.fit_in(budget) or not rows
