@@ -83,7 +83,8 @@ def _fill(matrix: Array, first: Block, second: Block, settings: ClusterSettings)
         part = slice(start, start + PASSING)
         passing = second.take(np.arange(second.count)[part]).astype(np.float64)
         if first is second:  # only the lower triangle is computed
-            below = metric.on(replace(first, rows=range(first.count - start), values=first.values[start:]))
+            ((_, rest),) = first.chunks(slice(start, None))
+            below = metric.on(replace(first, rows=range(len(rest)), values=rest))
             table = metric.distances(below.to_samples(passing))
             corner = np.triu(table[:, :PASSING], 1)
             table[:, :PASSING] = corner + corner.T

@@ -70,9 +70,7 @@ class Carried(NamedTuple):
 
     @staticmethod
     def afresh(block: Block, centroids: Array, dtype: np.dtype) -> "Carried":
-        room = min(
-            max(SPARE_BYTES, block.width * block.dtype.itemsize), getattr(block, "spare_row_bytes", 1e9)
-        )
+        room = min(max(SPARE_BYTES, block.width * block.dtype.itemsize), block.spare_row_bytes)
         lower = (
             np.zeros((block.count, len(centroids)), dtype)
             if len(centroids) * dtype.itemsize <= room

@@ -30,7 +30,8 @@ def read_block(source: Source, grid: Grid, settings: Settings, folder: Path) -> 
     given = settings.parallel.memory
     budget = min(grid.attributes.allgather(automatic_budget(grid.node) if given == "auto" else given))
     shares = rank_shares(settings.parallel.rank_shares, grid)
-    k, threads = min(settings.cluster.k, source.samples), max(grid.attributes.allgather(grid.team.size))
+    k = min(settings.cluster.ks[-1], source.samples)
+    threads = max(grid.attributes.allgather(grid.team.size))
 
     def needs(rows: range) -> Needs:
         return needs_of(source, len(rows), k, settings.preprocess.length, grid.attributes.size, threads)
