@@ -1,0 +1,104 @@
+"""Measures how good the clusters are.
+
+    python benchmarks/quality.py classes FOLDER [METRIC ...]   adjusted Rand index, beside the published one
+    python benchmarks/quality.py inertia [FOLDER]              final inertia, beside scikit-learn's
+    python benchmarks/quality.py sweep                         whether a sweep finds planted k, and no k in noise
+
+FOLDER holds HDF5 files with /samples and /classes, and may hold published_ari.csv, with the columns
+dataset, euclidean, kasba and kshape. Series are z-scored, and k is the number of classes.
+"""
+
+import argparse
+import csv
+import time
+from pathlib import Path
+
+import h5py
+import numpy as np
+from sklearn.cluster import KMeans as PeerKMeans
+from sklearn.metrics import adjusted_rand_score
+
+from tsclust import KMeans
+from tsclust.workloads import generate
+
+METRICS = ["euclidean", "dtw", "msm", "shape", "consensus"]
+PUBLISHED = ["euclidean", "kasba", "kshape"]
+GENERATED = [("profiles", 60_000, 300, 100), ("profiles", 100_000, 24, 10), ("noise", 10_000, 300, 100), ("sines", 10_000, 500, 100), ("warped", 2000, 128, 10)]
+
+
+def labelled_sets(folder):
+    for path in sorted(folder.glob("*.h5")):
+        with h5py.File(path) as file:
+            yield path.stem, file["samples"][...], file["classes"][...]
+
+
+def generated(kind, samples, length, seed=0, groups=None):
+    return np.concatenate([values for values, _ in generate(kind, samples, length, seed, groups)])
+
+
+def row(name, cells, form=".3f"):
+    print(f"{name:<30}" + "".join(f"{cell:>11{form}}" for cell in cells), flush=True)
+
+
+def classes(arguments):
+    metrics, table, published = arguments.metrics or METRICS, [], {}
+    if (path := arguments.folder / "published_ari.csv").exists():
+        with path.open() as file:
+            published = {line["dataset"]: [float(line[name]) for name in PUBLISHED] for line in csv.DictReader(file)}
+    row("published: in capitals", [*metrics, *map(str.upper, PUBLISHED)], "")
+    seconds = np.zeros(len(metrics))
+    for name, samples, truth in labelled_sets(arguments.folder):
+        scores = []
+        for index, metric in enumerate(metrics):
+            began = time.perf_counter()
+            labels = KMeans(len(set(truth)), metric=metric, scale="zscore", random_state=arguments.seed).fit_predict(samples)
+            seconds[index] += time.perf_counter() - began
+            scores.append(adjusted_rand_score(truth, labels))
+        table.append(scores + published.get(name, [np.nan] * len(PUBLISHED)))
+        row(name, table[-1])
+    row("mean of the 1st, 3rd, ...", np.mean(table[::2], axis=0))
+    row("mean of the 2nd, 4th, ...", np.mean(table[1::2], axis=0))
+    row("mean", np.mean(table, axis=0))
+    row("seconds", seconds, ".1f")
+
+
+def inertia(arguments):
+    cases = [(f"{kind} {count} x {length}", generated(kind, count, length), k) for kind, count, length, k in GENERATED]
+    cases += [(name, samples, len(set(truth))) for name, samples, truth in labelled_sets(arguments.folder)] if arguments.folder else []
+    row("ours over scikit-learn's, %", ["one start", "defaults"], "")
+    excess = []
+    for name, samples, k in cases:
+        models = [lambda seed: PeerKMeans(k, random_state=seed), lambda seed: KMeans(k, n_init=1, random_state=seed), lambda seed: KMeans(k, random_state=seed)]
+        theirs, *ours = (np.mean([make(seed).fit(samples).inertia_ for seed in range(10)]) for make in models)
+        excess.append(100 * (np.array(ours) / theirs - 1))
+        row(name, excess[-1], "+.2f")
+    row("mean", np.mean(excess, axis=0), "+.2f")
+    row("worst", np.max(excess, axis=0), "+.2f")
+
+
+def sweep(arguments):
+    def blobs(groups):
+        random = np.random.default_rng([arguments.seed, groups])
+        return random.normal(0, 2, (groups, 20))[random.integers(groups, size=2000)] + random.normal(size=(2000, 20))
+
+    planted = {"euclidean": blobs, "dtw": lambda groups: generated("warped", 400, 128, arguments.seed + groups, groups)}
+    for metric, make in planted.items():
+        options = {"metric": metric, "window": "10%", "random_state": arguments.seed}
+        found = {groups: KMeans(range(2, 25), **options).fit(make(groups)) for groups in (3, 4, 5, 6, 8, 10, 12, 15, 18, 20)}
+        print(metric, "planted: found", {groups: len(model.cluster_centers_) for groups, model in found.items()})
+        noise = KMeans(range(2, 13), **options).fit(generated("noise", 400, 64, arguments.seed))
+        print("  clear groups:", sum(model.has_clear_groups_ for model in found.values()), "of 10; in noise:", noise.has_clear_groups_)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("what", choices=["classes", "inertia", "sweep"])
+    parser.add_argument("folder", type=Path, nargs="?")
+    parser.add_argument("metrics", nargs="*")
+    parser.add_argument("--seed", type=int, default=0)
+    arguments = parser.parse_args()
+    {"classes": classes, "inertia": inertia, "sweep": sweep}[arguments.what](arguments)
+
+
+if __name__ == "__main__":
+    main()
