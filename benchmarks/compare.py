@@ -60,7 +60,9 @@ BOTH = ("scikit-learn lloyd", "scikit-learn elkan")
 WORKLOADS = {
     "E1": euclidean("profiles", 300_000, 300, 100),
     "E3": euclidean("noise", 100_000, 300, 100),
-    "E4": euclidean("sines", 10_000, 500, 100, "float64", peers=(*BOTH, "plain NumPy"), slow_peers=(), is_started=False),
+    "E4": euclidean(
+        "sines", 10_000, 500, 100, "float64", peers=(*BOTH, "plain NumPy"), slow_peers=(), is_started=False
+    ),
     "E5-k10": euclidean("profiles", 1_000_000, 24, 10),
     "E5-k1000": euclidean("profiles", 1_000_000, 24, 1000, slow_peers=("faiss",)),
     "E5-wide": euclidean("profiles", 5000, 20_000, 20, peers=BOTH, slow_peers=("faiss",)),
@@ -99,7 +101,9 @@ class Bench:
     def process(self, *words):
         """Its wall seconds and its output."""
         began = time.perf_counter()
-        done = subprocess.run(list(map(str, words)), env=ENVIRONMENT, stdout=subprocess.PIPE, text=True, check=True)
+        done = subprocess.run(
+            list(map(str, words)), env=ENVIRONMENT, stdout=subprocess.PIPE, text=True, check=True
+        )
         return time.perf_counter() - began, done.stdout
 
     def contend(self, tool, job, ranks=CORES):
@@ -137,14 +141,24 @@ class Bench:
     def command(self, *settings, ranks=None):
         """The median seconds of a whole `tsclust run`, and its summary."""
         launcher, folder = [MPIRUN, "-n", ranks] if ranks else [], self.folder / "results"
-        words = *launcher, sys.executable, "-m", "tsclust", *settings, f"output.dir={folder}", "output.overwrite=true"
+        words = (
+            *launcher,
+            sys.executable,
+            "-m",
+            "tsclust",
+            *settings,
+            f"output.dir={folder}",
+            "output.overwrite=true",
+        )
         seconds = statistics.median(self.process(*words)[0] for _ in range(self.repeats or 3))
         return seconds, json.loads((folder / "summary.json").read_text())
 
     def whole_processes(self, name, workload):
         """From file to file, beside a scikit-learn script that reads the file, fits, and saves the centroids."""
         job = self.job_of(workload) | {"is_started": False, "warms_up": False}
-        peer = [self.contend("scikit-learn lloyd", job | {"seeds": [seed]}) for seed in range(self.repeats or 3)]
+        peer = [
+            self.contend("scikit-learn lloyd", job | {"seeds": [seed]}) for seed in range(self.repeats or 3)
+        ]
         theirs = statistics.median(whole for _, whole, _ in peer)
         settings = f"input.path={job['path']}", f"cluster.k={job['k']}", "cluster.max_iter=100"
         for tool, ranks in (("tsclust command", None), ("tsclust mpirun", CORES)):
@@ -155,7 +169,9 @@ class Bench:
     def scaling(self):
         for name in ("E1", "D3"):
             job = self.job_of(WORKLOADS[name]) | {"threads": 1}
-            one, many = (statistics.median(self.contend("tsclust mpirun", job, ranks)[0]) for ranks in (1, CORES))
+            one, many = (
+                statistics.median(self.contend("tsclust mpirun", job, ranks)[0]) for ranks in (1, CORES)
+            )
             report(name, f"{CORES} ranks of 1 thread", many, one, f"1 rank takes {one:.3f} s")
 
     def memory(self):
@@ -164,16 +180,29 @@ class Bench:
             "import resource, tsclust.cli; tsclust.cli.main(); "
             "print('peak', resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)"
         )
-        settings = f"input.path={path}", "cluster.k=100", "cluster.max_iter=100", f"output.dir={self.folder}/memory"
-        output = self.process(MPIRUN, "-n", CORES, sys.executable, "-c", measured, *settings, "output.overwrite=true")[1]
+        settings = (
+            f"input.path={path}",
+            "cluster.k=100",
+            "cluster.max_iter=100",
+            f"output.dir={self.folder}/memory",
+        )
+        output = self.process(
+            MPIRUN, "-n", CORES, sys.executable, "-c", measured, *settings, "output.overwrite=true"
+        )[1]
         peak = sum(int(line.split()[1]) for line in output.splitlines() if line.startswith("peak")) * 1024
-        print(f"E2 on {CORES} ranks peaks at {peak / 1e9:.2f} GB in all, for {path.stat().st_size / 1e9:.2f} GB of data")
+        print(
+            f"E2 on {CORES} ranks peaks at {peak / 1e9:.2f} GB in all, for {path.stat().st_size / 1e9:.2f} GB of data"
+        )
 
     def start_up(self):
         ENVIRONMENT["TSCLUST_CACHE_DIR"] = cache = str(self.folder / "cache")
         for config in ("run.yaml", "dtw.yaml"):
             shutil.rmtree(cache, ignore_errors=True)
-            words = HERE.parent / "configs" / config, f"output.dir={self.folder}/results", "output.overwrite=true"
+            words = (
+                HERE.parent / "configs" / config,
+                f"output.dir={self.folder}/results",
+                "output.overwrite=true",
+            )
             first = self.process(sys.executable, "-m", "tsclust", *words)[0]
             print(f"configs/{config}: {self.command(words[0])[0]:.2f} s, and {first:.1f} s the first time")
         del ENVIRONMENT["TSCLUST_CACHE_DIR"]
@@ -189,7 +218,9 @@ def inertia(job, centroids):
                 costs = (centroids.astype(np.float64) ** 2).sum(axis=1) - 2 * samples @ centroids.T
                 total += costs.min(axis=1).sum() + (samples**2).sum()
             else:
-                nearest = tsclust.pairwise(samples, centroids, metric=metric, window=job["window"]).min(axis=1)
+                nearest = tsclust.pairwise(samples, centroids, metric=metric, window=job["window"]).min(
+                    axis=1
+                )
                 total += (nearest ** (2 if metric == "dtw" else 1)).sum()
     return total
 
@@ -209,7 +240,9 @@ OTHERS = {
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("names", nargs="*", help=" ".join([*WORKLOADS, *OTHERS]))
     parser.add_argument("--all-peers", action="store_true", help="also run the slower peers, once each")
     parser.add_argument("--repeats", type=int)

@@ -19,7 +19,9 @@ def tsclust(samples, job, start, seed, prune=True, comm=None):
 
     own = {key: job[key] for key in ("metric", "window") if key in job}
     init = "k-means++" if start is None else start
-    model = KMeans(job["k"], init=init, n_init=1, max_iter=job["max_iter"], random_state=seed, prune=prune, **own)
+    model = KMeans(
+        job["k"], init=init, n_init=1, max_iter=job["max_iter"], random_state=seed, prune=prune, **own
+    )
     return model.set_params(threads=job.get("threads", "auto")).fit(samples, comm=comm).cluster_centers_
 
 
@@ -27,14 +29,22 @@ def scikit_learn(algorithm, samples, job, start, seed):
     from sklearn.cluster import KMeans
 
     init = "k-means++" if start is None else start
-    options = {"n_init": 1, "max_iter": job["max_iter"], "tol": 0, "random_state": seed, "algorithm": algorithm}
+    options = {
+        "n_init": 1,
+        "max_iter": job["max_iter"],
+        "tol": 0,
+        "random_state": seed,
+        "algorithm": algorithm,
+    }
     return KMeans(job["k"], init=init, **options).fit(samples).cluster_centers_
 
 
 def faiss(samples, job, start, seed):
     import faiss
 
-    model = faiss.Kmeans(samples.shape[1], job["k"], niter=job["max_iter"], seed=seed, max_points_per_centroid=2**30)
+    model = faiss.Kmeans(
+        samples.shape[1], job["k"], niter=job["max_iter"], seed=seed, max_points_per_centroid=2**30
+    )
     model.train(np.asarray(samples, np.float32), init_centroids=None if start is None else np.float32(start))
     return model.centroids
 
@@ -118,7 +128,9 @@ def dtaidistance_matrix(samples, job, start, seed):
 
     series, count = np.vstack([samples, start], dtype=np.float64), len(samples)
     block = (0, count), (count, len(series))
-    found = dtw.distance_matrix_fast(series, block=block, compact=True, window=job["window"] + 1, use_pruning=False)
+    found = dtw.distance_matrix_fast(
+        series, block=block, compact=True, window=job["window"] + 1, use_pruning=False
+    )
     return np.reshape(found, (count, -1))
 
 

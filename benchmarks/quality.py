@@ -23,7 +23,13 @@ from tsclust.workloads import generate
 
 METRICS = ["euclidean", "dtw", "msm", "shape", "consensus"]
 PUBLISHED = ["euclidean", "kasba", "kshape"]
-GENERATED = [("profiles", 60_000, 300, 100), ("profiles", 100_000, 24, 10), ("noise", 10_000, 300, 100), ("sines", 10_000, 500, 100), ("warped", 2000, 128, 10)]
+GENERATED = [
+    ("profiles", 60_000, 300, 100),
+    ("profiles", 100_000, 24, 10),
+    ("noise", 10_000, 300, 100),
+    ("sines", 10_000, 500, 100),
+    ("warped", 2000, 128, 10),
+]
 
 
 def labelled_sets(folder):
@@ -44,14 +50,18 @@ def classes(arguments):
     metrics, table, published = arguments.metrics or METRICS, [], {}
     if (path := arguments.folder / "published_ari.csv").exists():
         with path.open() as file:
-            published = {line["dataset"]: [float(line[name]) for name in PUBLISHED] for line in csv.DictReader(file)}
+            published = {
+                line["dataset"]: [float(line[name]) for name in PUBLISHED] for line in csv.DictReader(file)
+            }
     row("published: in capitals", [*metrics, *map(str.upper, PUBLISHED)], "")
     seconds = np.zeros(len(metrics))
     for name, samples, truth in labelled_sets(arguments.folder):
         scores = []
         for index, metric in enumerate(metrics):
             began = time.perf_counter()
-            labels = KMeans(len(set(truth)), metric=metric, scale="zscore", random_state=arguments.seed).fit_predict(samples)
+            labels = KMeans(
+                len(set(truth)), metric=metric, scale="zscore", random_state=arguments.seed
+            ).fit_predict(samples)
             seconds[index] += time.perf_counter() - began
             scores.append(adjusted_rand_score(truth, labels))
         table.append(scores + published.get(name, [np.nan] * len(PUBLISHED)))
@@ -63,12 +73,23 @@ def classes(arguments):
 
 
 def inertia(arguments):
-    cases = [(f"{kind} {count} x {length}", generated(kind, count, length), k) for kind, count, length, k in GENERATED]
-    cases += [(name, samples, len(set(truth))) for name, samples, truth in labelled_sets(arguments.folder)] if arguments.folder else []
+    cases = [
+        (f"{kind} {count} x {length}", generated(kind, count, length), k)
+        for kind, count, length, k in GENERATED
+    ]
+    cases += (
+        [(name, samples, len(set(truth))) for name, samples, truth in labelled_sets(arguments.folder)]
+        if arguments.folder
+        else []
+    )
     row("ours over scikit-learn's, %", ["one start", "defaults"], "")
     excess = []
     for name, samples, k in cases:
-        models = [lambda seed: PeerKMeans(k, random_state=seed), lambda seed: KMeans(k, n_init=1, random_state=seed), lambda seed: KMeans(k, random_state=seed)]
+        models = [
+            lambda seed: PeerKMeans(k, random_state=seed),
+            lambda seed: KMeans(k, n_init=1, random_state=seed),
+            lambda seed: KMeans(k, random_state=seed),
+        ]
         theirs, *ours = (np.mean([make(seed).fit(samples).inertia_ for seed in range(10)]) for make in models)
         excess.append(100 * (np.array(ours) / theirs - 1))
         row(name, excess[-1], "+.2f")
@@ -79,19 +100,36 @@ def inertia(arguments):
 def sweep(arguments):
     def blobs(groups):
         random = np.random.default_rng([arguments.seed, groups])
-        return random.normal(0, 2, (groups, 20))[random.integers(groups, size=2000)] + random.normal(size=(2000, 20))
+        return random.normal(0, 2, (groups, 20))[random.integers(groups, size=2000)] + random.normal(
+            size=(2000, 20)
+        )
 
-    planted = {"euclidean": blobs, "dtw": lambda groups: generated("warped", 400, 128, arguments.seed + groups, groups)}
+    planted = {
+        "euclidean": blobs,
+        "dtw": lambda groups: generated("warped", 400, 128, arguments.seed + groups, groups),
+    }
     for metric, make in planted.items():
         options = {"metric": metric, "window": "10%", "random_state": arguments.seed}
-        found = {groups: KMeans(range(2, 25), **options).fit(make(groups)) for groups in (3, 4, 5, 6, 8, 10, 12, 15, 18, 20)}
-        print(metric, "planted: found", {groups: len(model.cluster_centers_) for groups, model in found.items()})
+        found = {
+            groups: KMeans(range(2, 25), **options).fit(make(groups))
+            for groups in (3, 4, 5, 6, 8, 10, 12, 15, 18, 20)
+        }
+        print(
+            metric, "planted: found", {groups: len(model.cluster_centers_) for groups, model in found.items()}
+        )
         noise = KMeans(range(2, 13), **options).fit(generated("noise", 400, 64, arguments.seed))
-        print("  clear groups:", sum(model.has_clear_groups_ for model in found.values()), "of 10; in noise:", noise.has_clear_groups_)
+        print(
+            "  clear groups:",
+            sum(model.has_clear_groups_ for model in found.values()),
+            "of 10; in noise:",
+            noise.has_clear_groups_,
+        )
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("what", choices=["classes", "inertia", "sweep"])
     parser.add_argument("folder", type=Path, nargs="?")
     parser.add_argument("metrics", nargs="*")

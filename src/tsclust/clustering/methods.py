@@ -29,7 +29,7 @@ class Member(NamedTuple):
     window_share: float = 1.0  # of `cluster.window`
 
 
-MEMBERS = (Member("dtw"), Member("dtw", True, 0.5), Member("shape"))
+MEMBERS = (Member("dtw"), Member("dtw", True, 0.5), Member("shape"), Member("shape", True))
 
 
 class Contest(NamedTuple):
