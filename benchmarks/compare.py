@@ -154,7 +154,7 @@ class Bench:
         return seconds, json.loads((folder / "summary.json").read_text())
 
     def whole_processes(self, name, workload):
-        """From file to file, beside a scikit-learn script that reads the file, fits, and saves the centroids."""
+        """From file to file, beside a scikit-learn script that reads, fits and saves the centroids."""
         job = self.job_of(workload) | {"is_started": False, "warms_up": False}
         peer = [
             self.contend("scikit-learn lloyd", job | {"seeds": [seed]}) for seed in range(self.repeats or 3)
@@ -190,9 +190,8 @@ class Bench:
             MPIRUN, "-n", CORES, sys.executable, "-c", measured, *settings, "output.overwrite=true"
         )[1]
         peak = sum(int(line.split()[1]) for line in output.splitlines() if line.startswith("peak")) * 1024
-        print(
-            f"E2 on {CORES} ranks peaks at {peak / 1e9:.2f} GB in all, for {path.stat().st_size / 1e9:.2f} GB of data"
-        )
+        size = path.stat().st_size
+        print(f"E2 on {CORES} ranks peaks at {peak / 1e9:.2f} GB in all, for {size / 1e9:.2f} GB of data")
 
     def start_up(self):
         ENVIRONMENT["TSCLUST_CACHE_DIR"] = cache = str(self.folder / "cache")

@@ -2,7 +2,7 @@
 
     python benchmarks/quality.py classes FOLDER [METRIC ...]   adjusted Rand index, beside the published one
     python benchmarks/quality.py inertia [FOLDER]              final inertia, beside scikit-learn's
-    python benchmarks/quality.py sweep                         whether a sweep finds planted k, and no k in noise
+    python benchmarks/quality.py sweep                         whether a sweep finds planted k
 
 FOLDER holds HDF5 files with /samples and /classes, and may hold published_ari.csv, with the columns
 dataset, euclidean, kasba and kshape. Series are z-scored, and k is the number of classes.
@@ -58,18 +58,18 @@ def classes(arguments):
     for name, samples, truth in labelled_sets(arguments.folder):
         scores = []
         for index, metric in enumerate(metrics):
-            began = time.perf_counter()
+            began = time.process_time()
             labels = KMeans(
                 len(set(truth)), metric=metric, scale="zscore", random_state=arguments.seed
             ).fit_predict(samples)
-            seconds[index] += time.perf_counter() - began
+            seconds[index] += time.process_time() - began
             scores.append(adjusted_rand_score(truth, labels))
         table.append(scores + published.get(name, [np.nan] * len(PUBLISHED)))
         row(name, table[-1])
     row("mean of the 1st, 3rd, ...", np.mean(table[::2], axis=0))
     row("mean of the 2nd, 4th, ...", np.mean(table[1::2], axis=0))
     row("mean", np.mean(table, axis=0))
-    row("seconds", seconds, ".1f")
+    row("CPU seconds", seconds, ".1f")
 
 
 def inertia(arguments):
