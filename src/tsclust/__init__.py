@@ -6,15 +6,16 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from tsclust.errors import UserError
     from tsclust.estimator.distances import pairwise
-    from tsclust.estimator.kmeans import KMeans
+    from tsclust.estimator.kmeans import KMeans, load
 
 __version__ = "0.1.0"
-__all__ = ["KMeans", "UserError", "pairwise"]
+__all__ = ["KMeans", "UserError", "load", "pairwise"]
 
 # Imported on first use: the commands, and so every rank of a job, import this file too.
 _MODULES = {
     "KMeans": "estimator.kmeans",
     "UserError": "errors",
+    "load": "estimator.kmeans",
     "pairwise": "estimator.distances",
 }
 

@@ -9,7 +9,7 @@ from tsclust.arrays import Array
 from tsclust.clustering.preprocess import Preprocessing, screen
 from tsclust.clustering.survey import survey
 from tsclust.errors import UserError
-from tsclust.estimator.parameters import DEFAULT, choices_of, help_on
+from tsclust.estimator.parameters import DEFAULT, choices_of, documented
 from tsclust.estimator.ranks import grid_of, ranks_of
 from tsclust.estimator.samples import Samples, samples_of
 from tsclust.metrics import metric_class
@@ -21,6 +21,7 @@ from tsclust.settings import ClusterSettings
 PASSING = 256  # samples of the shorter side at a time: they stay in the cache while the longer side is read
 
 
+@documented
 def pairwise(
     X: Any,
     Y: Any = None,
@@ -33,9 +34,6 @@ def pairwise(
     """The float64 distance from every sample of X to every sample of Y or, without Y, of X.
 
     Either is anything that `KMeans.fit` takes, without gaps. Under DTW and MSM, lengths may differ.
-
-    Parameters
-    ----------
     """
     with ranks_of(None) as world:
         chosen = choices_of(
@@ -50,9 +48,6 @@ def pairwise(
                 blocks = _blocks(sides, grid, chosen.cluster.takes_unequal_lengths)
                 _fill(matrix, blocks[0], blocks[-1], chosen.cluster)
     return matrix
-
-
-pairwise.__doc__ = f"{pairwise.__doc__}{help_on(['metric', 'window', 'msm_cost', 'threads'])}"
 
 
 def _blocks(sides: list[Samples], grid: Grid, warps: bool) -> list[Block]:

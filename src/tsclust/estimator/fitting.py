@@ -13,18 +13,17 @@ from tsclust.clustering.clusters import cluster_reach
 from tsclust.clustering.scores import Scores, choose
 from tsclust.clustering.search import SEEDINGS, Search
 from tsclust.errors import UserError
-from tsclust.estimator.parameters import Choices, choices_of
+from tsclust.estimator.fitted import Fitted
+from tsclust.estimator.parameters import GIVEN, Choices, choices_of
 from tsclust.estimator.ranks import grid_of, joined, ranks_of
 from tsclust.estimator.samples import samples_of
 from tsclust.parallel.group import Group
 from tsclust.storage.preparing import attributes_of, prepare_samples, starting_centroids
 from tsclust.storage.result import Description, Fit, read_start
 
-GIVEN = "given in Python"  # what the stored settings have for a path
 
-
-def fit_samples(parameters: Mapping[str, Any], given: Any, weights: Any, comm: Any) -> tuple[Fit, Choices]:
-    """The clustering has this rank's rows. The description lacks what only a file needs. Collective."""
+def fit_samples(parameters: Mapping[str, Any], given: Any, weights: Any, comm: Any) -> Fitted:
+    """The description lacks the config and the fingerprint, which only a file needs. Collective."""
     with ranks_of(comm) as world:
         chosen, start = _agreed_choices(parameters, world)
         warps = chosen.cluster.takes_unequal_lengths
@@ -46,7 +45,7 @@ def fit_samples(parameters: Mapping[str, Any], given: Any, weights: Any, comm: A
     description = Description(
         total, attributes_of(samples), prepared.preprocessing, reach, "", "", scores, sweep
     )
-    return Fit(clustering.with_dropped(prepared.kept), description), chosen
+    return Fitted(Fit(clustering.with_dropped(prepared.kept), description), chosen, prepared.rows)
 
 
 def _agreed_choices(parameters: Mapping[str, Any], world: Group) -> tuple[Choices, Array | Fit | None]:
@@ -72,4 +71,4 @@ def _drawn(source: Any) -> int:
 def _start(init: Any) -> Array | Fit:
     if isinstance(init, str | os.PathLike):
         return read_start(Path(init).expanduser())
-    return init if isinstance(init, Fit) else samples_of(init, "init").values
+    return samples_of(init, "init").values

@@ -1,20 +1,35 @@
 """The scikit-learn estimator."""
 
+import copy
+import os
 from collections.abc import Iterable, Mapping
+from dataclasses import asdict
 from typing import Any, Self
 
-from sklearn.base import BaseEstimator, ClusterMixin
+import numpy as np
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
+from sklearn.exceptions import NotFittedError
 
+from tsclust.arrays import Array
+from tsclust.errors import UserError, listing
+from tsclust.estimator.fitted import Fitted
 from tsclust.estimator.fitting import fit_samples
-from tsclust.estimator.parameters import DEFAULT
+from tsclust.estimator.parameters import DEFAULT, documented, parameters_of
+from tsclust.estimator.saving import read_fitted, write_fitted
+from tsclust.storage.result import Fit
 
 
-class KMeans(ClusterMixin, BaseEstimator):
-    """k-means under Euclidean, DTW, MSM or shape distance, or their consensus."""
+@documented
+class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):
+    """k-means under the Euclidean, DTW, MSM or shape distance, with the results of `tsclust run`.
+
+    X is (samples, time) or (samples, time, channels): an array, a data frame, an h5py dataset, or a list
+    of series. `init` also takes an array of centroids, and `random_state` None or a generator.
+    """
 
     def __init__(
         self,
-        n_clusters: int | Iterable[int] = 8,
+        n_clusters: int | Iterable[int] = 3,
         *,
         metric: str = DEFAULT.metric,
         window: int | str = DEFAULT.window,
@@ -26,6 +41,9 @@ class KMeans(ClusterMixin, BaseEstimator):
         max_iter: int = DEFAULT.max_iter,
         stop_reassigned: int | str = DEFAULT.stop_reassigned,
         tolerance: float = DEFAULT.tolerance,
+        min_size: int | str | None = DEFAULT.min_size,
+        max_size: int | str | None = DEFAULT.max_size,
+        shares: str | Iterable[float] | None = DEFAULT.shares,
         prune: bool = DEFAULT.prune,
         missing: str = DEFAULT.missing,
         length: int | None = DEFAULT.length,
@@ -38,11 +56,138 @@ class KMeans(ClusterMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None, *, comm: Any = None) -> Self:
         """Cluster the samples. With an MPI communicator, every rank calls it with its own rows."""
-        self._fit, self._chosen = fit_samples(self.__dict__, X, sample_weight, comm)
-        clustering, geometry = self._fit.clustering, self._fit.clustering.model.geometry
-        shape = (-1, geometry.length, geometry.channels)[
-            : 2 + self._fit.description.attributes.has_channel_axis
-        ]
-        self.labels_, self.cluster_centers_ = clustering.labels, clustering.model.centroids.reshape(shape)
-        self.inertia_, self.n_iter_ = clustering.inertia, clustering.iterations
+        self._state = fit_samples(self.__dict__, X, sample_weight, comm)
         return self
+
+    def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None, *, comm: Any = None) -> Array:
+        """Fit, and return `labels_`."""
+        return self.fit(X, y, sample_weight, comm=comm).labels_
+
+    def fit_transform(self, X: Any, y: Any = None, sample_weight: Any = None, *, comm: Any = None) -> Array:
+        """Fit, and return the samples' distances to every centroid."""
+        return self.fit(X, y, sample_weight, comm=comm).transform(X)
+
+    def predict(self, X: Any) -> Array:
+        """Each sample's nearest cluster, or -1 if it is dropped."""
+        return self._fitted.labels(X, self.__dict__)
+
+    def transform(self, X: Any) -> Array:
+        """(samples, k): the distance to every centroid, or NaN if the sample is dropped."""
+        return self._fitted.distances(X, self.__dict__)
+
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None, *, comm: Any = None) -> float:
+        """Minus the inertia of these samples; with a communicator, of every rank's."""
+        return -self._fitted.inertia(X, sample_weight, self.__dict__, comm)
+
+    def with_k(self, k: int) -> Self:
+        """The model of another k of the sweep. It holds no samples: `predict` gives their labels."""
+        if k not in (sweep := self._fit.description.sweep or [self.n_clusters_]):
+            raise UserError(f"The fit has no k={k}, only {listing(sweep)}. Add it to n_clusters.")
+        other = copy.copy(self).set_params(n_clusters=k)
+        other._state = self._fitted.of(k)
+        return other
+
+    def save(self, path: str | os.PathLike[str], *, comm: Any = None) -> None:
+        """Write a result file, for `tsclust.load` and `tsclust predict`.
+
+        After a fit across ranks, it has the samples' labels only if they all call this with `comm`.
+        """
+        write_fitted(path, self._fitted, comm)
+
+    @property
+    def labels_(self) -> Array:
+        """The cluster of each of this rank's samples, or -1 if it was dropped."""
+        return self._fit.clustering.labels
+
+    @property
+    def distances_(self) -> Array:
+        """From each of this rank's samples to its centroid."""
+        return self._fit.clustering.distances
+
+    @property
+    def ids_(self) -> Array:
+        """The names of this rank's samples: those of a loaded result, else their positions among all."""
+        return np.strings.decode(self._fitted.ids(), errors="replace")
+
+    @property
+    def cluster_centers_(self) -> Array:
+        """(k, time[, channels]), after preprocessing."""
+        return self._fitted.shaped(self._fit.clustering.model.centroids)
+
+    @property
+    def restored_centers_(self) -> Array:
+        """The centroids in the input's units, as far as the preprocessing can be undone."""
+        clustering, description = self._fit
+        return self._fitted.shaped(clustering.model.restored(description.preprocessing)[0])
+
+    @property
+    def counts_(self) -> Array:
+        """Each cluster's number of samples, over all ranks."""
+        return self._fit.clustering.counts
+
+    @property
+    def inertia_(self) -> float:
+        """The weighted sum of squared distances; under MSM and shape, of distances."""
+        return self._fit.clustering.inertia
+
+    @property
+    def n_iter_(self) -> int:
+        """The centroid updates of the restart that won."""
+        return self._fit.clustering.iterations
+
+    @property
+    def stop_reason_(self) -> str:
+        """`stable`, `max_iter` or `cycle`."""
+        return self._fit.clustering.stop_reason
+
+    @property
+    def n_clusters_(self) -> int:
+        """Of a sweep, the k that won."""
+        return len(self.counts_)
+
+    _n_features_out = n_clusters_
+
+    @property
+    def scores_(self) -> dict[int, dict[str, float | None]]:
+        """The inertia and the scores of each k of a sweep. A fit of one k computes none."""
+        sweep = self._fit.description.sweep
+        return {k: {"inertia": each.clustering.inertia, **asdict(each.scores)} for k, each in sweep.items()}
+
+    @property
+    def n_features_in_(self) -> int:
+        """The attributes or time steps that were fitted; where lengths are free, the centroids'."""
+        return len(self._fit.description.attributes.names or ()) or self._fit.clustering.model.geometry.length
+
+    @property
+    def feature_names_in_(self) -> Array:
+        """Present only if the attributes had names."""
+        if not (names := self._fit.description.attributes.names):
+            raise AttributeError("The fitted attributes had no names.")
+        return np.array(names, object)
+
+    @property
+    def _fitted(self) -> Fitted:
+        if not self.__sklearn_is_fitted__():
+            raise NotFittedError("This KMeans is not fitted yet. Call fit first, or use tsclust.load.")
+        return self._state
+
+    @property
+    def _fit(self) -> Fit:
+        return self._fitted.fit
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_state")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.three_d_array = True
+        tags.input_tags.allow_nan = self.__dict__["missing"] != "error"
+        return tags
+
+
+def load(path: str | os.PathLike[str]) -> KMeans:
+    """The fitted model of a result file, or of the folder that a run wrote."""
+    fitted = read_fitted(path)
+    model = KMeans(**parameters_of(fitted.chosen))
+    model._state = fitted
+    return model

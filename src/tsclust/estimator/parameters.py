@@ -1,12 +1,12 @@
 """The settings under their Python names: their defaults, their help, and the wording of mistakes."""
 
+import inspect
 import os
 import re
-import textwrap
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from types import SimpleNamespace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -18,7 +18,11 @@ from tsclust.settings import (
     declarations,
     validate_section,
 )
+from tsclust.settings.schema import SECTIONS
 
+Subject = TypeVar("Subject", bound=Callable[..., Any])
+
+GIVEN = "given in Python"  # what the settings have for the path of an array
 _RENAMED = {
     "cluster.k": "n_clusters",
     "cluster.restarts": "n_init",
@@ -35,6 +39,14 @@ NAMES = {key: _RENAMED.get(key, key.partition(".")[2]) for key in _DECLARED}
 DEFAULT = SimpleNamespace(
     **{NAMES[key]: None if field.default == {} else field.default for key, field in _DECLARED.items()}
 )
+_SECTIONS = {
+    section: [
+        (key.partition(".")[2], name, getattr(DEFAULT, name))
+        for key, name in NAMES.items()
+        if key.startswith(section)
+    ]
+    for section in SECTIONS
+}
 
 _REWORDINGS = {
     r"\. If the series of a table begin[^.]*input\.align[^.]*(\.\w[^.]*)*": "",
@@ -43,9 +55,10 @@ _REWORDINGS = {
     r"Leave the key out": "Leave it out",
     r"`(true|false)`": lambda word: word[1].title(),
     r"true or false": "True or False",
+    r"income: 2": "'income': 2",
     r"`2\.\.12`|2\.\.12": "range(2, 13)",
-    r"`?\b([0-9.]+%)`?": r"'\1'",
-    r"(?<=\w)=([a-z]\w*)": r"='\1'",
+    r"(?<=such as )`?([0-9.]+%)`?": r"'\1'",
+    r"\b((?:cluster|preprocess|parallel)\.\w+)=([a-z]\w*)": r"\1='\2'",
     r"\b(cluster|preprocess|parallel)\.\w+": lambda key: NAMES.get(key[0], key[0]),
     r"`([a-z][\w+-]*)`": r"'\1'",
 }
@@ -61,18 +74,33 @@ class Choices(NamedTuple):
 
 def choices_of(parameters: Mapping[str, Any]) -> Choices:
     """Checks them. Those that are not given take their defaults."""
-    sections: dict[str, dict[str, Any]] = {section: {} for section in Choices._fields}
-    for key, name in NAMES.items():
-        if (value := parameters.get(name, default := getattr(DEFAULT, name))) is not default:
-            section, _, field = key.partition(".")
-            sections[section][field] = _plain(value)
-    return Choices(*map(validate_section, Choices.__annotations__.values(), sections.values()))
+    return checked({section: _values_of(section, parameters) for section in Choices._fields})
 
 
-def parameters_of(sections: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
-    """Those of stored settings that shape the model. How a job was run stays with that job."""
-    values = {f"{name}.{key}": value for name in Choices._fields[:2] for key, value in sections[name].items()}
-    return {NAMES[key]: None if value == {} else value for key, value in values.items()}
+def parallel_of(parameters: Mapping[str, Any]) -> ParallelSettings:
+    return validate_section(ParallelSettings, _values_of("parallel", parameters))
+
+
+def checked(sections: Mapping[str, Mapping[str, Any]]) -> Choices:
+    return Choices(*(validate_section(SECTIONS[name], sections[name]) for name in Choices._fields))
+
+
+def parameters_of(chosen: Choices) -> dict[str, Any]:
+    """Those that differ from their defaults. Centroids that were given in Python are not kept."""
+    return {
+        NAMES[f"{section}.{key}"]: value
+        for section, settings in chosen._asdict().items()
+        for key, value in settings.model_dump(exclude_defaults=True).items()
+        if value != GIVEN
+    }
+
+
+def _values_of(section: str, parameters: Mapping[str, Any]) -> dict[str, Any]:
+    return {
+        key: _plain(parameters[name])
+        for key, name, default in _SECTIONS[section]
+        if parameters.get(name, default) is not default
+    }
 
 
 def _plain(value: Any) -> Any:
@@ -103,14 +131,15 @@ def in_python_words() -> Iterator[None]:
         raise type(mistake)(_reworded(str(mistake))) from None
 
 
-def help_on(names: Iterable[str]) -> str:
-    """A docstring's entries for these parameters."""
+def documented(subject: Subject) -> Subject:
+    """Adds the help of its parameters to the docstring of a class or a function."""
     fields = {NAMES[key]: field for key, field in _DECLARED.items()}
-    indent = " " * 4
-    return "\n".join(
-        f"{name} : {_reworded(str(fields[name].title))}\n"
-        + textwrap.fill(
-            _reworded(str(fields[name].description)), 100, initial_indent=indent, subsequent_indent=indent
-        )
-        for name in names
+    entries = [
+        f"{name} : {fields[name].title}\n    {fields[name].description}"
+        for name in inspect.signature(subject).parameters
+        if name in fields
+    ]
+    subject.__doc__ = "\n".join(
+        [f"{inspect.getdoc(subject)}\n\nParameters\n----------", *map(_reworded, entries)]
     )
+    return subject

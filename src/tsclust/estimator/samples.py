@@ -15,6 +15,8 @@ from tsclust.parallel.grid import Grid
 from tsclust.storage.array_file import float_type
 from tsclust.storage.naming import names_tell_time
 
+REAL = "biuf"  # the kinds of NumPy's types
+
 
 class NotNumbers(UserError, TypeError):
     """scikit-learn expects a TypeError for some such input, and a ValueError for other."""
@@ -61,8 +63,8 @@ class Samples:
 def samples_of(given: Any, where: str = "X", weights: Any = None) -> Samples:
     """Shorter series are padded with NaN, as in a file."""
     names = list(getattr(given, "columns", ()))
-    with _as_mistake(where):
-        values = _stacked(given, where) if _is_list(given) else _numbers(given, names, where)
+    with _as_mistake(where, given):
+        values = _stacked(given, where) if _is_list(given) else _numbers(given)
     if values.ndim not in (2, 3):
         raise UserError(
             f"{where} has shape {values.shape}, not (samples, time) or (samples, time, channels). "
@@ -84,13 +86,20 @@ def padded_to(values: Array, length: int, dtype: np.dtype) -> Array:
 
 
 @contextmanager
-def _as_mistake(where: str) -> Iterator[None]:
+def _as_mistake(where: str, given: Any) -> Iterator[None]:
     try:
         yield
     except UserError:
         raise
     except (TypeError, ValueError, OSError) as error:
-        raise NotNumbers(f"{where} cannot be read as real numbers: {error}") from None
+        columns = getattr(given, "columns", ())
+        if others := [name for name in columns if np.asarray(given[name]).dtype.kind not in REAL]:
+            problem = (
+                f"has columns that hold no numbers: {listing(others)}. Drop them, or make them the index."
+            )
+        else:
+            problem = f"cannot be read as real numbers: {error}"
+        raise NotNumbers(f"{where} {problem}") from None
 
 
 def _is_list(given: Any) -> bool:
@@ -100,36 +109,25 @@ def _is_list(given: Any) -> bool:
     return getattr(given, "ndim", 0) == 1 and given.dtype == object and _is_list(list(given))
 
 
-def _numbers(given: Any, names: Sequence[object], where: str) -> Array:
+def _numbers(given: Any) -> Array:
     if isinstance(given, np.ma.MaskedArray):
         return np.ma.filled(given.astype(float_type(given.dtype)), np.nan)
-    if not isinstance(given, np.ndarray) or given.dtype.kind not in "biuf":
-        try:
-            given = check_array(
-                given,
-                ensure_all_finite=False,
-                ensure_2d=False,
-                allow_nd=True,
-                ensure_min_samples=0,
-                ensure_min_features=0,
-            )
-            if given.dtype.kind not in "biuf":
-                raise TypeError(f"it holds {given.dtype}.")
-        except (TypeError, ValueError):
-            if others := [name for name in names if np.asarray(given[name]).dtype.kind not in "biuf"]:
-                raise NotNumbers(
-                    f"{where} has columns that hold no numbers: {listing(others)}. "
-                    "Drop them, or make them the index."
-                ) from None
-            raise
+    if not (isinstance(given, np.ndarray) and given.dtype.kind in REAL):
+        given = check_array(
+            given,
+            ensure_all_finite=False,
+            ensure_2d=False,
+            allow_nd=True,
+            ensure_min_samples=0,
+            ensure_min_features=0,
+        )
+    if given.dtype.kind not in REAL:
+        raise TypeError(f"it holds {given.dtype}.")
     return np.asarray(given)
 
 
 def _stacked(given: Any, where: str) -> Array:
-    series = [
-        np.ma.getdata(each) if not np.ma.is_masked(each) else _numbers(each, (), where) for each in given
-    ]
-    series = [_numbers(each, (), where) for each in series]
+    series = [_numbers(np.asanyarray(each)) for each in given]
     if not series:
         return np.empty((0, 0))
     if odd := [
@@ -149,7 +147,7 @@ def _stacked(given: Any, where: str) -> Array:
 def _weights(given: Any, count: int) -> Array | None:
     if given is None:
         return None
-    with _as_mistake("sample_weight"):
+    with _as_mistake("sample_weight", given):
         weights = np.array(given, np.float64)
     if weights.shape not in ((), (count,)):
         raise UserError(

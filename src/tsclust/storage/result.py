@@ -162,6 +162,12 @@ def read_fit(path: Path, key: str) -> Fit:
     return Fit(clustering, description)
 
 
+def read_rows(path: Path, key: str) -> Piece:
+    """All the samples."""
+    with open_result(path, key) as file:
+        return Piece._make(file[name][...] if name in file else None for name in Piece._fields)
+
+
 def read_fingerprint(path: Path) -> str | None:
     """None if the file is no result."""
     try:

@@ -1,0 +1,66 @@
+"""A fitted estimator as a result file."""
+
+import hashlib
+import os
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import yaml
+
+from tsclust.errors import UserError
+from tsclust.estimator.fitted import Fitted
+from tsclust.estimator.parameters import GIVEN, Choices, checked
+from tsclust.estimator.ranks import ranks_of
+from tsclust.settings import Settings
+from tsclust.storage.folder import RESULT
+from tsclust.storage.result import Piece, read_fingerprint, read_fit, read_rows, result_writer
+from tsclust.storage.staging import make_writable_folder, staged
+
+
+def read_fitted(path: str | os.PathLike[str]) -> Fitted:
+    file = Path(path).expanduser()
+    file = file / RESULT if file.is_dir() else file
+    fit, (ids, labels, distances, agreement) = read_fit(file, "load"), read_rows(file, "load")
+    clustering = replace(fit.clustering, labels=labels, distances=distances, agreement=agreement)
+    stored = yaml.safe_load(fit.description.config) | {"parallel": {}}  # how a job ran stays with that job
+    return Fitted(fit._replace(clustering=clustering), checked(stored), ids)
+
+
+def write_fitted(path: str | os.PathLike[str], fitted: Fitted, comm: Any) -> None:
+    """Collective. The root writes."""
+    clustering = fitted.fit.clustering
+    own = Piece(fitted.ids(), clustering.labels, clustering.distances, clustering.agreement)
+    with ranks_of(comm) as world:
+        pieces = list(world.funnel([own]))
+        world.on_root(lambda: _write(Path(path).expanduser(), fitted, pieces))
+
+
+def _write(path: Path, fitted: Fitted, pieces: list[Piece]) -> None:
+    (clustering, description), config = fitted.fit, _config(fitted.chosen)
+    samples = sum(len(piece.labels) for piece in pieces)
+    if samples != description.samples:  # one rank's labels would pass for all
+        samples, pieces = 0, []
+    stamp = hashlib.sha256(config.encode() + np.ascontiguousarray(clustering.model.targets).tobytes())
+    description = replace(
+        description,
+        samples=samples,
+        config=description.config or config,
+        fingerprint=description.fingerprint or stamp.hexdigest()[:32],
+    )
+    make_writable_folder(path.parent, "The folder")
+    if path.exists() and path.stat().st_size and read_fingerprint(path) is None:
+        raise UserError(f"{path} exists, and is no result file that could be replaced. Choose another name.")
+    id_width = max((piece.ids.itemsize for piece in pieces), default=1)
+    try:
+        with staged(path) as (aside,), result_writer(aside, clustering, description, id_width) as result:
+            for piece in pieces:
+                result.append(piece)
+    except OSError as error:  # as a mistake, it reaches every rank
+        raise UserError(f"{path} cannot be written: {error.strerror}.") from error
+
+
+def _config(chosen: Choices) -> str:
+    sections = {"input": {"path": GIVEN}, "checkpoint": {}, "output": {}}
+    return Settings.model_validate(sections | chosen._asdict()).as_yaml()

@@ -1,0 +1,62 @@
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.base import clone
+
+from tsclust import KMeans, UserError, load
+
+from jobs import random_walks, read_result, write_samples
+
+WALKS = random_walks(40, 12)
+
+
+@pytest.mark.parametrize(
+    "parameters",
+    [
+        {"scale": "minmax", "attribute_weights": {1: 2}},
+        {"n_clusters": [2, 4], "metric": "dtw"},
+        {"metric": "consensus"},
+    ],
+)
+def test_load_and_the_predict_command_read_a_saved_model(command, parameters):
+    model = KMeans(**parameters).fit(WALKS)
+    model.save("models/walks.h5")
+    loaded = load("models/walks.h5")
+    assert (loaded.inertia_, loaded.scores_) == (model.inertia_, model.scores_)
+    np.testing.assert_array_equal(loaded.labels_, model.labels_)
+    np.testing.assert_array_equal(loaded.transform(-WALKS), model.transform(-WALKS))
+    assert clone(loaded).fit(WALKS).cluster_centers_.tobytes() == model.cluster_centers_.tobytes()
+    assert command("predict", "models/walks.h5", f"input.path={write_samples('new.h5', -WALKS)}")[0] == 0
+    np.testing.assert_array_equal(read_result("predictions")["labels"], model.predict(-WALKS))
+
+
+def test_a_runs_result_loads_with_its_ids_and_starts_a_fit(command):
+    frame = pd.DataFrame(WALKS[:, :3, 0], [f"客户{row}" for row in range(40)], ["age", "cars", "debt"], float)
+    frame.to_csv("table.csv", index_label="id")
+    assert command("run", "input.path=table.csv", "cluster.k=2..4", "preprocess.scale=standard")[0] == 0
+    load("results").save("copy.h5")
+    model = load("copy.h5")
+    assert (model.ids_.tolist(), model.scale) == (frame.index.tolist(), "standard")
+    np.testing.assert_array_equal(model.predict(frame.iloc[:, ::-1]), read_result("results")["labels"])
+    refit = KMeans(model.n_clusters_, init="copy.h5", scale="standard").fit(frame.iloc[:, ::-1])
+    np.testing.assert_array_equal(refit.labels_, model.labels_)
+
+
+def test_another_k_is_saved_without_samples(tmp_path):
+    sweep = KMeans([2, 9]).fit(WALKS)
+    sweep.with_k(k := 11 - sweep.n_clusters_).save(tmp_path / "model.h5")
+    loaded = load(tmp_path / "model.h5")
+    assert (loaded.n_clusters, len(loaded.labels_)) == (k, 0)
+    np.testing.assert_array_equal(loaded.predict(WALKS), KMeans(k).fit_predict(WALKS))
+
+
+def test_only_a_result_is_replaced(tmp_path):
+    model, path = KMeans(init=WALKS[:3]).fit(WALKS), write_samples(tmp_path / "samples.h5", WALKS)
+    before = path.read_bytes()
+    for refused in (model.save, load):
+        with pytest.raises(UserError, match=r"is no (tsclust )?result"):
+            refused(path)
+    assert path.read_bytes() == before
+    KMeans(2).fit(WALKS).save(tmp_path / "model.h5")
+    model.save(tmp_path / "model.h5")
+    assert load(tmp_path / "model.h5").get_params() == KMeans(3).get_params()
