@@ -21,6 +21,7 @@ COMMANDS = {
     "inspect": "show how the input is read, its gaps, and the memory a run needs",
     "convert": "write any input as an HDF5 sample file",
     "generate": "write seeded synthetic samples",
+    "report": "rebuild report.html from a result",
     "scale": "run or submit a scaling study, and tabulate and plot it",
 }
 

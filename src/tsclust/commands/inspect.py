@@ -13,9 +13,12 @@ from tsclust.commands.opening import account, open_samples
 from tsclust.errors import UserError
 from tsclust.parallel.group import Group
 from tsclust.parallel.memory import PROGRAM_BYTES, size_in_words
+from tsclust.report.page import check_page, write_page
+from tsclust.report.setup import setup_page
 from tsclust.settings import InputSettings, read_sections, validate_section
 from tsclust.storage.blocks import needs_of
 from tsclust.storage.facts import Facts, gather_facts
+from tsclust.storage.preparing import attributes_of
 from tsclust.storage.source import Source
 
 SHOWN_ATTRIBUTES = 20
@@ -25,6 +28,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_settings(parser, "input")
     parser.add_argument("--ranks", type=int, metavar="N", help="estimate the memory for this many ranks")
     parser.add_argument("--all", action="store_true", help="list every attribute")
+    parser.add_argument("--html", metavar="PAGE", help="write a page on which to set up a run")
 
 
 def main(arguments: argparse.Namespace, world: Group) -> int:
@@ -36,11 +40,18 @@ def main(arguments: argparse.Namespace, world: Group) -> int:
             if ranks < 1:
                 raise UserError("--ranks takes a whole number from 1.")
             k = _largest_k(sections["cluster"].get("k"))
+            page = arguments.html and Path(arguments.html).expanduser()
+            if page:
+                check_page(page)
             with tempfile.TemporaryDirectory(prefix="tsclust-") as folder:
                 source = open_samples(settings, Path(folder), Group(), say=lambda line: None)
                 facts = gather_facts(source)
                 print(*account(source), f"Shape: {source.extent}", *_gaps(facts, source), sep="\n")
                 print(_memory(source, k, ranks), "", *_ranges(facts, arguments.all), sep="\n")
+                if page:
+                    findings = [*account(source), *_gaps(facts, source)]
+                    write_page(page, setup_page(source, attributes_of(source), facts, findings, sections))
+                    print(f"\nWrote {page}. Open it in a browser to set up a run.")
     return 0
 
 

@@ -16,6 +16,7 @@ from tsclust.commands.comparison import compare, comparison_words
 from tsclust.commands.findings import findings_of, findings_words
 from tsclust.commands.matching import check_shape, settings_for, wanted_names
 from tsclust.commands.opening import open_samples
+from tsclust.commands.painting import painter_of, reader_of
 from tsclust.commands.summary import (
     closing_words,
     fingerprint_of,
@@ -29,6 +30,7 @@ from tsclust.parallel.grid import Grid
 from tsclust.parallel.group import Group
 from tsclust.parallel.shares import rank_shares
 from tsclust.parallel.stopwatch import Stopwatch
+from tsclust.report.results import report_page
 from tsclust.settings import Settings
 from tsclust.storage.folder import OutputFolder
 from tsclust.storage.outputs import Summary, write_outputs
@@ -98,6 +100,8 @@ def _predict(fit: Fit, settings: Settings, grid: Grid, folder: OutputFolder, sto
     findings = findings_of(clustering, description, ids, assigner.rows.start, world)
 
     stopwatch.start("write")
+    painter = painter_of(source, assigner.rows, ids, preprocessing, grid)
+    portrait = painter.portrait(clustering, reader_of(source, grid))
 
     def summarise() -> Summary:
         return (
@@ -110,7 +114,16 @@ def _predict(fit: Fit, settings: Settings, grid: Grid, folder: OutputFolder, sto
         )
 
     summary = write_outputs(
-        folder.path, grid, ids, clustering, description, settings.output, summarise, assigner.tables()
+        folder.path,
+        grid,
+        ids,
+        clustering,
+        description,
+        settings.output,
+        summarise,
+        assigner.tables(),
+        portrait,
+        report_page,
     )
     say(
         *tally_words(tally),

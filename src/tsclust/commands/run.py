@@ -7,6 +7,7 @@ mpirun -n 64 python -m tsclust configs/run.yaml
 import argparse
 from pathlib import Path
 
+from tsclust.clustering.portrait import fetch_of
 from tsclust.clustering.prediction import distance_tables
 from tsclust.clustering.scores import choose
 from tsclust.clustering.search import SEEDINGS, Search
@@ -14,6 +15,7 @@ from tsclust.commands.arguments import add_settings
 from tsclust.commands.checkpoints import Checkpoints
 from tsclust.commands.findings import findings_of, findings_words
 from tsclust.commands.opening import open_samples
+from tsclust.commands.painting import painter_of, reader_of
 from tsclust.commands.progress import shown
 from tsclust.commands.summary import (
     closing_words,
@@ -27,6 +29,7 @@ from tsclust.commands.summary import (
 from tsclust.parallel.grid import Grid
 from tsclust.parallel.group import Group
 from tsclust.parallel.stopwatch import Stopwatch
+from tsclust.report.results import report_page
 from tsclust.settings import Settings, load_settings
 from tsclust.storage.blocks import read_block
 from tsclust.storage.folder import OutputFolder
@@ -73,7 +76,10 @@ def _run(
         pass
 
     stopwatch.start("score")
-    clustering, candidates = choose(search)
+    painter = painter_of(source, prepared.rows, ids, prepared.preprocessing, grid)
+    clustering, candidates = choose(
+        search, lambda each: painter.note(each.with_dropped(kept), len(search.ks))
+    )
     _, scores, reach = candidates[len(clustering.counts)]
     about = attributes_of(source), prepared.preprocessing, reach, settings.as_yaml(), fingerprint
     description = Description(source.samples, *about, scores, candidates if len(candidates) > 1 else {})
@@ -81,6 +87,7 @@ def _run(
     findings = findings_of(clustering, description, ids, prepared.rows.start, grid.samples)
 
     stopwatch.start("write")
+    portrait = painter.portrait(clustering, fetch_of(prepared, reader_of(source, grid)))
 
     def summarise() -> Summary:
         return (
@@ -95,6 +102,15 @@ def _run(
 
     tables = distance_tables(clustering.model, block, prepared.rows.start, kept)
     summary = write_outputs(
-        folder.path, grid, ids, clustering, description, settings.output, summarise, tables
+        folder.path,
+        grid,
+        ids,
+        clustering,
+        description,
+        settings.output,
+        summarise,
+        tables,
+        portrait,
+        report_page,
     )
     say(*findings_words(summary), fit_words(summary), closing_words(summary, folder.path))

@@ -41,6 +41,7 @@ class Samples:
         self.is_time_axis = not self.attribute_names or names_tell_time(self.attribute_names)
         self.channel_names: list[str] | None = None
         self.times: Array | None = None
+        self.time_name = ""
 
     def place(self, row: int, column: int | None = None) -> str:
         """As the caller would index it."""

@@ -36,7 +36,10 @@ class ClusterSettings(Section):
         "The number of clusters. Of several, all are fitted and kept, and the best silhouette wins.",
     )
     metric: Literal["euclidean", "dtw", "msm", "shape", "consensus"] = setting(
-        "euclidean", "`euclidean`, `dtw`, `msm`, `shape` or `consensus`", "The distance between two samples."
+        "euclidean",
+        "`euclidean`, `dtw`, `msm`, `shape` or `consensus`",
+        "The distance between two samples. `euclidean` compares them step by step; `dtw` and `msm` let time "
+        "stretch, and lengths differ; `shape` ignores level, size and shift; `consensus` is a vote.",
     )
     window: Amount = setting(
         "20%",

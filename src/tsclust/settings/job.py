@@ -83,6 +83,9 @@ class OutputSettings(Section):
         False, "`true` or `false`", "Also store `/all_distances`, from every sample to every centroid."
     )
     csv: bool = setting(True, "`true` or `false`", "Write `labels.csv` and `centroids.csv`.")
+    report: bool = setting(
+        True, "`true` or `false`", "Write `report.html`; `tsclust report` can do so later."
+    )
     overwrite: bool = setting(
         False,
         "`true` or `false`",

@@ -27,6 +27,7 @@ class ArrayFile:
     shape: tuple[int, ...]
     dtype: np.dtype[Any]
     time_axis: int | None = None  # where the file itself says so
+    chunk_rows = 1  # along the first axis: to read one of them is to read them all
     is_transposed = False  # stored with its first axis running fastest
     plain_bytes: tuple[Path, int] | None = None  # where it lies in one piece and as `dtype`, if it does
 

@@ -14,7 +14,8 @@ from tsclust.storage.sample_file import CONVERTED
 from tsclust.storage.staging import make_writable_folder, sweep
 
 SUMMARY, LABELS, CENTROIDS, RESULT = "summary.json", "labels.csv", "centroids.csv", "result.h5"
-OUTPUTS = (SUMMARY, LABELS, CENTROIDS, RESULT)  # in the order in which they appear
+REPORT = "report.html"
+OUTPUTS = (SUMMARY, LABELS, CENTROIDS, REPORT, RESULT)  # in the order in which they appear
 CHECKPOINT, LOCK = "checkpoint.h5", ".tsclust-lock"
 
 

@@ -41,6 +41,7 @@ class Hdf5File(ArrayFile):
             )
         self.is_transposed = "MATLAB_class" in values.attrs
         self.shape = values.shape[::-1] if self.is_transposed else values.shape
+        self.chunk_rows = values.chunks[0] if values.chunks else 1
         self._packing = _packing(values)
         scales = [self._packing[key].dtype for key in PACKING[:2] if key in self._packing]
         self.dtype = float_type(np.result_type(values.dtype, *scales))

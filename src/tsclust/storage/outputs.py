@@ -11,9 +11,10 @@ import numpy as np
 
 from tsclust.arrays import Array
 from tsclust.clustering.model import Clustering
+from tsclust.clustering.portrait import Portrait
 from tsclust.parallel.grid import Grid
 from tsclust.settings import OutputSettings
-from tsclust.storage.folder import CENTROIDS, LABELS, OUTPUTS, RESULT, SUMMARY
+from tsclust.storage.folder import CENTROIDS, LABELS, OUTPUTS, REPORT, RESULT, SUMMARY
 from tsclust.storage.result import Description, Piece, result_writer
 from tsclust.storage.staging import staged
 
@@ -31,12 +32,14 @@ def write_outputs(
     settings: OutputSettings,
     summarise: Callable[[], Summary],
     tables: Iterator[tuple[Array, Array]],
+    portrait: Portrait,
+    page_of: Callable[[Path], bytes],
 ) -> Summary:
     """Collective, as is `summarise`, which is called last so that it can time the writing.
 
     `ids` and the clustering's labels and distances are of this rank's input rows. `tables` yields some of
     those rows, counted over all ranks, with their (rows, k) distances to every centroid, on demand.
-    Nothing in the folder changes until every file is complete.
+    `page_of` makes the report from a result file. Nothing in the folder changes until every file is complete.
     """
     id_width = int(grid.world.allreduce(np.array([ids.itemsize]), "max")[0])
     pieces = grid.world.funnel(_pieces(ids, clustering) if grid.attributes.is_root else ())
@@ -45,7 +48,8 @@ def write_outputs(
         for _ in chain(pieces, distances):
             pass
         return summarise()
-    names = [name for name in OUTPUTS if settings.csv or name not in (LABELS, CENTROIDS)]
+    is_wanted = {LABELS: settings.csv, CENTROIDS: settings.csv, REPORT: settings.report}
+    names = [name for name in OUTPUTS if is_wanted.get(name, True)]
     with staged(*(folder / name for name in names)) as asides:
         paths = dict(zip(names, asides, strict=True))
         with ExitStack() as stack:
@@ -61,7 +65,10 @@ def write_outputs(
                     append_labels(labels, piece)
             if settings.all_distances:
                 result.add_all_distances(clustering.counts, distances)
-        summary = summarise() | {"fingerprint": description.fingerprint}
+            summary = summarise() | {"fingerprint": description.fingerprint}
+            result.add_report(portrait, summary)
+        if settings.report:
+            paths[REPORT].write_bytes(page_of(paths[RESULT]))
         paths[SUMMARY].write_text(json.dumps(summary, indent=2, allow_nan=False) + "\n")
     for name in set(OUTPUTS) - set(names):  # an earlier run's, which would now mislead
         (folder / name).unlink(missing_ok=True)

@@ -25,6 +25,7 @@ class Named(Protocol):
     attribute_names: list[str] | None
     channel_names: list[str] | None
     times: Array | None
+    time_name: str
 
     def place(self, row: int, column: int | None = None) -> str: ...
 
@@ -37,12 +38,17 @@ def prepare_samples(block: Block, source: Named, settings: PreprocessSettings, w
 
 
 def attributes_of(source: Named) -> Attributes:
-    spacing = None
-    if source.times is not None and source.length > 1:
-        step = source.times[1] - source.times[0]
-        spacing = float(step / np.timedelta64(1, "D") if source.times.dtype.kind == "M" else step)
+    spacing, times = None, source.times
+    is_dated = times is not None and times.dtype.kind == "M"
+    if times is not None and source.length > 1:
+        step = times[1] - times[0]
+        spacing = float(step / np.timedelta64(1, "D") if is_dated else step)
+    if times is not None and is_dated:
+        times = (times - np.datetime64(0, "ms")) / np.timedelta64(1, "ms")
     names = source.attribute_names, source.channel_names
-    return Attributes(*names, source.has_channel_axis, source.is_time_axis, spacing)
+    return Attributes(
+        *names, source.has_channel_axis, source.is_time_axis, spacing, times, is_dated, source.time_name
+    )
 
 
 def starting_centroids(start: Array | Fit, source: Named, prepared: Prepared) -> Array:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import h5py
 import numpy as np
@@ -12,11 +12,13 @@ import numpy as np
 from tsclust import __version__
 from tsclust.arrays import Array
 from tsclust.clustering.model import Clustering
+from tsclust.clustering.portrait import Portrait
 from tsclust.clustering.preprocess import Preprocessing
 from tsclust.clustering.scores import Candidate, Scores
 from tsclust.errors import UserError
 from tsclust.storage.hdf5 import open_hdf5, reading
 from tsclust.storage.models import read_candidate, read_record, write_candidate, write_record
+from tsclust.storage.portraits import write_portrait
 from tsclust.storage.staging import new_hdf5
 
 FORMAT_VERSION = 1
@@ -34,13 +36,19 @@ class Piece(NamedTuple):
 
 @dataclass(frozen=True)
 class Attributes:
-    """The input's, before preprocessing. `spacing` is that of the first two times, in days for dates."""
+    """The input's, before preprocessing. `spacing` is that of the first two times, in days for dates.
+
+    `times` that are dates count milliseconds from 1970.
+    """
 
     names: list[str] | None = None
     channel_names: list[str] | None = None
     has_channel_axis: bool = False
     is_time_axis: bool = True
     spacing: float | None = None
+    times: Array | None = None
+    is_dated: bool = False
+    time_name: str = ""
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,6 +98,9 @@ class ResultWriter:
                 piece.agreement
             )
         self._written = rows.stop
+
+    def add_report(self, portrait: Portrait, summary: dict[str, Any]) -> None:
+        write_portrait(self._file, portrait, summary)
 
     def add_all_distances(self, counts: Array, tables: Iterable[tuple[Array, Array]]) -> None:
         """Each table comes with its rising rows. Those that never come, the dropped samples', are NaN."""

@@ -20,6 +20,7 @@ from tsclust.storage.naming import as_ids, decoded, names_tell_time, time_labels
 from tsclust.storage.selection import Names, position_range
 
 PIECE_VALUES = 2**22  # read at a time where values must be picked out or rearranged
+PAGE_VALUES = 2**14  # take about as long to read as one
 
 
 class Source:
@@ -73,6 +74,11 @@ class Source:
         noun = "time steps" if self.is_time_axis else "attributes"
         return f"{self.samples:,} samples x {self.length:,} {noun}{channels}, {self.dtype}"
 
+    @property
+    def steps(self) -> Array:
+        """The chosen time steps' positions in the file."""
+        return self._steps
+
     def read(self, rows: range, steps: range) -> Array:
         """The hyperslab as (rows, steps x channels), in `dtype`."""
         shape = (len(rows), len(steps) * self.channels)
@@ -110,6 +116,16 @@ class Source:
         ):
             return None
         return place[0], place[1] + int(self._rows[row]) * length * channels * self.dtype.itemsize
+
+    def take(self, rows: Array) -> Array:
+        """A few whole samples, by rising row. Those that lie together in the file are read together."""
+        width = self.length * self.channels
+        together = max(self._file.chunk_rows, PAGE_VALUES // width) if self._axes.is_plain else self.samples
+        found = np.empty((len(rows), width), self.dtype)
+        for part in _nearby(rows, max(min(together, PIECE_VALUES // width), 1)):
+            first, last = int(rows[part][0]), int(rows[part][-1])
+            found[part] = self.read(range(first, last + 1), range(self.length))[rows[part] - first]
+        return found
 
     def pieces(self) -> Iterator[range]:
         """All the rows, in runs that are small enough to read at once."""
@@ -246,6 +262,7 @@ class Source:
         scale = file.coordinate(file.time_axis) if file.time_axis in self._axes.of("time") else None
         time = settings.time[0] if settings.time else "times" if file.has("times", length) else scale
         self.times = file.times(time, "input.time", length) if time else None
+        self.time_name = file.mark("time_name") or ("" if time in (None, "times") else time)
         if self.times is None or file.has("attributes", length):
             self.attribute_names = names("attributes", "time", length)
         else:

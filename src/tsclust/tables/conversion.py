@@ -55,6 +55,7 @@ def convert_table(
                     )
                     choice = _write(job, location)
                 notes = _account(job, location)
+                marks["time_name"] = " ".join(roles.time).encode(errors="replace").decode()
             marks["reading"] = "\n".join(notes).encode(errors="replace").decode()
             writer.describe(**marks)
         if not choice.given("rows", "attributes", "exclude"):

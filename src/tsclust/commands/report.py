@@ -1,0 +1,31 @@
+"""Rebuild `report.html` from a result alone: the data is not needed.
+
+tsclust report results/result.h5
+"""
+
+import argparse
+from pathlib import Path
+
+from tsclust.parallel.group import Group
+from tsclust.report.page import check_page, write_page
+from tsclust.report.results import report_page
+from tsclust.storage.folder import REPORT, RESULT
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("result", metavar="RESULT.h5", help="the result.h5 of a run, or its folder")
+    parser.add_argument("--html", metavar="PAGE", help="the page to write; by default beside the result")
+
+
+def main(arguments: argparse.Namespace, world: Group) -> int:
+    def rebuild() -> None:
+        result = Path(arguments.result).expanduser()
+        result = result / RESULT if result.is_dir() else result
+        content = report_page(result)
+        target = Path(arguments.html).expanduser() if arguments.html else result.with_name(REPORT)
+        check_page(target)
+        write_page(target, content)
+        print(f"Wrote {target}")
+
+    world.on_root(rebuild)
+    return 0

@@ -1,0 +1,1 @@
+"""The two offline pages. Python hands over JSON; the scripts in `assets` draw it in the browser."""

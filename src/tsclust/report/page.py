@@ -1,0 +1,65 @@
+"""Joins a page's markup, style, scripts and content into one file that asks the network for nothing."""
+
+import base64
+import json
+from pathlib import Path
+from string import Template
+from typing import Any
+
+import numpy as np
+
+from tsclust import __version__
+from tsclust.arrays import Array
+from tsclust.errors import UserError
+from tsclust.storage.staging import check_target, staged
+
+ASSETS = Path(__file__).with_name("assets")
+MARK = b'<meta name="generator" content="tsclust'
+
+
+def page(name: str, scripts: list[str], content: dict[str, Any]) -> bytes:
+    """`scripts` share one scope, and read `content`. They put text on the page only as text nodes."""
+
+    def joined(*names: str) -> str:
+        return "\n".join((ASSETS / each).read_text(encoding="utf-8") for each in names)
+
+    text = Template(joined("page.html")).substitute(
+        version=__version__,
+        style=joined("page.css", f"{name}.css"),
+        body=joined(f"{name}.html"),
+        # Without a `<`, no text can end its element or begin a comment.
+        content=json.dumps(content, separators=(",", ":"), allow_nan=False).replace("<", r"\u003c"),
+        script=joined("elements.js", "axes.js", "chart.js", *scripts, f"{name}.js"),
+    )
+    return text.encode()
+
+
+def packed(values: Array) -> dict[str, Any]:
+    """As float32 in base64, which keeps NaN and is a third the size of digits."""
+    with np.errstate(over="ignore"):
+        return {"shape": values.shape, "base64": base64.b64encode(values.astype("<f4").tobytes()).decode()}
+
+
+def texts(ids: Array) -> list[str]:
+    return [name.decode(errors="backslashreplace") for name in ids.tolist()]
+
+
+def check_page(path: Path) -> None:
+    """A page replaces nothing but an earlier page, and so never the data, settings or result behind it."""
+    if path.is_dir():
+        raise UserError(f"{path} is a folder. Name a file, such as {path / 'page.html'}.")
+    check_target(path, overwrite=True)
+    if path.exists() and not _is_page(path):
+        raise UserError(f"{path} exists, and is no page of tsclust's. Give --html another name.")
+
+
+def write_page(path: Path, content: bytes) -> None:
+    with staged(path) as (aside,):
+        aside.write_bytes(content)
+
+
+def _is_page(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return MARK in file.read(200)

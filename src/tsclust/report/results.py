@@ -1,0 +1,104 @@
+"""`report.html`, from a result file alone."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import yaml
+
+from tsclust.clustering.portrait import MOST_CHANNELS, MOST_CLUSTERS, SMALL_DATA, Portrait, outline, stride_of
+from tsclust.report.page import packed, page, texts
+from tsclust.settings import declarations
+from tsclust.storage.portraits import read_portrait
+from tsclust.storage.result import Attributes, Fit, open_result, read_fit
+
+CENTROID_VALUES = 2**20  # over all the k of a sweep
+SCRIPTS = ["model.js", "curves.js", "profiles.js", "clusters.js", "diagnostics.js"]
+
+
+def report_page(path: Path) -> bytes:
+    fit = read_fit(path, "The result")
+    with open_result(path, "The result") as file:
+        portrait, summary = read_portrait(file)
+    description, model = fit.description, fit.clustering.model
+    attributes, fitted, chosen = description.attributes, description.preprocessing, len(model.centroids)
+    own_stride = stride_of(fitted.length or model.geometry.length, attributes.is_time_axis)
+    stride = portrait.stride if len(portrait.rows) else own_stride
+    ks = sorted(description.sweep) or [chosen]
+    content = {
+        "samples": description.samples,
+        "smallData": SMALL_DATA,
+        "metric": model.geometry.metric,
+        "isPrediction": description.is_prediction,
+        "axis": axis_of(attributes, stride, model.geometry.channels),
+        "units": model.restored(fitted)[1],
+        "isOfSlopes": fitted.transform == "derivative",
+        "isResampled": bool(fitted.length),
+        "ids": texts(portrait.ids),
+        "droppedIds": texts(portrait.dropped_ids),
+        "values": packed(portrait.values),
+        "filled": packed(np.packbits(portrait.is_filled) if portrait.is_filled.any() else np.empty(0)),
+        "clustered": None if portrait.clustered is None else packed(portrait.clustered),
+        "chosen": chosen,
+        "fits": [
+            _fit(fit.of(k), portrait, own_stride if fitted.length else stride, 1 if k == chosen else len(ks))
+            for k in ks
+        ],
+        "summary": summary,
+        "settings": _settings(description.config),
+    }
+    return page("report", SCRIPTS, content)
+
+
+def axis_of(attributes: Attributes, stride: int, channels: int) -> dict[str, Any]:
+    """A name and a time for each point, if the input has them, and the names of the drawn channels."""
+    names = attributes.channel_names or [f"channel {index}" * (channels > 1) for index in range(channels)]
+    times = attributes.times
+    return {
+        "isTime": attributes.is_time_axis,
+        "isDated": attributes.is_dated,
+        "title": attributes.time_name,
+        "stride": stride,
+        "names": attributes.names and attributes.names[::stride],
+        "times": times[::stride].tolist() if times is not None and np.isfinite(times).all() else None,
+        "channels": names[:MOST_CHANNELS],
+        "channelCount": channels,
+    }
+
+
+def _fit(fit: Fit, portrait: Portrait, stride: int, among: int) -> dict[str, Any]:
+    """Of very many clusters, only the first have their centroids drawn."""
+    clustering, description = fit
+    model, k = clustering.model, len(clustering.counts)
+    centroids = outline(
+        model.restored(description.preprocessing)[0][:MOST_CLUSTERS], model.geometry.channels, stride
+    )
+    members = portrait.members.get(k)
+    return {
+        "k": k,
+        "counts": clustering.counts.tolist(),
+        "centroids": packed(centroids[: max(2, CENTROID_VALUES // among // centroids[0].size)]),
+        "spreads": packed(description.reach[:MOST_CLUSTERS, 0]),
+        "inertia": clustering.inertia,
+        "history": [[step.reassigned, step.inertia] for step in clustering.history],
+        "stopReason": clustering.stop_reason,
+        "scores": asdict(description.scores),
+        "members": members
+        and {name: packed(getattr(members, name)) for name in ("labels", "agreement", "masses")}
+        | {
+            "rows": np.searchsorted(portrait.rows, members.rows).tolist(),
+            "distances": members.distances.tolist(),
+        },
+    }
+
+
+def _settings(config: str) -> list[tuple[str, Any, bool]]:
+    """Each key with its value, and whether that is the default."""
+    defaults = {key: field.default for key, field in declarations().items()}
+    values = {
+        f"{name}.{key}": value
+        for name, section in yaml.safe_load(config).items()
+        for key, value in section.items()
+    }
+    return [(key, value, value == defaults.get(key)) for key, value in values.items()]

@@ -1,0 +1,83 @@
+"""The set-up page: a preview of the data, and a form whose fields come from the declared settings."""
+
+import glob
+import os
+import re
+from typing import Any
+
+import numpy as np
+
+from tsclust.clustering.portrait import outline, stride_of
+from tsclust.clustering.preprocess.fitting import MIXED_RATIO
+from tsclust.errors import without_passwords
+from tsclust.report.page import packed, page, texts
+from tsclust.report.results import axis_of
+from tsclust.settings.schema import SECTIONS
+from tsclust.storage.facts import Facts
+from tsclust.storage.result import Attributes
+from tsclust.storage.source import Source
+
+PREVIEWED_SAMPLES, LISTED_ATTRIBUTES, TABLE_ROWS, TABLE_COLUMNS = 40, 2000, 6, 60
+PASSWORD = "${DATABASE_PASSWORD}"
+
+
+def setup_page(
+    source: Source,
+    attributes: Attributes,
+    facts: Facts,
+    findings: list[str],
+    given: dict[str, dict[str, Any]],
+) -> bytes:
+    """`given` are the user's settings by section, from which the form starts."""
+    count, channels = min(source.samples, PREVIEWED_SAMPLES), source.channels
+    stride, listed = stride_of(source.length, True), min(source.length, LISTED_ATTRIBUTES)
+    rows = [source.read(range(row, row + 1), range(source.length)) for row in range(count)]
+    figures = {
+        "least": facts.least,
+        "means": facts.means,
+        "greatest": facts.greatest,
+        "spreads": facts.spreads,
+    }
+    settings = {f"{name}.{key}": value for name, section in given.items() for key, value in section.items()}
+    content = {
+        "samples": source.samples,
+        "length": source.length,
+        "extent": source.extent,
+        "findings": [without_passwords(line) for line in findings],
+        "flaws": list(facts.flaws),
+        "axis": axis_of(attributes, stride, channels),
+        "ids": texts(source.ids(range(count))),
+        "curves": packed(np.concatenate([outline(row, channels, stride) for row in rows])),
+        "cells": [list(map(str, row[0, :TABLE_COLUMNS])) for row in rows[:TABLE_ROWS]],
+        "names": source.attribute_names and source.attribute_names[:listed],
+        "positions": source.steps[:listed].tolist(),
+        "channelNames": source.channel_names,
+        "facts": {
+            name: packed(figure.reshape(-1, channels)[:listed])
+            for name, figure in (figures | {"gaps": facts.gaps}).items()
+        },
+        "mixedRatio": MIXED_RATIO,
+        "declared": {
+            f"{name}.{key}": schema
+            for name, section in SECTIONS.items()
+            for key, schema in section.model_json_schema()["properties"].items()
+        },
+        "given": settings | {"input.path": portable_path(str(settings["input.path"]))},
+        "password": PASSWORD,
+    }
+    return page("setup", ["writing.js", "fields.js", "attributes.js", "advice.js"], content)
+
+
+def portable_path(path: str) -> str:
+    """An `input.path` that holds wherever the settings are saved, with a variable for any password."""
+    start, file = re.fullmatch(r"(sqlite(?:\+\w+)?:///)?(.*)", path, re.DOTALL).groups("")  # type: ignore[union-attr]
+    if not start and re.match(r"[\w+]+://", path):
+        masked = re.sub(r"\$\{\w+\}", "***", path)
+        return (
+            path if without_passwords(masked) == masked else without_passwords(path).replace("***", PASSWORD)
+        )
+    if file.startswith("~"):
+        return path
+    folder = os.getcwd()  # noqa: PTH109, as pathlib would tidy a pattern
+    is_pattern = not start and not os.path.lexists(file)
+    return start + os.path.join(glob.escape(folder) if is_pattern else folder, file)  # noqa: PTH118
