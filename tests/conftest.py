@@ -1,6 +1,19 @@
+import os
+from importlib.util import find_spec
+
 import pytest
 
 from tsclust.cli import main
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu") and os.environ.get("TRITON_INTERPRET") != "1":
+        if not (find_spec("torch") and find_spec("triton")):
+            pytest.skip("the extra `gpu` is not installed")
+        import torch
+
+        if not torch.cuda.is_available():
+            pytest.skip("there is no GPU; TRITON_INTERPRET=1 runs the kernels on the CPU")
 
 
 @pytest.fixture

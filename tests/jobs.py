@@ -99,9 +99,13 @@ def random_walks(count, length, channels=1, shortest=None, dtype=np.float32, see
     return walks
 
 
-def metric_of(samples, length=None, **settings):
-    block, chosen = block_of(samples), ClusterSettings(k=1, **settings)
-    kind = metric_class(chosen.metric)
+def on_gpu():
+    return Grid(Group(), threads=1, device="gpu")
+
+
+def metric_of(samples, length=None, grid=None, **settings):
+    block, chosen = block_of(samples, grid=grid), ClusterSettings(k=1, **settings)
+    kind = metric_class(chosen.metric, block.grid)
     return kind(block, kind.fit_geometry(block, chosen, survey(block, str).extent, length))
 
 

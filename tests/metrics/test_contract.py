@@ -1,10 +1,10 @@
-"""What the loop relies on, for every metric."""
+"""What the loop relies on, for every metric and device."""
 
 import numpy as np
 import pytest
 
 from tsclust.clustering.survey import survey
-from tsclust.metrics import metric_class
+from tsclust.metrics import gpu, metric_class
 from tsclust.metrics.base import Moves
 from tsclust.parallel.grid import Grid
 from tsclust.parallel.group import Group
@@ -13,6 +13,7 @@ from tsclust.settings import ClusterSettings
 from jobs import block_of, random_walks
 
 K = 7
+LENGTHS = {"cpu": 21, "gpu": 10}  # Triton's interpreter is slow
 CASES = {
     "msm": ({"metric": "msm", "window": 3}, {}),
     "msm, unequal lengths, channels": ({"metric": "msm", "msm_cost": 0.3}, {"shortest": 9, "channels": 2}),
@@ -27,14 +28,14 @@ CASES = {
 
 
 class Case:
-    def __init__(self, settings, shape):
-        self.samples = random_walks(150, 21, **shape)
+    def __init__(self, settings, shape, device):
+        self.samples = random_walks(150, LENGTHS[device], **shape)
         self.weights = np.random.default_rng(1).uniform(0, 2, len(self.samples))
         self.settings = ClusterSettings(k=K, **settings)
-        self.grid = Grid(Group(), threads=1)
+        self.grid = Grid(Group(), threads=1, device=device)
         block = block_of(self.samples, self.weights, self.grid)
         self.extent = survey(block, str).extent
-        self.kind = metric_class(self.settings.metric)
+        self.kind = metric_class(self.settings.metric, self.grid)
         self.geometry = self.kind.fit_geometry(block, self.settings, self.extent, None)
         self.centroids = self.metric().as_centroids(block.gather(np.arange(K)))
 
@@ -42,9 +43,17 @@ class Case:
         return self.kind(block_of(self.samples[rows], self.weights[rows], self.grid), self.geometry, prune)
 
 
-@pytest.fixture(params=CASES)
+ON_CPU = [pytest.param((*case, "cpu"), id=name) for name, case in CASES.items()]
+ON_GPU = [
+    pytest.param((*case, "gpu"), id=f"{name}, gpu", marks=pytest.mark.gpu)
+    for name, case in CASES.items()
+    if case[0].get("metric", "euclidean") in gpu.CLASSES
+]
+
+
+@pytest.fixture(params=ON_CPU + ON_GPU)
 def case(request):
-    return Case(*CASES[request.param])
+    return Case(*request.param)
 
 
 def test_pruned_labels_are_those_of_the_full_table_however_the_centroids_move(case):

@@ -43,7 +43,7 @@ class Contest(NamedTuple):
 
 
 def _contest(block: Block, extent: Extent, settings: ClusterSettings, length: int | None = None) -> Contest:
-    kind = metric_class(settings.metric)
+    kind = metric_class(settings.metric, block.grid)
     metric = kind(block, kind.fit_geometry(block, settings, extent, length), settings.prune)
     automatic = 10 if block.samples * block.width <= SMALL_DATA else 1
     return Contest(

@@ -36,7 +36,7 @@ class Model:
     def metric_on(self, block: Block) -> Metric:
         """Collective."""
         if not self.voters:
-            return metric_class(self.geometry.metric)(block, self.geometry)
+            return metric_class(self.geometry.metric, block.grid)(block, self.geometry)
         views = {
             False: block,
             True: slopes_of(block) if any(each.is_of_slopes for each in self.voters) else block,

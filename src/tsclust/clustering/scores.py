@@ -17,8 +17,6 @@ from tsclust.clustering.survey import survey
 from tsclust.metrics.base import Extent, Metric, Totals
 from tsclust.parallel.block import Block
 from tsclust.parallel.exact import exact_sum
-from tsclust.parallel.grid import Grid
-from tsclust.parallel.group import Group
 
 
 @dataclass(frozen=True)
@@ -118,7 +116,7 @@ def euclidean_scores(
     means, masses = means[is_filled], masses[is_filled]
     within = exact_sum(block.weighted(distances**2), group)
     between = math.fsum(masses * ((means - np.average(means, axis=0, weights=masses)) ** 2).sum(axis=1))
-    alone = Grid(Group(), threads=block.grid.team.size)
+    alone = block.grid.alone(block.grid.team.size)
     among = metric.on(
         Block(alone, count, block.length, block.channels, range(count), range(block.width), means)
     )

@@ -14,7 +14,6 @@ from tsclust.clustering.survey import Place, check_each_weight, digest_of, surve
 from tsclust.errors import UserError
 from tsclust.parallel.block import Block
 from tsclust.parallel.grid import Grid
-from tsclust.parallel.group import Group
 from tsclust.parallel.shares import part_by_count
 from tsclust.storage.source import Source
 
@@ -45,7 +44,7 @@ class Assigner:
                 check_each_weight(weights, self.rows, self._source.place)
 
         def work(worker: int, start: int, stop: int) -> None:
-            alone = Grid(Group(), threads=1)
+            alone = self._grid.alone(1)
             for own in self._pieces(start, stop):
                 if min(list(mistakes), default=count) < own.start:
                     return
@@ -73,7 +72,7 @@ class Assigner:
 
     def tables(self) -> Iterator[tuple[Array, Array]]:
         """The distances to every centroid, from a second reading."""
-        local = Grid(Group(), threads=self._grid.team.size)
+        local = self._grid.alone(self._grid.team.size)
         for own in self._pieces(0, len(self.rows)):
             block, place = self._read(own, local)
             block, kept, _ = preprocessed(block, self._preprocessing, place)
@@ -81,7 +80,7 @@ class Assigner:
 
     def scores(self, labels: Array, seed: int) -> Scores:
         """From a sample of the rows, which is read again. Collective."""
-        source, alone, world = self._source, Grid(Group(), threads=1), self._grid.world
+        source, alone, world = self._source, self._grid.alone(1), self._grid.world
         nothing = preprocessed(self._read(slice(0), alone)[0], self._preprocessing, source.place)[0]
         size = sample_size(
             (self._model.voters or (self._model,))[0].metric_on(nothing).pair_work,

@@ -25,6 +25,7 @@ from tsclust.commands.summary import (
     summary_of,
     tally_words,
 )
+from tsclust.metrics import check_device
 from tsclust.parallel.exact import exact_sum
 from tsclust.parallel.grid import Grid
 from tsclust.parallel.group import Group
@@ -50,7 +51,9 @@ def main(arguments: argparse.Namespace, world: Group) -> int:
     settings = world.on_root(lambda: settings_for(fit, path, arguments.settings))
     if len(settings.cluster.ks) == 1:
         fit = fit.of(settings.cluster.ks[0])
-    grid = Grid(world, 1, settings.parallel.threads)  # rows are streamed, so none is too wide for a rank
+    # Rows are streamed, so none is too wide for a rank.
+    grid = Grid(world, 1, settings.parallel.threads, settings.parallel.device)
+    check_device(fit.clustering.model.geometry.metric, grid)
     with OutputFolder(settings.output, world).claimed() as folder:
         folder.check_spares([path])
         _predict(fit, settings, grid, folder, stopwatch)

@@ -26,6 +26,7 @@ from tsclust.commands.summary import (
     summary_of,
     tally_words,
 )
+from tsclust.metrics import check_device
 from tsclust.parallel.grid import Grid
 from tsclust.parallel.group import Group
 from tsclust.parallel.stopwatch import Stopwatch
@@ -45,7 +46,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def main(arguments: argparse.Namespace, world: Group) -> int:
     stopwatch = Stopwatch(world)
     settings = world.on_root(lambda: load_settings(arguments.settings))
-    grid = Grid(world, settings.parallel.attribute_split, settings.parallel.threads)
+    parallel = settings.parallel
+    grid = Grid(world, parallel.attribute_split, parallel.threads, parallel.device)
+    check_device(settings.cluster.metric, grid)
     with OutputFolder(settings.output, world).claimed() as folder:
         checkpoints = Checkpoints(settings.checkpoint, folder, world)
         return checkpoints.guard(lambda: _run(settings, grid, folder, stopwatch, checkpoints))

@@ -8,6 +8,7 @@ from pathlib import Path
 from tsclust import __version__
 from tsclust.clustering.model import Clustering
 from tsclust.clustering.preprocess import Tally
+from tsclust.metrics.gpu import card_name
 from tsclust.parallel.grid import Grid
 from tsclust.parallel.group import Group
 from tsclust.settings import Settings
@@ -37,7 +38,8 @@ def opening_words(source: Source, grid: Grid) -> str:
     if grid.attributes.size > 1:
         ranks += f" ({grid.samples.size} by samples x {grid.attributes.size} by attributes)"
     threads = _counted(grid.team.size, "thread")
-    return f"tsclust {__version__}: {source.extent}; {ranks} x {threads}, {grid.world.library}"
+    device = f" on {card_name(grid)}" if grid.device.kind == "gpu" else ""
+    return f"tsclust {__version__}: {source.extent}; {ranks} x {threads}{device}, {grid.world.library}"
 
 
 def fingerprint_of(settings: Settings, digest: str, start: bytes | None) -> str:
@@ -68,6 +70,7 @@ def summary_of(clustering: Clustering, description: Description, tally: Tally, g
         "ranks": grid.world.size,
         "attribute_split": grid.attributes.size,
         "threads": grid.team.size,
+        "device": card_name(grid) if grid.device.kind == "gpu" else "cpu",
         "mpi": grid.world.library,
         "version": __version__,
     }

@@ -30,15 +30,15 @@ def pairwise(
     window: int | str = DEFAULT.window,
     msm_cost: float = DEFAULT.msm_cost,
     threads: int | str = DEFAULT.threads,
+    device: str = DEFAULT.device,
 ) -> Array:
     """The float64 distance from every sample of X to every sample of Y or, without Y, of X.
 
     Either is anything that `KMeans.fit` takes, without gaps. Under DTW and MSM, lengths may differ.
     """
     with ranks_of(None) as world:
-        chosen = choices_of(
-            {"n_clusters": 1, "metric": metric, "window": window, "msm_cost": msm_cost, "threads": threads}
-        )
+        distance = {"metric": metric, "window": window, "msm_cost": msm_cost}
+        chosen = choices_of({"n_clusters": 1, **distance, "threads": threads, "device": device})
         if metric == "consensus":
             raise UserError("A consensus is no distance between two samples. Choose another metric.")
         sides = [samples_of(X)] if Y is None else [samples_of(X), samples_of(Y, "Y")]
@@ -90,7 +90,7 @@ def _fill(matrix: Array, first: Block, second: Block, settings: ClusterSettings)
 
 def _metric(first: Block, second: Block, settings: ClusterSettings) -> Metric:
     """On the first block, with a band and a precision that suit both."""
-    kind, sides = metric_class(settings.metric), dict.fromkeys((first, second))
+    kind, sides = metric_class(settings.metric, first.grid), dict.fromkeys((first, second))
     geometries = [
         kind.fit_geometry(block, settings, survey(block, lambda *_: "A value").extent, None)
         for block in sides

@@ -51,6 +51,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         scale: str | None = DEFAULT.scale,
         attribute_weights: Mapping[int | str, float] | None = DEFAULT.attribute_weights,
         threads: int | str = DEFAULT.threads,
+        device: str = DEFAULT.device,
     ) -> None:
         self.__dict__.update((name, value) for name, value in locals().items() if name != "self")
 

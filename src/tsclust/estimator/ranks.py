@@ -34,7 +34,7 @@ def ranks_of(comm: Any) -> Iterator[Group]:
 @contextmanager
 def grid_of(world: Group, settings: ParallelSettings) -> Iterator[Grid]:
     """Collective."""
-    grid = Grid(world, threads=settings.threads)
+    grid = Grid(world, threads=settings.threads, device=settings.device)
     with closing(grid.team):
         yield grid
 

@@ -11,6 +11,7 @@ import numpy as np
 from tsclust.arrays import Array
 from tsclust.errors import UserError
 from tsclust.parallel.block import Block
+from tsclust.parallel.exact import GroupSums
 from tsclust.settings import ClusterSettings
 
 TYPICAL_SAMPLES = 15
@@ -176,6 +177,13 @@ class Metric(ABC):
         best = (weighted + highest[:, None]).min(axis=0)
         clusters, places = np.array(np.nonzero(weighted + lowest[:, None] <= best), np.int32, order="C")
         return Contenders(np.zeros(len(rows), np.int32), places, clusters, table[clusters, places])
+
+    def move_rows(self, sums: GroupSums, moves: Moves) -> None:
+        """Keep each cluster's weighted sum of rows up to date."""
+        block = self.block
+        for part, held, values, places in block.chunks_with(moves.rows):
+            weights = None if block.weights is None else block.weights[held]
+            sums.move(values, places, moves.sources[part], moves.targets[part], weights, block.grid.team)
 
     def as_centroids(self, samples: Array) -> Array:
         """Whole samples in the form of centroids."""

@@ -3,14 +3,14 @@
 import numpy as np
 
 from tsclust.arrays import Array
-from tsclust.metrics.base import Averager, Extent, Moves, Totals
-from tsclust.parallel.block import Block
+from tsclust.metrics.base import Averager, Extent, Metric, Moves, Totals
 from tsclust.parallel.exact import GroupSums, limbs_needed
 
 
 class Mean(Averager):
-    def __init__(self, block: Block, k: int, extent: Extent) -> None:
-        self._block = block
+    def __init__(self, metric: Metric, k: int, extent: Extent) -> None:
+        block = metric.block
+        self._metric, self._block = metric, block
         largest, smallest = extent.largest * extent.heaviest, extent.smallest * extent.lightest
         limbs = limbs_needed(largest, smallest, block.samples)
         self._sums = GroupSums(k, largest[block.own_columns], limbs, block.samples)
@@ -23,9 +23,7 @@ class Mean(Averager):
 
     def statistics(self, centroids: Array, labels: Array, moves: Moves) -> Array:
         block, team = self._block, self._block.grid.team
-        for part, held, values, places in block.chunks_with(moves.rows):
-            weights = None if block.weights is None else block.weights[held]
-            self._sums.move(values, places, moves.sources[part], moves.targets[part], weights, team)
+        self._metric.move_rows(self._sums, moves)
         if block.weights is None:
             return self._sums.digits.ravel()
         self._masses.move(block.weights[:, None], *moves, None, team)

@@ -106,14 +106,14 @@ class GroupSums:
 
     def __init__(self, groups: int, largest: Array, limbs: int, terms: int) -> None:
         self._columns = len(largest)
-        self._limb = 2.0 ** limb_bits(terms)
-        self._scales = np.ones(padded(self._columns, WIDTH))
+        self.limb = 2.0 ** limb_bits(terms)
+        self.scales = np.ones(padded(self._columns, WIDTH))
         exponents = np.maximum(np.frexp(largest)[1], -900)  # keeps the scale finite
-        self._scales[: self._columns] = np.ldexp(self._limb, -exponents)
+        self.scales[: self._columns] = np.ldexp(self.limb, -exponents)
         self.digits = self.zeros(groups, limbs)
 
     def zeros(self, groups: int, limbs: int) -> Array:
-        return aligned((groups, limbs, len(self._scales)), np.int64)
+        return aligned((groups, limbs, len(self.scales)), np.int64)
 
     def move(
         self,
@@ -133,7 +133,7 @@ class GroupSums:
             if worker not in private:
                 private[worker] = self.zeros(groups, limbs)
             moves = rows[start:stop], sources[start:stop], targets[start:stop]
-            _move_rows(values, *moves, factors, self._scales, self._limb, private[worker])
+            _move_rows(values, *moves, factors, self.scales, self.limb, private[worker])
 
         # A thread's own sums must be cleared and merged, which pays only if it has many rows a group.
         team.spread(work, len(rows), 2 * self._columns, multiple=4 * groups)
@@ -146,7 +146,7 @@ class GroupSums:
         limbs = digits.reshape(self.digits.shape)[:, :, : self._columns]
         totals = limbs[:, -1].astype(np.float64)
         for place in reversed(range(limbs.shape[1] - 1)):
-            totals *= 1 / self._limb
+            totals *= 1 / self.limb
             totals += limbs[:, place]
-        totals *= 1 / self._scales[: self._columns]
+        totals *= 1 / self.scales[: self._columns]
         return totals

@@ -1,5 +1,7 @@
 """The ranks as a grid of samples x attributes. A serial run is the 1 x 1 grid."""
 
+from typing import NamedTuple
+
 from tsclust.errors import UserError
 from tsclust.parallel.group import Group
 from tsclust.parallel.threads import Team, fair_thread_count
@@ -10,10 +12,20 @@ def even_part(count: int, group: Group) -> range:
     return range(count * group.rank // group.size, count * (group.rank + 1) // group.size)
 
 
+class Device(NamedTuple):
+    """Where a rank computes distances. The ranks of a node take its GPUs in turn."""
+
+    kind: str  # "cpu" or "gpu"
+    node_rank: int
+    node_size: int
+
+
 class Grid:
     """`samples` joins the ranks that hold the same columns; `attributes`, those that hold the same rows."""
 
-    def __init__(self, world: Group, attribute_split: int = 1, threads: int | str = "auto") -> None:
+    def __init__(
+        self, world: Group, attribute_split: int = 1, threads: int | str = "auto", device: str = "cpu"
+    ) -> None:
         """Collective."""
         if world.size % attribute_split:
             raise UserError(
@@ -26,3 +38,10 @@ class Grid:
         self.samples = world.split(world.rank % attribute_split)
         self.node = world.node()
         self.team = Team(threads if isinstance(threads, int) else fair_thread_count(self.node))
+        self.device = Device(device, self.node.rank, self.node.size)
+
+    def alone(self, threads: int) -> "Grid":
+        """A grid of this rank only, on the same device."""
+        grid = Grid(Group(), threads=threads)
+        grid.device = self.device
+        return grid

@@ -55,6 +55,9 @@ class ParallelSettings(Section):
         "A rank's budget for data and working arrays; data beyond it is streamed. "
         "`auto` is its part of what the node, the cgroup and Slurm allow.",
     )
+    device: Literal["cpu", "gpu"] = setting(
+        "cpu", "`cpu` or `gpu`", "`gpu` gives each rank one of its node's NVIDIA GPUs (Euclidean and DTW)."
+    )
 
 
 class CheckpointSettings(Section):

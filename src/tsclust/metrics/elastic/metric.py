@@ -92,7 +92,7 @@ class Elastic(Metric):
 
     def averager(self, k: int, extent: Extent) -> Averager:
         if self.geometry.centroid == "mean":
-            return _WarpedMean(self.block, k, extent)
+            return _WarpedMean(self, k, extent)
         return Barycentre(self._pairs, k, extent)
 
     def costs(self, centroids: Array, labels: Array) -> Array:

@@ -11,6 +11,8 @@ from tsclust.metrics.base import Geometry
 from tsclust.metrics.elastic.band import Series, Workspace, pair_costs
 from tsclust.parallel.block import Block
 
+OVERFLOW = "A distance is too large for float32. Set input.dtype=float64, or scale the data."
+
 
 def series_lengths(values: Array, channels: int) -> Array:
     """The steps of each row before its padding of NaN, as int32."""
@@ -96,9 +98,7 @@ class Pairs:
 
         self.block.grid.team.spread(work, len(rows), self.cells / 6, self.lanes)
         if not np.isfinite(found).all():
-            raise UserError(
-                "A distance is too large for float32. Set input.dtype=float64, or scale the data."
-            )
+            raise UserError(OVERFLOW)
         costs = np.empty(len(rows))
         costs[order] = found
         return costs

@@ -54,7 +54,7 @@ class Euclidean(Metric):
         return TrueDistance(self.block, centroids).to_labels(labels)
 
     def averager(self, k: int, extent: Extent) -> Averager:
-        return _EuclideanMean(self.block, k, extent, self._origin, self._scatter)
+        return _EuclideanMean(self, k, extent, self._origin, self._scatter)
 
     def table(self, centroids: Array, rows: slice, limits: Array | None = None) -> Array:
         first, last, _ = rows.indices(self.block.count)
@@ -243,8 +243,8 @@ class Euclidean(Metric):
 
 
 class _EuclideanMean(Mean):
-    def __init__(self, block: Block, k: int, extent: Extent, origin: Array, scatter: float) -> None:
-        super().__init__(block, k, extent)
+    def __init__(self, metric: Metric, k: int, extent: Extent, origin: Array, scatter: float) -> None:
+        super().__init__(metric, k, extent)
         self._origin, self._scatter = origin, scatter
 
     def inertia(self, centroids: Array, totals: Totals) -> float | None:

@@ -1,0 +1,97 @@
+"""A rank's GPU: which one it is, how its memory is spent, and how kernels are launched."""
+
+import socket
+import threading
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import numpy as np
+import torch
+import triton
+from torch import Tensor
+
+from tsclust.arrays import Array
+from tsclust.errors import UserError
+from tsclust.parallel.grid import Device
+
+INTERPRETED = triton.knobs.runtime.interpret  # TRITON_INTERPRET=1: NumPy runs the kernels, for tests
+OLDEST = (8, 0)  # the compute capability that Triton needs
+# Shares of the memory that was free at the start. The reserve has room for the piece that crossed into
+# it, two pieces being streamed, and a batch within a batch.
+PIECE_SHARE, BATCH_SHARE, RESERVE_SHARE = 0.09, 0.04, 0.4
+
+# Triton compiles anew where a number is 1, or a number or address is a multiple of 16. These gain nothing.
+_SIZES = ("count", "k", "stride", "steps", "below", "band", "longest", "radius")
+kernel = triton.jit(do_not_specialize=[*_SIZES, "rows", "clusters", "groups", "lasts"])
+_LAUNCHING = threading.Lock()  # neither Triton's compiler nor its interpreter is safe on threads
+
+
+def launch(function: Any, count: int, tile: int, *arguments: Any, **options: Any) -> None:
+    """Run one program for each `tile` of `count` items, on the first argument's GPU.
+
+    No multiplication is fused with an addition, so every operation rounds as it does on the CPU.
+    """
+    if count:
+        with _LAUNCHING, torch.cuda.device_of(arguments[0]):
+            programs = (triton.cdiv(count, tile),)
+            function[programs](*arguments, count=count, TILE=tile, enable_fp_fusion=False, **options)
+
+
+def download(tensor: Tensor, target: Array) -> None:
+    torch.from_numpy(target).copy_(tensor)
+
+
+@dataclass(frozen=True)
+class Card:
+    """A *piece* is a run of samples on the GPU. A *batch* is as much work as has room for its arrays."""
+
+    name: str
+    device: torch.device
+    piece_bytes: int
+    batch_bytes: int
+    reserve_bytes: int
+
+    @property
+    def has_room(self) -> bool:
+        """Whether more may be kept, beside all that this and other processes hold."""
+        if self.device.type == "cpu":
+            return not self.reserve_bytes
+        cached = torch.cuda.memory_reserved(self.device) - torch.cuda.memory_allocated(self.device)
+        return torch.cuda.mem_get_info(self.device)[0] + cached > self.reserve_bytes
+
+    def batches(self, count: int, item_bytes: int) -> Iterator[slice]:
+        step = max(1, self.batch_bytes // item_bytes)
+        return (slice(start, min(start + step, count)) for start in range(0, count, step))
+
+    def upload(self, array: Array) -> Tensor:
+        """A contiguous copy."""
+        return torch.tensor(np.ascontiguousarray(array), device=self.device)
+
+    def numbers(self, run: slice) -> Tensor:
+        return torch.arange(run.start, run.stop, device=self.device)
+
+
+@cache
+def open_card(seat: Device) -> Card:
+    if INTERPRETED:
+        return Card("Triton's interpreter", torch.device("cpu"), 2**28, 2**27, 0)
+    if not (torch.version.cuda and torch.cuda.is_available()):
+        cause = "finds no NVIDIA GPU" if torch.version.cuda else "was built without CUDA"
+        raise UserError(
+            f"parallel.device is gpu, but PyTorch {torch.__version__} on {socket.gethostname()} {cause}. "
+            "Run a CUDA build on a machine with a GPU and its driver, or set parallel.device=cpu."
+        )
+    cards = torch.cuda.device_count()
+    device = torch.device("cuda", seat.node_rank % cards)
+    name = torch.cuda.get_device_name(device)
+    if torch.cuda.get_device_capability(device) < OLDEST:
+        raise UserError(
+            f"parallel.device=gpu needs compute capability {OLDEST[0]}.{OLDEST[1]} (Ampere) or later, "
+            f"which the {name} lacks. Use a newer GPU, or set parallel.device=cpu."
+        )
+    torch.cuda.set_device(device)  # or every rank would also open the first GPU
+    free = torch.cuda.mem_get_info(device)[0]
+    own = free / len(range(device.index, seat.node_size, cards))
+    return Card(name, device, int(own * PIECE_SHARE), int(own * BATCH_SHARE), int(free * RESERVE_SHARE))
