@@ -22,6 +22,11 @@ cluster:
 parallel:
   attribute_split: 1    # ranks that share one sample's attributes; must divide the rank count
   threads: auto         # per rank; auto divides a node's cores among its ranks
+  rank_shares: even     # measured gives faster ranks more samples
+  memory: auto          # per rank, such as 4GB; data beyond it is streamed
+
+checkpoint:
+  every: 60s            # also on a signal and before Slurm's time limit; the same command resumes
 
 output:
   dir: results

@@ -110,6 +110,18 @@ def test_a_time_limit_that_allows_one_step_a_run_still_gets_there(command, unbro
     unbroken()
 
 
+@pytest.mark.parametrize(
+    "method",
+    [["cluster.k=2..3", "cluster.shares=equal"], ["cluster.k=3", "cluster.metric=consensus"]],
+)
+def test_sweeps_size_limits_and_voters_resume_from_every_step(command, unbroken, method):
+    job = *JOB[:1], *JOB[2:], *method, "cluster.max_iter=3", "output.overwrite=true"
+    assert command(*job, "output.dir=unbroken")[0] == 0
+    stops = next(count for count in range(200) if command(*job, "checkpoint.time_limit=0")[0] != 75)
+    assert stops > 8
+    unbroken()
+
+
 @pytest.mark.parametrize("change", ["seed", "data", "cut", "flipped"])
 def test_another_or_a_damaged_checkpoint_is_refused_and_kept(command, unbroken, signalled, change):
     signalled(signal.SIGUSR1, 3)

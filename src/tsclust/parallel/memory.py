@@ -39,6 +39,7 @@ class Needs(NamedTuple):
     data: int
     state: int
     windows: int
+    metrics: int = 1  # that keep bounds side by side
 
     @classmethod
     def of(cls, rows: int, row_bytes: int, id_bytes: int, centroid_values: int, threads: int) -> "Needs":
@@ -56,7 +57,7 @@ class Needs(NamedTuple):
     def allowance(self, budget: float, folder: Path) -> Allowance:
         """What is left goes half to bounds, and half to windows and copies."""
         left = budget - self.least - self.data * self.fit_in(budget)
-        return Allowance(left / 2 / max(self.rows, 1), self.windows + left / 2, folder)
+        return Allowance(left / 2 / max(self.rows * self.metrics, 1), self.windows + left / 2, folder)
 
 
 def automatic_budget(node: Group, root: Path = Path("/")) -> float:

@@ -46,7 +46,9 @@ class Spool:
             rest, place = rest[written:], place + written
 
     def __getitem__(self, rows: Array) -> Array:
-        """A few rows, each read by itself."""
+        """Some rows: through one window if they lie close together, and else each read by itself."""
+        if len(rows) and (span := int(rows.max()) + 1 - (first := int(rows.min()))) <= 2 * len(rows):
+            return self._mapped(first, first + span)[1][rows - first]
         places = (self._offset + row * self._row_bytes for row in rows.tolist())
         read = bytearray().join(os.pread(self._file.fileno(), self._row_bytes, place) for place in places)
         return np.frombuffer(read, self.dtype).reshape(len(rows), self.shape[1])

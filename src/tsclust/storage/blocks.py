@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from tsclust.arrays import Array
+from tsclust.clustering.methods import MEMBERS
 from tsclust.clustering.preprocess.fitted import lengths_of
 from tsclust.errors import UserError
 from tsclust.parallel.block import Block
@@ -13,10 +14,11 @@ from tsclust.parallel.grid import Grid, even_part
 from tsclust.parallel.memory import Allowance, Needs, automatic_budget, size_in_words
 from tsclust.parallel.shares import part_by_count, part_by_work, rank_shares
 from tsclust.parallel.spool import Spool
-from tsclust.settings import Settings, amount_of
+from tsclust.settings import ClusterSettings, Settings, amount_of
 from tsclust.storage.source import Source
 
 TYPICAL_IDS = 100
+LIMITS_ROW_BYTES, VOTES_ROW_BYTES = 48, 160  # that size limits and a consensus add to what a row takes
 CELLS_A_STEP = 16  # what a time step costs beside its cells of the band: bounds and copies
 
 
@@ -34,7 +36,8 @@ def read_block(source: Source, grid: Grid, settings: Settings, folder: Path) -> 
     threads = max(grid.attributes.allgather(grid.team.size))
 
     def needs(rows: range) -> Needs:
-        return needs_of(source, len(rows), k, settings.preprocess.length, grid.attributes.size, threads)
+        plain = needs_of(source, len(rows), k, settings.preprocess.length, grid.attributes.size, threads)
+        return _with_method(plain, settings.cluster)
 
     def shortfalls(rows: range) -> list[tuple[int, float]]:
         with grid.world.agreed():
@@ -63,6 +66,15 @@ def needs_of(source: Source, rows: int, k: int, length: int | None, split: int, 
     row_bytes = -(-source.length // split) * source.channels * source.dtype.itemsize
     id_bytes = source.ids(range(max(0, source.samples - TYPICAL_IDS), source.samples)).itemsize
     return Needs.of(rows, row_bytes, id_bytes, k * (length or source.length) * source.channels, threads)
+
+
+def _with_method(needs: Needs, cluster: ClusterSettings) -> Needs:
+    is_limited, is_vote = (
+        any((cluster.min_size, cluster.max_size, cluster.shares)),
+        cluster.metric == "consensus",
+    )
+    extra = needs.rows * (LIMITS_ROW_BYTES * is_limited + VOTES_ROW_BYTES * is_vote)
+    return needs._replace(state=needs.state + extra, metrics=len(MEMBERS) if is_vote else 1)
 
 
 def _read(source: Source, grid: Grid, rows: range, needs: Needs, budget: float, folder: Path) -> Block:
