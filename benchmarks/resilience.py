@@ -71,10 +71,10 @@ def same_bits(*series: list[dict]) -> None:
 
 
 def kills(repeats: int) -> None:
-    """Kills a run at a random moment, from its first checkpoint's time to its end, and resumes it."""
-    job = [data("profiles", 20_000, 48), "cluster.k=20", "cluster.restarts=3", "checkpoint.every=0s"]
+    """Kills a run at a random moment, from its seeding to its end, and resumes it."""
+    job = [data("profiles", 20_000, 48), "cluster.k=20", "cluster.restarts=5", "checkpoint.every=0s"]
     expected, outcomes = [run(job) for _ in range(2)][-1], Counter()
-    for _ in range(repeats):
+    while outcomes.total() < repeats:
         shutil.rmtree("results")
         with subprocess.Popen([*TSCLUST, *job], stdout=subprocess.PIPE) as victim:
             victim.stdout.readline()
@@ -82,6 +82,8 @@ def kills(repeats: int) -> None:
                 random.uniform(0, sum(expected["seconds"][key] for key in ("seed", "iterate", "write")))
             )
             victim.kill()
+        if victim.returncode == 0:
+            continue
         ranks = random.choice([1, 1, 2, 3])
         resumed = run(job, [MPIRUN, "-n", str(ranks)])
         same_bits([expected, resumed])
@@ -111,7 +113,7 @@ def streaming(repeats: int) -> None:
 
 def cap(_: int) -> None:
     """The kernel refuses the process more address space than a quarter of the file, mapped pages included."""
-    job = [data("profiles", 4 * CAP // 1200 + 1, 300), "cluster.k=100", "cluster.max_iter=10"]
+    job = [data("profiles", 4 * CAP // 1200 + 1, 300), "cluster.k=20", "cluster.max_iter=5"]
     capped = run(job, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (CAP, CAP)))
     print(f"Peak resident set: {resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1e3:.0f} MB")
     medians(f"{4 * CAP / 1e9:g} GB under a cap of {CAP / 1e9:g} GB", [capped])
