@@ -51,11 +51,18 @@ def highest_members(
     return highest.T, np.where(highest > -np.inf, positions, -1).T
 
 
+def _greatest(amounts: Array, labels: Array, k: int, group: Group) -> Array:
+    """Each cluster's, or zero. Collective."""
+    greatest = np.zeros((k, 1))
+    _note_highest(amounts, labels, greatest, np.zeros((k, 1), np.int64))
+    return group.allreduce(greatest, "max")[:, 0]
+
+
 def cluster_sums(amounts: Array, labels: Array, k: int, group: Group) -> Array:
     """Of amounts that are not negative, the same on any ranks. Collective."""
-    greatest = highest_members(amounts, labels, (k, 1), 0, group)[0][:, 0]
+    greatest = _greatest(amounts, labels, k, group)
     scales, sums = (
-        np.ldexp(1.0, 2 * LIMB_BITS - np.frexp(greatest.clip(1e-200))[1]),
+        np.ldexp(1.0, 2 * LIMB_BITS - np.frexp(np.maximum(greatest, 1e-200))[1]),
         np.zeros((2, k), np.int64),
     )
     _add_by_label(amounts, labels, scales, sums)
@@ -65,10 +72,11 @@ def cluster_sums(amounts: Array, labels: Array, k: int, group: Group) -> Array:
 
 def cluster_reach(labels: Array, distances: Array, counts: Array, group: Group) -> Array:
     """(k, 2): the mean and the greatest distance within each cluster. Collective."""
-    greatest = highest_members(distances, labels, (len(counts), 1), 0, group)[0][:, 0]
-    return np.stack(
-        [cluster_sums(distances, labels, len(counts), group) / counts.clip(1), greatest.clip(0)], axis=1
-    )
+    greatest = _greatest(distances, labels, len(counts), group)
+    reach = np.empty((len(counts), 2))
+    reach[:, 0] = cluster_sums(distances, labels, len(counts), group) / np.maximum(counts, 1)
+    reach[:, 1] = greatest
+    return reach
 
 
 def notable_members(labels: Array, distances: Array, k: int, first: int, group: Group) -> Array:

@@ -42,5 +42,6 @@ class Members:
 
     def relabel(self, labels: Array) -> Moves:
         """The moves are overwritten by the next call."""
+        rows, sources, targets = self._moves
         moved = _relabel(self.labels, labels, self._weights, self.counts, self._moves)
-        return Moves(*(part[:moved] for part in self._moves))
+        return Moves(rows[:moved], sources[:moved], targets[:moved])

@@ -24,14 +24,14 @@ class _Lottery:
         self._block, group = block, block.grid.samples
         heaviest = group.allreduce(np.array([masses.max(initial=0.0)]), "max")[0]
         self.scale = 2.0 ** min(62 - block.samples.bit_length() - math.frexp(heaviest)[1], 1000)
-        self._ends = np.cumsum((masses * self.scale).astype(np.int64))
+        self._ends = np.add.accumulate((masses * self.scale).astype(np.int64))
         totals = group.allgather(int(self._ends[-1]) if len(masses) else 0)
         self._first, self._held, self.tickets = sum(totals[: group.rank]), totals[group.rank], sum(totals)
 
     def draw(self, count: int, random: np.random.Generator) -> Array:
         """With replacement."""
         tickets = random.integers(self.tickets, size=count) - self._first
-        rows = np.searchsorted(self._ends, tickets, "right") + self._block.rows.start
+        rows = self._ends.searchsorted(tickets, "right") + self._block.rows.start
         return self._block.grid.samples.allreduce(rows * ((tickets >= 0) & (tickets < self._held)))
 
 
@@ -91,13 +91,40 @@ def _sample(block: Block, masses: Array, size: int, random: np.random.Generator)
 
 
 @kernel
-def _gains(table: Array, trials: Array, costs: Array, scales: Array, gains: Array) -> None:
-    """By how many tickets each trial centroid would lower the inertia."""
+def _hold_trials(
+    table: Array,
+    current: Array,
+    hurdles: Array,
+    costs: Array,
+    scales: Array,
+    start: int,
+    trials: Array,
+    gains: Array,
+) -> bool:
+    """List the next proposals from `start` that clear their hurdles, and by how many tickets each would
+    lower the inertia. Returns whether there were enough of them."""
     for index in range(len(trials)):
-        offered, gain = table[trials[index]], 0
+        while start < len(hurdles) and current[start] < hurdles[start]:
+            start += 1
+        if start == len(hurdles):
+            return False
+        offered, gain = table[start], 0
         for row in range(len(costs)):
             gain += int(max(costs[row] - offered[row], 0.0) * scales[row])
-        gains[index] = gain
+        trials[index], gains[index] = start, gain
+        start += 1
+    return True
+
+
+@kernel
+def _among_proposals(table: Array, costs: Array, rows: Array, among: Array) -> None:
+    """Note the costs of the proposals that are local `rows`: to every proposal, then so far."""
+    for index, row in enumerate(rows):
+        if 0 <= row < len(costs):
+            table[index, row] = 0  # even where a proposal had to be stretched to become a centroid
+            for other in range(len(rows)):
+                among[other, index] = table[other, row] * (rows[other] != row)
+            among[-1, index] = costs[row]
 
 
 def _greedy(metric: Metric, k: int, random: np.random.Generator) -> tuple[Array, float]:
@@ -109,6 +136,7 @@ def _greedy(metric: Metric, k: int, random: np.random.Generator) -> tuple[Array,
     """
     block, group = metric.block, metric.block.grid.samples
     trial_count = 2 + int(math.log(k))
+    trials, gains = np.empty(trial_count, np.int64), np.empty(trial_count, np.int64)
     weights = block.weighted(np.ones(block.count))
     centroids = list(metric.as_centroids(block.gather(_Lottery(block, weights).draw(1, random))))
     costs = metric.costs(centroids[0][None], np.zeros(block.count, np.int32))
@@ -117,19 +145,15 @@ def _greedy(metric: Metric, k: int, random: np.random.Generator) -> tuple[Array,
         positions = lottery.draw(min(trial_count * steps, MOST_PROPOSALS), random)
         proposals = metric.as_centroids(block.gather(positions))
         table = metric.table(proposals, slice(None), costs)
-        held, rows = block.locate(positions)
-        table[held, rows] = 0  # even where a proposal had to be stretched to become a centroid
-        among = np.zeros((len(positions) + 1, len(positions)))  # their costs to one another, then so far
-        among[:, held] = np.vstack([table[:, rows], costs[rows]])
+        among = np.zeros((len(positions) + 1, len(positions)))
+        _among_proposals(table, costs, positions - block.rows.start, among)
         current = group.allreduce(among)[-1]
         hurdles, scales = current * random.random(len(positions)), weights * lottery.scale
-        gains, start = np.empty(trial_count, np.int64), 0
-        while len(centroids) < k:
-            trials = start + np.flatnonzero(current[start:] >= hurdles[start:])[:trial_count]
-            if len(trials) < trial_count:
-                break
-            _gains(table, trials, costs, scales, gains)
-            best, start = trials[group.allreduce(gains).argmax()], trials[-1] + 1
+        start = 0
+        while len(centroids) < k and _hold_trials(
+            table, current, hurdles, costs, scales, start, trials, gains
+        ):
+            best, start = trials[group.allreduce(gains).argmax()], int(trials[-1]) + 1
             centroids.append(proposals[best])
             np.minimum(costs, table[best], out=costs)
             np.minimum(current, among[best], out=current)

@@ -96,13 +96,13 @@ def survey(block: Block, place: Place) -> Survey:
     grid.attributes.allreduce(hashes)
 
     heaviest, lightest = check_weights(block, place)
-    extremes = np.stack([largest.max(axis=0), -smallest.min(axis=0)])[:, :columns].astype(np.float64)
+    extremes = np.array([largest.max(axis=0)[:columns], -smallest.min(axis=0)[:columns]], np.float64)
     extremes = block.join_columns(grid.samples.allreduce(extremes, "max"))
-    if extremes[0].max() > LARGEST:
+    if (greatest := extremes[0].max()) > LARGEST:
         row, column = first_where(block, lambda values: np.abs(values, dtype=np.float64) > LARGEST)
         value = block.gather(np.array([row]))[0, column]
         raise UserError(f"{place(row, column)} is {value:g}. Values must be finite and within ±{LARGEST:g}.")
-    if 0 < extremes[0].max() < 1 / LARGEST:
+    if 0 < greatest < 1 / LARGEST:
         raise UserError(f"Every value is under {1 / LARGEST:g}, too small to square. Multiply the data.")
 
     digest = digest_of(hashes, block.weights, block.rows, grid.samples)

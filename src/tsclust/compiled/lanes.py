@@ -4,6 +4,7 @@ An `index` counts elements from the start of a C-contiguous array, whatever its 
 checked. A `width` is a constant. Where lanes are expected, a scalar stands for itself in every lane.
 """
 
+import ctypes
 import inspect
 import itertools
 import math
@@ -28,10 +29,8 @@ _INT32 = ir.IntType(32)
 
 def aligned(shape: tuple[int, ...], dtype: Any) -> Array:
     """Zeros that start on a cache line, so that no vector straddles two."""
-    size = math.prod(shape) * np.dtype(dtype).itemsize
-    raw = np.zeros(size + 64, np.uint8)
-    start = -raw.ctypes.data % 64
-    return raw[start : start + size].view(dtype).reshape(shape)
+    raw = np.zeros(math.prod(shape) + 64, dtype)
+    return np.ndarray(shape, dtype, raw, -ctypes.addressof(ctypes.c_char.from_buffer(raw.data)) % 64)
 
 
 def padded(count: int, width: int) -> int:

@@ -38,7 +38,6 @@ class Mean(Averager):
             size, masses = self._sums.digits.size, totals.counts
             if self._block.weights is not None:
                 masses = self._masses.totals(totals.statistics[size:])[:, 0]
-            means = self._sums.totals(totals.statistics[:size])
-            means /= np.where(masses > 0, masses, 1)[:, None]
+            means = self._sums.totals(totals.statistics[:size], masses)
             self._last = totals, self._block.join_columns(means), masses
         return self._last[1:]

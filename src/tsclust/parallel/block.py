@@ -74,7 +74,7 @@ class Block:
             yield slice(0, len(rows)), rows, self.take(rows), np.arange(len(rows), dtype=rows.dtype)
             return
         for held, values in self.chunks():
-            part = slice(*np.searchsorted(rows, np.array([held.start, held.stop], rows.dtype)))
+            part = slice(*rows.searchsorted(np.array([held.start, held.stop], rows.dtype)).tolist())
             yield part, held, values, rows[part] - held.start
 
     def take(self, rows: Array) -> Array:

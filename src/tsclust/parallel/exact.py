@@ -17,6 +17,7 @@ DIGIT_BITS = 24  # leaves room for 2**39 terms in an int64
 DIGITS = 2048 // DIGIT_BITS + 4
 GUARD_BITS = 36
 MOST_LIMBS = 8
+_NO_DIVISORS = np.empty(0)
 
 
 @kernel
@@ -43,7 +44,7 @@ def to_digits(values: Array) -> Array:
 
 def from_digits(digits: Array) -> float:
     """The nearest float64."""
-    places = np.flatnonzero(digits).tolist()
+    places = digits.nonzero()[0].tolist()
     return sum(int(digits[place]) << (DIGIT_BITS * place) for place in places) / 2**1075
 
 
@@ -82,6 +83,17 @@ def _move_rows(
                 if source >= 0:
                     index = (source * limbs + place) * stride + column
                     store(sums, index, load(sums, index, WIDTH) - whole)
+
+
+@kernel
+def _join_limbs(digits: Array, scales: Array, limb: float, divisors: Array, totals: Array) -> None:
+    for group in range(len(digits)):
+        row, divisor = totals[group], divisors[group] if len(divisors) and divisors[group] > 0 else 1
+        for place in range(digits.shape[1] - 1, -1, -1):
+            for column in range(len(row)):
+                row[column] = row[column] * (1 / limb) + digits[group, place, column]
+        for column in range(len(row)):
+            row[column] = row[column] / scales[column] / divisor
 
 
 def limbs_needed(largest: Array, smallest: Array, terms: int) -> int:
@@ -141,12 +153,8 @@ class GroupSums:
             if worker:
                 self.digits += digits
 
-    def totals(self, digits: Array) -> Array:
-        """Merged digits, in any shape, as (groups, columns) float64."""
-        limbs = digits.reshape(self.digits.shape)[:, :, : self._columns]
-        totals = limbs[:, -1].astype(np.float64)
-        for place in reversed(range(limbs.shape[1] - 1)):
-            totals *= 1 / self.limb
-            totals += limbs[:, place]
-        totals *= 1 / self.scales[: self._columns]
+    def totals(self, digits: Array, divisors: Array = _NO_DIVISORS) -> Array:
+        """Merged digits, in any shape, as (groups, columns) float64, over the groups' divisors above zero."""
+        totals = np.zeros((len(self.digits), self._columns))
+        _join_limbs(digits.reshape(self.digits.shape), self.scales, self.limb, divisors, totals)
         return totals

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 
 from tsclust.parallel.group import Group
@@ -45,12 +45,15 @@ class Team:
 
     def __init__(self, size: int) -> None:
         self.size = size
-        self._pool = ThreadPoolExecutor(size - 1, "tsclust") if size > 1 else None
         self._is_busy = False
+
+    @cached_property
+    def _pool(self) -> ThreadPoolExecutor:
+        return ThreadPoolExecutor(self.size - 1, "tsclust")
 
     def close(self) -> None:
         """End the other threads."""
-        if self._pool:
+        if "_pool" in vars(self):
             self._pool.shutdown()
 
     def spread(
@@ -62,7 +65,7 @@ class Team:
         below `size`. A call made from within a piece runs whole on its thread, as worker 0.
         """
         workers = min(self.size, int(count * cost / SMALLEST_PIECE), -(-count // multiple))
-        if self._pool is None or workers < 2 or self._is_busy:
+        if workers < 2 or self._is_busy:
             if count:
                 work(0, 0, count)
             return

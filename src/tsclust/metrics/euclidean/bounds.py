@@ -32,6 +32,7 @@ from tsclust.compiled.lanes import (
     transpose,
     where,
 )
+from tsclust.metrics.euclidean.distance import distance_between
 from tsclust.metrics.euclidean.products import STRIP, TILE, Tile
 
 SLACK = 2e-6
@@ -50,7 +51,7 @@ class Bounds(NamedTuple):
     expiry: Array  # float64, on the clock of the row's cluster
 
     def of(self, rows: slice) -> "Bounds":
-        return Bounds(*(array[rows] for array in self))
+        return Bounds(self.labels[rows], self.gaps[rows], self.epochs[rows], self.expiry[rows])
 
 
 class Drift(NamedTuple):
@@ -61,21 +62,30 @@ class Drift(NamedTuple):
     clocks: Array  # (k,) float64: no gap of the cluster's rows has shrunk more, in all
     epoch: int
 
-    def advanced(self, steps: Array) -> "Drift":
-        """The next epoch, in which each centroid has moved by `steps`."""
-        k, slots, epoch = len(steps), self.slot_since.shape[1], self.epoch + 1
-        moved = np.zeros(padded(k, slots or 1), np.float32)
-        moved[:k] = steps * (1 + SLACK) + FLOOR
-        if slots:
-            for table, step in (
-                (self.since, moved[:k]),
-                (self.slot_since, moved.reshape(-1, slots).max(axis=0)),
-            ):
-                table[:epoch] += step
-                table[:epoch] *= 1 + SLACK
-        return Drift(
-            self.since, self.slot_since, (self.clocks + moved[:k] + moved.max()) * (1 + 1e-15), epoch
-        )
+    def advanced(self, before: Array, after: Array, unit: float) -> "Drift":
+        """The next epoch, once the centroids have moved. It takes over this one's arrays."""
+        _add_steps(before, after, unit, *self)
+        return Drift(self.since, self.slot_since, self.clocks, self.epoch + 1)
+
+
+@kernel
+def _add_steps(
+    before: Array, after: Array, unit: float, since: Array, slot_since: Array, clocks: Array, epoch: int
+) -> None:
+    # The last epoch's own entries start from zero, and so become the steps.
+    steps, slot_steps, longest = since[epoch], slot_since[epoch], np.float32(0)
+    for centroid in range(len(steps)):
+        steps[centroid] = distance_between(before, centroid, after, centroid) / unit * (1 + SLACK) + FLOOR
+        longest = max(longest, steps[centroid])
+        if len(slot_steps):
+            slot = centroid % len(slot_steps)
+            slot_steps[slot] = max(slot_steps[slot], steps[centroid])
+    for centroid in range(len(steps)):
+        clocks[centroid] = (clocks[centroid] + steps[centroid] + longest) * (1 + 1e-15)
+    for table in (since, slot_since):
+        for earlier in range(epoch if len(slot_steps) else 0):
+            for index in range(table.shape[1]):
+                table[earlier, index] = (table[earlier, index] + table[epoch, index]) * np.float32(1 + SLACK)
 
 
 def slot_count(k: int, columns: int, itemsize: int, spare_bytes: float) -> int:

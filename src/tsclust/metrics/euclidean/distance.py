@@ -4,10 +4,12 @@ Attribute j is added to running sum j mod 16, in order, and the 16 sums are then
 attribute split the running sums pass from rank to rank, so the additions, and the bits, are the same.
 """
 
+from functools import cached_property
+
 import numpy as np
 
 from tsclust.arrays import Array
-from tsclust.compiled.jit import kernel
+from tsclust.compiled.jit import inline, kernel
 from tsclust.compiled.lanes import aligned, convert, load, load_first, padded, prefetch, splat, store, total
 from tsclust.parallel.block import Block
 
@@ -41,14 +43,30 @@ def _pair_costs(
         costs[pair] = total(running)
 
 
+@inline
+def distance_between(first: Array, row: int, second: Array, other: int) -> float:
+    """Of two rows of C-contiguous float64 arrays: centroids, or the origin."""
+    width, running = first.shape[-1], splat(0, np.float64, WIDTH)
+    for column in range(0, width, WIDTH):
+        value = load_first(first, row * width + column, width - column, WIDTH)
+        difference = value - load_first(second, other * width + column, width - column, WIDTH)
+        running = running + difference * difference
+    return np.sqrt(total(running))
+
+
 class TrueDistance:
     """Squared distances from a block's rows to the given (k, width) centroids."""
 
     def __init__(self, block: Block, centroids: Array) -> None:
-        self._block = block
-        columns = len(block.columns)
-        self._centroids = aligned((len(centroids), padded(columns, WIDTH)), np.float64)
-        self._centroids[:, :columns] = centroids[:, block.own_columns]
+        self._block, self._given = block, centroids
+
+    @cached_property
+    def _centroids(self) -> Array:
+        """Made on demand: most assignments leave no pair to measure."""
+        columns = len(self._block.columns)
+        centroids = aligned((len(self._given), padded(columns, WIDTH)), np.float64)
+        centroids[:, :columns] = self._given[:, self._block.own_columns]
+        return centroids
 
     def measure(self, values: Array, rows: Array, clusters: Array) -> Array:
         """The costs of the pairs of `values[rows]` and `clusters`, both int32."""

@@ -7,10 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from tsclust.arrays import Array
+from tsclust.compiled.jit import kernel
 from tsclust.compiled.lanes import aligned, padded
 from tsclust.metrics.base import Averager, Contenders, Extent, Metric, Totals
 from tsclust.metrics.euclidean.bounds import EPOCHS, Bounds, Drift, find_due, no_bounds, slot_count
-from tsclust.metrics.euclidean.distance import TrueDistance
+from tsclust.metrics.euclidean.distance import TrueDistance, distance_between
 from tsclust.metrics.euclidean.nearest import LABEL, MULTIPLY, SCREEN, estimate, settle
 from tsclust.metrics.euclidean.priced import Prices, contend
 from tsclust.metrics.euclidean.products import PANEL, STRIP, TILE, Panels, Rows, Tile, make_panels
@@ -23,8 +24,30 @@ BATCH_PAIRS = 2**18
 _NO_BOUNDS, _NO_LIMITS = no_bounds(0, 0, 0), np.empty(0)
 
 
-def _norms(vectors: Array) -> Array:
-    return np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
+@kernel
+def _inertia(
+    means: Array, masses: Array, centroids: Array, origin: Array, scatter: float
+) -> tuple[float, float]:
+    """The scatter about the origin, less that of the means about it, plus that about the centroids.
+    And about how far rounding may have moved that."""
+    inertia, size, offset = scatter, scatter, 0.0
+    for value in origin:
+        offset += value * value
+    for cluster in range(len(means)):
+        reach, miss = (
+            distance_between(means, cluster, origin, 0),
+            distance_between(means, cluster, centroids, cluster),
+        )
+        inertia += masses[cluster] * (miss * miss - reach * reach)
+        size += masses[cluster] * reach * np.sqrt(offset)
+    return inertia, 1e-15 * size
+
+
+@kernel
+def _lower_entries(table: Array, first: int, rows: Array, clusters: Array, costs: Array) -> None:
+    for pair in range(len(costs)):
+        entry = clusters[pair], first + rows[pair]
+        table[entry] = min(table[entry], costs[pair])
 
 
 class _Carried(NamedTuple):
@@ -71,7 +94,9 @@ class Euclidean(Metric):
             def measure_all(scratch: _Scratch, start: int, stop: int) -> None:
                 step = scratch.pairs.shape[1] // k
                 for batch in (slice(row, min(row + step, stop)) for row in range(start, stop, step)):
-                    near, clusters = np.mgrid[batch, :k].astype(np.int32).reshape(2, -1)
+                    near, clusters = scratch.pairs[:, : (batch.stop - batch.start) * k]
+                    near.reshape(-1, k)[:] = np.arange(batch.start, batch.stop)[:, None]
+                    clusters.reshape(-1, k)[:] = np.arange(k)
                     costs = true.measure(values, near, clusters).reshape(-1, k).T
                     np.minimum(costs, own_limits[batch], out=part[:, batch])
 
@@ -84,8 +109,8 @@ class Euclidean(Metric):
                     for near, clusters in self._estimate(
                         SCREEN, samples, due, panels, *_NO_BOUNDS, own_limits, scratch
                     ):
-                        part[clusters, near] = np.minimum(
-                            true.measure(values, near, clusters), own_limits[near]
+                        _lower_entries(
+                            table, within.start, near, clusters, true.measure(values, near, clusters)
                         )
 
             self._spread(measure_all if panels is None else screen, len(values), k)
@@ -146,8 +171,8 @@ class Euclidean(Metric):
         drift: Drift,
         limits: Array,
         scratch: _Scratch,
-    ) -> Iterator[Array]:
-        """Multiply the due rows, take the next step with them, and yield the (2, pairs) that it lists."""
+    ) -> Iterator[tuple[Array, Array]]:
+        """Multiply the due rows, take the next step with them, and yield the rows and clusters it pairs."""
         given = panels, bounds, drift, limits
         if not self._multiply_shared(samples, due, panels, scratch):
             step |= MULTIPLY
@@ -155,44 +180,42 @@ class Euclidean(Metric):
             done, count = estimate(step, samples, due, *given, scratch.tile, scratch.products, scratch.pairs)
             due = due[done:]
             if count:
-                yield scratch.pairs[:, :count]
+                yield scratch.pairs[0, :count], scratch.pairs[1, :count]
 
     def _multiply_shared(self, samples: Rows, due: Array, panels: Panels, scratch: _Scratch) -> bool:
         """Whether ranks share the rows. If so, their merged products are now in the scratch."""
-        given, grid = (panels, *_NO_BOUNDS, _NO_LIMITS), self.block.grid
+        grid = self.block.grid
+        if grid.attributes.size == 1:
+            return False
+        given = panels, *_NO_BOUNDS, _NO_LIMITS
 
         def multiply(worker: int, start: int, stop: int) -> None:
             tile, products = self._scratch(worker, scratch.k).tile, scratch.products[start // TILE :]
             estimate(MULTIPLY, samples, due[start:stop], *given, tile, products, scratch.pairs)
 
-        if grid.attributes.size > 1:
-            grid.team.spread(multiply, len(due), len(samples.origin) * scratch.k / 8, TILE)
-            grid.attributes.allreduce(scratch.products[: padded(len(due), TILE) // TILE])
-        return grid.attributes.size > 1
+        grid.team.spread(multiply, len(due), len(samples.origin) * scratch.k / 8, TILE)
+        grid.attributes.allreduce(scratch.products[: padded(len(due), TILE) // TILE])
+        return True
 
     def _advance(self, centroids: Array) -> tuple[Panels, Bounds, Drift]:
         """Account for the centroids' move, or start afresh if the bounds cannot be carried."""
-        block, k, last = self.block, len(centroids), self._carried
+        block, k, last, centroids = self.block, len(centroids), self._carried, centroids.copy()
         panels = self._panels(centroids, last.unit if last else 0.0)
         if last and (len(last.centroids), last.unit) == (k, panels.unit) and last.drift.epoch + 1 < EPOCHS:
-            bounds, drift = last.bounds, last.drift.advanced(_norms(centroids - last.centroids) / panels.unit)
+            bounds, drift = last.bounds, last.drift.advanced(last.centroids, centroids, panels.unit)
         else:
             # Ranks that share rows must agree, though one may hold a column more.
             slots = slot_count(
                 k, block.width // block.grid.attributes.size, block.dtype.itemsize, block.spare_row_bytes
             )
             bounds, drift = no_bounds(block.count, k, slots)
-        self._carried = _Carried(centroids.copy(), panels.unit, bounds, drift)
+        self._carried = _Carried(centroids, panels.unit, bounds, drift)
         return panels, bounds, drift
 
     def _panels(self, centroids: Array, unit: float) -> Panels:
-        """Keeps the given unit if it is large enough, and not far too large."""
-        centred = centroids - self._origin
-        lengths = _norms(centred)
-        longest = max(float(lengths.max()), self._longest)
-        if not longest <= unit <= 1e6 * longest:
-            unit = 2 * longest
-        return make_panels(centred, lengths, self.block.own_columns, unit or 1.0)
+        return make_panels(
+            np.ascontiguousarray(centroids), self._origin, self.block.columns, self._longest, unit
+        )
 
     def _spread(self, work: Callable[[_Scratch, int, int], None], count: int, k: int) -> None:
         """Threads take runs of rows. Where ranks share rows, they divide each batch's arithmetic."""
@@ -248,9 +271,7 @@ class _EuclideanMean(Mean):
         self._origin, self._scatter = origin, scatter
 
     def inertia(self, centroids: Array, totals: Totals) -> float | None:
-        """The scatter about the origin, less that of the means about it, plus that about the centroids."""
-        means, masses = self._means_and_masses(totals)
-        reach, miss = _norms(means - self._origin), _norms(means - centroids)
-        inertia = self._scatter + float(np.sum(masses * (miss**2 - reach**2)))
-        rounding = 1e-15 * (self._scatter + float(np.sum(masses * reach) * _norms(self._origin[None])[0]))
+        inertia, rounding = _inertia(
+            *self._means_and_masses(totals), np.ascontiguousarray(centroids), self._origin, self._scatter
+        )
         return inertia if inertia > 1e8 * rounding else None

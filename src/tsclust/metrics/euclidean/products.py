@@ -16,7 +16,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tsclust.arrays import Array
-from tsclust.compiled.jit import HAS_AVX512, inline
+from tsclust.compiled.jit import HAS_AVX512, inline, kernel
 from tsclust.compiled.lanes import (
     SQUARE,
     Vector,
@@ -27,7 +27,6 @@ from tsclust.compiled.lanes import (
     load_first,
     load_many,
     multiply_add,
-    padded,
     prefetch,
     splat,
     store,
@@ -35,6 +34,7 @@ from tsclust.compiled.lanes import (
     transpose,
     where,
 )
+from tsclust.metrics.euclidean.distance import distance_between
 
 TILE = 32 if HAS_AVX512 else 16  # rows, one a lane, in two registers
 PANEL = 5  # centroids a pass: ten accumulators hide the multiplier's latency
@@ -79,17 +79,41 @@ class Tile(NamedTuple):
         return Tile(*map(aligned, shapes, (np.int16, np.int32, np.float32, np.int32, np.float32)))
 
 
-def make_panels(centred: Array, lengths: Array, columns: slice, unit: float) -> Panels:
-    """`centred` is (k, width): the centroids less the origin. `lengths` are their norms."""
-    k, width = centred.shape
-    own = centred[:, columns]
-    quantised = np.zeros((padded(k, PANEL), padded(own.shape[1], 2)), np.int16)
-    scales = LENGTH / np.where(lengths > 0, lengths, np.inf)
-    np.rint(own * scales[:, None], out=quantised[:k, : own.shape[1]], casting="unsafe")
-    pairs = quantised.view(np.int32).reshape(-1, PANEL, quantised.shape[1] // 2).transpose(0, 2, 1).copy()
-    scaled = (lengths / unit).astype(np.float32)
+@kernel
+def _quantise(
+    centroids: Array, origin: Array, columns: tuple[int, int], lengths: Array, pairs: Array
+) -> float:
+    """Fill `lengths`, and `pairs` as (panels, columns / 2, 2 x PANEL) int16. Returns the greatest length."""
+    longest = 0.0
+    for centroid in range(len(centroids)):
+        lengths[centroid] = length = distance_between(centroids, centroid, origin, 0)
+        longest, scale = max(longest, length), LENGTH / length if length > 0 else 0.0
+        panel, place = pairs[centroid // PANEL], np.uint64(centroid % PANEL * 2)
+        own, centre = centroids[centroid, columns[0] : columns[1]], origin[columns[0] : columns[1]]
+        for column in range(len(own)):
+            panel[column >> 1, place + np.uint64(column & 1)] = np.rint(
+                (own[column] - centre[column]) * scale
+            )
+    return longest
+
+
+@kernel
+def _in_units(lengths: Array, unit: float, scaled: Array, squares: Array) -> None:
+    for centroid in range(len(lengths)):
+        scaled[centroid] = lengths[centroid] / unit
+        squares[centroid] = scaled[centroid] * scaled[centroid] * np.float32(1 - ROUNDING)
+
+
+def make_panels(centroids: Array, origin: Array, columns: range, longest: float, unit: float) -> Panels:
+    """`longest` is among the rows. The given unit is kept if it is large enough, and not far too large."""
+    k, width = centroids.shape
+    pairs = np.zeros((-(-k // PANEL), -(-len(columns) // 2), 2 * PANEL), np.int16)
+    lengths, scaled, squares = np.empty(k), np.empty(k, np.float32), np.empty(k, np.float32)
+    longest = max(longest, _quantise(centroids, origin, (columns.start, columns.stop), lengths, pairs))
+    unit = (unit if longest <= unit <= 1e6 * longest else 2 * longest) or 1.0
+    _in_units(lengths, unit, scaled, squares)
     tilt = (math.sqrt(width) / 2 + 0.02) / LENGTH
-    return Panels(pairs, scaled, scaled * scaled * np.float32(1 - ROUNDING), unit, 2 * tilt + tilt**2)
+    return Panels(pairs.view(np.int32), scaled, squares, unit, 2 * tilt + tilt**2)
 
 
 @inline
