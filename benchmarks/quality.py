@@ -24,9 +24,9 @@ from tsclust.workloads import generate
 METRICS = ["euclidean", "dtw", "msm", "shape", "consensus"]
 PUBLISHED = ["euclidean", "kasba", "kshape"]
 GENERATED = [
-    ("profiles", 60_000, 300, 100),
+    ("profiles", 40_000, 100, 100),
     ("profiles", 100_000, 24, 10),
-    ("noise", 10_000, 300, 100),
+    ("noise", 5000, 300, 100),
     ("sines", 10_000, 500, 100),
     ("warped", 2000, 128, 10),
 ]
@@ -118,12 +118,13 @@ def sweep(arguments):
             metric, "planted: found", {groups: len(model.cluster_centers_) for groups, model in found.items()}
         )
         noise = KMeans(range(2, 13), **options).fit(generated("noise", 400, 64, arguments.seed))
-        print(
-            "  clear groups:",
-            sum(model.has_clear_groups_ for model in found.values()),
-            "of 10; in noise:",
-            noise.has_clear_groups_,
-        )
+        clear = sum(map(shows_groups, found.values()))
+        print(f"  clear groups in {clear} of {len(found)}; in noise: {shows_groups(noise)}", flush=True)
+
+
+def shows_groups(model):
+    scores = model.scores_[model.n_clusters_]
+    return scores["silhouette"] > scores["silhouette_by_chance"]
 
 
 def main():
