@@ -105,7 +105,7 @@ def test_the_python_interface(monkeypatch):
     cpu, matrix = tsclust.KMeans(3, n_init=1).fit(WALKS), tsclust.pairwise(WALKS[:9])
     monkeypatch.delattr(TrueDistance, "measure")
     gpu = tsclust.KMeans(3, n_init=1, device="gpu").fit(WALKS)
-    assert (gpu.cluster_centers_ == cpu.cluster_centers_).all() and (gpu.labels_ == cpu.labels_).all()
+    assert (gpu.cluster_centers_ == cpu.cluster_centers_).all() and (gpu.predict(WALKS) == cpu.labels_).all()
     assert (tsclust.pairwise(WALKS[:9], device="gpu") == matrix).all()
 
 
