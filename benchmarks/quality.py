@@ -92,9 +92,9 @@ def inertia(arguments):
         ]
         theirs, *ours = (np.mean([make(seed).fit(samples).inertia_ for seed in range(10)]) for make in models)
         excess.append(100 * (np.array(ours) / theirs - 1))
-        row(name, excess[-1], "+.2f")
-    row("mean", np.mean(excess, axis=0), "+.2f")
-    row("worst", np.max(excess, axis=0), "+.2f")
+        row(name, excess[-1], ".2f")
+    row("mean", np.mean(excess, axis=0), ".2f")
+    row("worst", np.max(excess, axis=0), ".2f")
 
 
 def sweep(arguments):

@@ -1,4 +1,4 @@
-"""Random mixes of settings either give the serial, resident, unbroken result, or are refused with a reason."""
+"""Random mixes of settings give the serial, resident, unbroken result, or are refused with a reason."""
 
 import argparse
 import itertools

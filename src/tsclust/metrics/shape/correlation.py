@@ -100,7 +100,7 @@ class Spectra:
 
     def __init__(self, units: Array, channels: int) -> None:
         self.units, self.channels = units, channels
-        self.is_flat: Array = ~units.any(axis=1)
+        self.is_flat = np.count_nonzero(units, axis=1) == 0
         series = units.astype(np.float32).reshape(len(units), -1, channels).transpose(0, 2, 1)
         self.size = fft.next_fast_len(2 * series.shape[2], real=True)
         self.transforms = fft.rfft(series, self.size)
