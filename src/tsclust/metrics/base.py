@@ -167,7 +167,8 @@ class Metric(ABC):
         self, centroids: Array, rows: Array, weights: Array, lowest: Array, highest: Array
     ) -> Contenders:
         """At least the centroids that can give a row its least weight x cost + price, for prices from
-        `lowest` to `highest`. `rows` are local, ascending and int32, and few enough for one table."""
+        `lowest` to `highest`. `rows` are local, ascending and int32, and few enough for one table.
+        A row has the same weight in every call."""
         if rows[-1] - rows[0] < len(rows):
             table = self.table(centroids, slice(int(rows[0]), int(rows[-1]) + 1))
         else:

@@ -17,6 +17,10 @@ class Limits(NamedTuple):
     least: Array
     most: Array
 
+    def missed_by(self, sizes: Array) -> int:
+        """How many samples would have to move, at least."""
+        return int(max((sizes - self.most).clip(0).sum(), (self.least - sizes).clip(0).sum()))
+
 
 def size_limits(settings: ClusterSettings, k: int, samples: int) -> Limits | None:
     """None if any sizes are allowed. Refuses limits that no assignment can meet."""

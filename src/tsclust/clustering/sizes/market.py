@@ -1,7 +1,7 @@
 """Finds prices for the clusters at which the samples' own choices meet the limits.
 
-A sample chooses the least weighted cost plus price. If the sizes are then allowed, with a positive price
-only on clusters that are full and a negative one only on those at their least, no assignment is cheaper.
+A sample chooses the least weighted cost plus price. If the sizes are then allowed, and only full clusters
+are dearer than some *base* price, and only those at their least are cheaper, no assignment is cheaper.
 
 A *round* lets each price move within a range. Most samples make the same choice at any such prices, and are
 only counted. The costs of the others are gathered, and every rank solves that small problem exactly. If the
@@ -15,23 +15,17 @@ from typing import NamedTuple
 import numpy as np
 
 from tsclust.arrays import Array
-from tsclust.clustering.sizes.flow import place
+from tsclust.clustering.sizes.flow import choose, place
 from tsclust.clustering.sizes.limits import Limits, size_limits
 from tsclust.clustering.sizes.lots import Lots, deal, merged, mix, undecided
+from tsclust.clustering.sizes.quote import Quote, C, CAP, F, G, H
 from tsclust.metrics.base import TABLE_ENTRIES, Metric
 from tsclust.parallel.block import BATCH_VALUES
 from tsclust.parallel.exact import exact_sum
 from tsclust.settings import ClusterSettings
 
-THINNING = 4  # each part of the samples has this many times fewer than the last
+THINNING = 4  # a part has one in so many of the samples, which makes its prices twice as uncertain
 SMALLEST_PART = 8  # samples a cluster
-
-
-class Quote(NamedTuple):
-    """Where a search for prices starts. Among equally cheap assignments, it decides which one is found."""
-
-    prices: Array  # (k,)
-    ranges: Array  # how far each may move, either way
 
 
 class _Buyers(NamedTuple):
@@ -40,6 +34,15 @@ class _Buyers(NamedTuple):
     rows: Array
     weights: Array
     idle: Array
+
+
+class _Round(NamedTuple):
+    """All ranks' lots and the sizes without them; this rank's rows in the lots, and their signatures."""
+
+    lots: Lots
+    fixed: Array
+    rows: Array
+    signatures: Array
 
 
 class Market:
@@ -57,7 +60,7 @@ class Market:
         if self._total(is_idle.sum()):
             # Weightless samples fill the room that the others leave, as near to a centroid as they can.
             self._buyers.append(_Buyers(rows[is_idle], np.ones(is_idle.sum()), rows[:0]))
-        self.quotes = self._following = quotes or tuple(Quote(np.zeros(k), np.zeros(k)) for _ in self._buyers)
+        self.quotes = self._following = quotes or (Quote.free(k),) * len(self._buyers)
         self._centroids = np.empty(0)
         self._labels = np.zeros(block.count, np.int32)
 
@@ -76,70 +79,50 @@ class Market:
         return self._labels
 
     def _clear(self, centroids: Array, buyers: _Buyers, limits: Limits, quote: Quote, stride: int) -> Quote:
-        """Label the buyers, which are one in `stride`."""
+        """Label the buyers, or just find their prices if they are a part, of one in `stride`."""
         k, count = len(centroids), self._total(len(buyers.rows) + len(buyers.idle))
-        start, growth, may_thin = quote, 2.0, count >= THINNING * SMALLEST_PART * k
+        chance = math.sqrt(count * k)  # about how many samples the prices of a part misplace
+        found = self._round(centroids, buyers, quote)
+        is_far = limits.missed_by(choose(found.lots, found.fixed, quote.prices)[1]) > F * chance
+        if is_far and count >= THINNING * SMALLEST_PART * k:
+            part, its_limits = self._thinned(buyers, limits, count, stride * THINNING)
+            quote = self._clear(centroids, part, its_limits, quote, stride * THINNING)
+            quote = Quote(quote.prices, quote.ranges / H)
+            found = self._round(centroids, buyers, quote)
+        start, failures = quote, 0
         while True:
-            prices, misplaced = self._round(centroids, buyers, limits, quote)
-            if not misplaced:
+            flows, prices, misplaced = place(found.lots, found.fixed, limits, quote.prices, *quote.bounds)
+            if misplaced <= (0 if stride == 1 else chance * G):
                 break
-            if may_thin and misplaced > 2 * math.sqrt(
-                count * k
-            ):  # more than a part's prices misplace by chance
-                part, part_limits = self._thinned(buyers, limits, count, stride * THINNING)
-                quote = self._clear(
-                    centroids, part, part_limits, Quote(prices, quote.ranges), stride * THINNING
-                )
-                start, may_thin = quote, False
-            elif quote.ranges.any():
-                ranges = np.maximum(quote.ranges, growth * np.abs(prices - quote.prices))
-                quote, growth = (
-                    Quote(prices, np.maximum(ranges, np.median(ranges[ranges > 0]) * growth / 2)),
-                    growth * 1.5,
-                )
+            if quote.ranges.any():
+                quote, failures = quote.widened(prices, failures), failures + 1
             else:
                 costs = self._metric.costs(centroids, self._labels)[buyers.rows] * buyers.weights
                 quote = Quote(prices, np.full(k, exact_sum(costs, self._group) / count / 16 or 1.0))
-        moves = prices - start.prices
-        if (limits.least == limits.most).all():  # then only differences of prices matter
-            prices, moves = prices - np.median(prices), moves - np.median(moves)
-        moves = np.abs(moves)
-        usual = np.quantile(moves[moves > 0], 0.75) if moves.any() else 0.0
-        return Quote(prices, 1.5 * (moves + usual))
+            found = self._round(centroids, buyers, quote)
+        if stride == 1:
+            self._labels[found.rows] = deal(found.lots, flows, found.signatures, self._group)
+        return quote.following(start, prices, len(flows), C * count, CAP * chance)
 
-    def _round(self, centroids: Array, buyers: _Buyers, limits: Limits, quote: Quote) -> tuple[Array, int]:
-        """The best prices within the quote's ranges, and by how many samples the sizes then miss."""
-        k, labels = len(centroids), self._labels
-        lowest, highest = quote.prices - quote.ranges, quote.prices + quote.ranges
-        fixed = np.zeros(k, np.int64)
+    def _round(self, centroids: Array, buyers: _Buyers, quote: Quote) -> _Round:
+        """Label the buyers whose choice is the same throughout the quote's ranges, and gather the others."""
+        k, bounds = len(centroids), quote.bounds
         step = max(64, min(TABLE_ENTRIES // k, BATCH_VALUES // self._metric.block.width))
-        parts, open_rows = [Lots.single(len(buyers.idle), k)], [buyers.idle[:0]]
-        signatures = [np.empty(0, np.uint64)]
+        fixed, parts = np.zeros(k, np.int64), [Lots.single(len(buyers.idle), k)]
+        open_rows, signatures = [np.empty(0, np.int32)], [np.empty(0, np.uint64)]
         for start in range(0, len(buyers.rows), step):
             rows, weights = buyers.rows[start : start + step], buyers.weights[start : start + step]
-            found = self._metric.contenders(centroids, rows, weights, lowest, highest)
-            places, lots = undecided(found, weights, lowest, highest)
-            labels[rows] = found.labels
+            found = self._metric.contenders(centroids, rows, weights, *bounds)
+            places, lots = undecided(found, weights, *bounds)
+            self._labels[rows] = found.labels
             fixed += np.bincount(found.labels, minlength=k) - np.bincount(found.labels[places], minlength=k)
-            parts.append(merged([lots]) if len(lots.costs) > 4 * step else lots)
+            parts.append(merged([lots]) if len(lots.costs) > 4 * step else lots)  # perhaps all duplicates
             open_rows.append(rows[places])
             signatures.append(lots.signatures)
         lots = merged(parts)
         if self._group.size > 1:
             lots = merged(self._group.allgather(lots))
-        flows, sizes, prices = place(
-            lots, self._group.allreduce(fixed), limits, quote.prices, lowest, highest
-        )
-        # A price that cannot be zero is right only for a cluster at that limit.
-        least, most = (
-            np.where(lowest > 0, limits.most, limits.least),
-            np.where(highest < 0, limits.least, limits.most),
-        )
-        misplaced = int(np.abs(sizes - sizes.clip(least, most)).sum())
-        if not misplaced:
-            labels[np.concatenate(open_rows)] = deal(lots, flows, np.concatenate(signatures), self._group)
-            prices[(limits.least < sizes) & (sizes < limits.most)] = 0  # they are, but for rounding
-        return prices, misplaced
+        return _Round(lots, self._group.allreduce(fixed), np.concatenate(open_rows), np.concatenate(signatures))
 
     def _thinned(self, buyers: _Buyers, limits: Limits, count: int, stride: int) -> tuple[_Buyers, Limits]:
         """The buyers whose global row hashes to a multiple of `stride`, and their part of the limits."""

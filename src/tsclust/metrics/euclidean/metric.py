@@ -13,7 +13,7 @@ from tsclust.metrics.base import Averager, Contenders, Extent, Metric, Totals
 from tsclust.metrics.euclidean.bounds import EPOCHS, Bounds, Drift, find_due, no_bounds, slot_count
 from tsclust.metrics.euclidean.distance import TrueDistance, distance_between
 from tsclust.metrics.euclidean.nearest import LABEL, MULTIPLY, SCREEN, estimate, settle
-from tsclust.metrics.euclidean.priced import Prices, contend
+from tsclust.metrics.euclidean.priced import Ledger, contend
 from tsclust.metrics.euclidean.products import PANEL, STRIP, TILE, Panels, Rows, Tile, make_panels
 from tsclust.metrics.mean import Mean
 from tsclust.parallel.block import Block
@@ -21,6 +21,8 @@ from tsclust.parallel.exact import exact_sum
 
 BATCH_ROWS = 16_384
 BATCH_PAIRS = 2**18
+CACHED_ROWS = 2048  # that are measured soon after they are estimated
+_NO_PAIRS = np.empty(0, np.int32), np.empty(0, np.int32), np.empty(0)
 _NO_BOUNDS, _NO_LIMITS = no_bounds(0, 0, 0), np.empty(0)
 
 
@@ -72,6 +74,7 @@ class _Scratch:
 
 class Euclidean(Metric):
     _carried: _Carried | None = None
+    _ledger: Ledger | None = None
 
     def costs(self, centroids: Array, labels: Array) -> Array:
         return TrueDistance(self.block, centroids).to_labels(labels)
@@ -121,27 +124,37 @@ class Euclidean(Metric):
     ) -> Contenders:
         if not self.prune:
             return super().contenders(centroids, rows, weights, lowest, highest)
+        if self._ledger is None or len(self._ledger.centroids) != len(centroids):
+            self._carried, self._ledger = None, Ledger(self.block.count, centroids)
+        ledger, found = self._ledger, [_NO_PAIRS]
+        ledger.advance(centroids, lowest, highest)
         true, panels = TrueDistance(self.block, centroids), self._panels(centroids, 0.0)
-        labels, found = np.empty(len(rows), np.int32), []
+        places = ledger.due(rows, weights)
+        due_rows, due_weights = rows[places], weights[places]
         for chunk, values in self.block.chunks(slice(int(rows[0]), int(rows[-1]) + 1)):
-            samples = Rows(values, self._norms[chunk], self._own_origin)
-            first, last = np.searchsorted(rows, (chunk.start, chunk.stop)).tolist()
-            places = np.empty(len(values), np.int32)
-            places[rows[first:last] - chunk.start] = np.arange(first, last)
+            samples, leads = Rows(values, self._norms[chunk], self._own_origin), ledger.leads.of(chunk)
+            first, last = np.searchsorted(due_rows, (chunk.start, chunk.stop)).tolist()
 
             def work(scratch: _Scratch, start: int, stop: int) -> None:
+                given = panels, ledger.prices, leads, scratch.tile, np.zeros(2 * TILE), scratch.products
                 while start < stop:
-                    part = slice(first + start, first + min(stop, start + min(len(scratch.due), 2048)))
-                    due = rows[part] - chunk.start
-                    given = weights[part], panels, Prices(lowest, highest), scratch.tile, scratch.products
+                    part = slice(
+                        first + start, first + min(stop, start + len(scratch.due), start + CACHED_ROWS)
+                    )
+                    due = due_rows[part] - chunk.start
                     is_multiplied = self._multiply_shared(samples, due, panels, scratch)
-                    done, count = contend(samples, due, *given, is_multiplied, labels[part], scratch.pairs)
+                    done, count = contend(
+                        samples, due, due_weights[part], *given, is_multiplied, scratch.pairs
+                    )
                     near, clusters = scratch.pairs[:, :count]
-                    found.append((places[near], clusters.copy(), true.measure(values, near, clusters)))
-                    start += done
+                    costs, start = true.measure(values, near, clusters), start + done
+                    found.append((near + chunk.start, clusters.copy(), costs))
 
             self._spread(work, last - first, len(centroids))
-        return Contenders(labels, *map(np.concatenate, zip(*found, strict=True)))
+        near, clusters, costs = map(np.concatenate, zip(*found, strict=True))
+        place_of = np.empty(rows[-1] + 1 - rows[0], np.int32)
+        place_of[due_rows - rows[0]] = places
+        return Contenders(ledger.leads.labels[rows], place_of[near - rows[0]], clusters, costs)
 
     def _assign_pruned(self, centroids: Array) -> Array:
         true = TrueDistance(self.block, centroids)
