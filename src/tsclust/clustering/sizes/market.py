@@ -18,14 +18,16 @@ from tsclust.arrays import Array
 from tsclust.clustering.sizes.flow import choose, place
 from tsclust.clustering.sizes.limits import Limits, size_limits
 from tsclust.clustering.sizes.lots import Lots, deal, merged, mix, undecided
-from tsclust.clustering.sizes.quote import Quote, C, CAP, F, G, H
+from tsclust.clustering.sizes.quote import Quote
 from tsclust.metrics.base import TABLE_ENTRIES, Metric
 from tsclust.parallel.block import BATCH_VALUES
-from tsclust.parallel.exact import exact_sum
 from tsclust.settings import ClusterSettings
 
-THINNING = 4  # a part has one in so many of the samples, which makes its prices twice as uncertain
+THINNING = 4  # a part has one in so many of the samples
 SMALLEST_PART = 8  # samples a cluster
+FEW_OFFERS = 0.03  # a sample: they cost less than another round would
+# These are in units of sqrt(samples x k), which is about how many samples the prices of a part misplace.
+FAR, NEAR, MANY_OFFERS = 2, 0.05, 50
 
 
 class _Buyers(NamedTuple):
@@ -43,6 +45,11 @@ class _Round(NamedTuple):
     fixed: Array
     rows: Array
     signatures: Array
+
+    def missed(self, limits: Limits, prices: Array) -> int:
+        """How many samples must move, at these prices, apart from duplicates, which move in bulk."""
+        _, sizes = choose(self.lots, self.fixed, prices)
+        return limits.missed_by(sizes) - int((self.lots.amounts - 1).sum())
 
 
 class Market:
@@ -81,28 +88,24 @@ class Market:
     def _clear(self, centroids: Array, buyers: _Buyers, limits: Limits, quote: Quote, stride: int) -> Quote:
         """Label the buyers, or just find their prices if they are a part, of one in `stride`."""
         k, count = len(centroids), self._total(len(buyers.rows) + len(buyers.idle))
-        chance = math.sqrt(count * k)  # about how many samples the prices of a part misplace
-        found = self._round(centroids, buyers, quote)
-        is_far = limits.missed_by(choose(found.lots, found.fixed, quote.prices)[1]) > F * chance
-        if is_far and count >= THINNING * SMALLEST_PART * k:
-            part, its_limits = self._thinned(buyers, limits, count, stride * THINNING)
-            quote = self._clear(centroids, part, its_limits, quote, stride * THINNING)
-            quote = Quote(quote.prices, quote.ranges / H)
-            found = self._round(centroids, buyers, quote)
-        start, failures = quote, 0
+        unit, may_thin = math.sqrt(count * k), count >= THINNING * SMALLEST_PART * k
+        start, misplaced, failures = quote, 0, 0
         while True:
-            flows, prices, misplaced = place(found.lots, found.fixed, limits, quote.prices, *quote.bounds)
-            if misplaced <= (0 if stride == 1 else chance * G):
-                break
-            if quote.ranges.any():
-                quote, failures = quote.widened(prices, failures), failures + 1
-            else:
-                costs = self._metric.costs(centroids, self._labels)[buyers.rows] * buyers.weights
-                quote = Quote(prices, np.full(k, exact_sum(costs, self._group) / count / 16 or 1.0))
             found = self._round(centroids, buyers, quote)
+            if may_thin and max(misplaced, found.missed(limits, quote.prices)) > FAR * unit:
+                part, its_limits = self._thinned(buyers, limits, count, stride * THINNING)
+                prices, ranges = self._clear(centroids, part, its_limits, quote, stride * THINNING)
+                start = quote = Quote(prices, ranges / math.sqrt(THINNING))
+                may_thin = False
+                continue
+            flows, prices, misplaced = place(found.lots, found.fixed, limits, quote.prices, *quote.bounds)
+            if misplaced <= (0 if stride == 1 else NEAR * unit):
+                break
+            least = quote.usual_range or self._usual_cost(centroids, buyers) / 16
+            quote, failures = quote.widened(prices, failures, least), failures + 1
         if stride == 1:
             self._labels[found.rows] = deal(found.lots, flows, found.signatures, self._group)
-        return quote.following(start, prices, len(flows), C * count, CAP * chance)
+        return quote.following(start, prices, len(flows), FEW_OFFERS * count, MANY_OFFERS * unit)
 
     def _round(self, centroids: Array, buyers: _Buyers, quote: Quote) -> _Round:
         """Label the buyers whose choice is the same throughout the quote's ranges, and gather the others."""
@@ -122,7 +125,9 @@ class Market:
         lots = merged(parts)
         if self._group.size > 1:
             lots = merged(self._group.allgather(lots))
-        return _Round(lots, self._group.allreduce(fixed), np.concatenate(open_rows), np.concatenate(signatures))
+        return _Round(
+            lots, self._group.allreduce(fixed), np.concatenate(open_rows), np.concatenate(signatures)
+        )
 
     def _thinned(self, buyers: _Buyers, limits: Limits, count: int, stride: int) -> tuple[_Buyers, Limits]:
         """The buyers whose global row hashes to a multiple of `stride`, and their part of the limits."""
@@ -133,6 +138,12 @@ class Market:
         part = self._total(kept.sum() + idle.sum())
         thinned = _Buyers(buyers.rows[kept], buyers.weights[kept], buyers.idle[idle])
         return thinned, Limits(limits.least * part // count, -(-limits.most * part // count))
+
+    def _usual_cost(self, centroids: Array, buyers: _Buyers) -> float:
+        """About the geometric mean of the buyers' costs above zero."""
+        costs = self._metric.costs(centroids, self._labels)[buyers.rows] * buyers.weights
+        exponents = np.frexp(costs[costs > 0])[1]
+        return 2.0 ** (self._total(int(exponents.sum())) // max(1, self._total(len(exponents))))
 
     def _total(self, count: int) -> int:
         return int(self._group.allreduce(np.array([count]))[0])

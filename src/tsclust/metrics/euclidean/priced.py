@@ -2,8 +2,8 @@
 
 A row with one contender gets a *lead*: how much less it costs there, at the highest price, than S, its
 least cost elsewhere at the lowest prices. It is not estimated again until that may have run out. A centroid
-that moves by e changes a cost w d^2 by at most w (2 d e + e^2), and for the costs that matter 2 w d is at most
-2 sqrt(w (S - the least price)): the row's *slope*.
+that moves by e changes a cost w d^2 by at most w (2 d e + e^2), and for the costs that matter 2 w d is at
+most 2 sqrt(w (S - the least price)): the row's *slope*.
 """
 
 from typing import NamedTuple
