@@ -18,6 +18,7 @@ import subprocess
 import sys
 import time
 from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 
 import h5py
@@ -72,17 +73,19 @@ def same_bits(*series: list[dict]) -> None:
 
 def kills(repeats: int) -> None:
     """Kills a run at a random moment, from its seeding to its end, and resumes it."""
-    job = [data("profiles", 20_000, 48), "cluster.k=20", "cluster.restarts=5", "checkpoint.every=0s"]
-    expected, outcomes = [run(job) for _ in range(2)][-1], Counter()
+    job = [data("profiles", 20_000, 48), "cluster.k=20", "cluster.restarts=3", "checkpoint.every=10ms"]
+    expected, outcomes = run(job), Counter()
+    span = expected["seconds"]["total"]
     while outcomes.total() < repeats:
         shutil.rmtree("results")
         with subprocess.Popen([*TSCLUST, *job], stdout=subprocess.PIPE) as victim:
             victim.stdout.readline()
-            time.sleep(
-                random.uniform(0, sum(expected["seconds"][key] for key in ("seed", "iterate", "write")))
-            )
+            started = time.perf_counter()
+            with suppress(subprocess.TimeoutExpired):
+                victim.wait(random.uniform(0, span))
             victim.kill()
-        if victim.returncode == 0:
+        if Path("results/result.h5").exists() and not Path("results/checkpoint.h5").exists():  # too late
+            span = time.perf_counter() - started
             continue
         ranks = random.choice([1, 1, 2, 3])
         resumed = run(job, [MPIRUN, "-n", str(ranks)])

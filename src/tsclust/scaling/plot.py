@@ -18,6 +18,7 @@ COLOURS = {
     "seed": "#56b4e9",
     "iterate: compute": BLUE,
     "iterate: waiting": "#d55e00",
+    "score": "#e69f00",
     "write": "#cc79a7",
 }
 
@@ -55,7 +56,7 @@ def _stack(axes: Axes, points: list[Point]) -> None:
         axes.bar([str(point.size) for point in points], heights, 0.6, below, color=colour, label=part)
         below = below + heights
     axes.set(title="Time by phase", ylabel="seconds", ylim=(0, 1.3 * below.max()))
-    axes.legend(frameon=False, fontsize="small", ncols=2, loc="upper right")
+    axes.legend(frameon=False, fontsize="small", ncols=3, loc="upper right")
 
 
 def _curve(
