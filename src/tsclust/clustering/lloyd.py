@@ -108,7 +108,7 @@ class Lloyd:
 
     def _updated(self, state: State, totals: Totals) -> Array:
         centroids = state.centroids
-        if not totals.counts.all():
+        if np.count_nonzero(totals.counts) < len(centroids):
             centroids, labels = self._refilled(centroids, totals.counts)
             _, totals = self._merge(centroids, labels)
         for _ in range(self._averager.passes(state.iterations) - 1):
@@ -120,9 +120,10 @@ class Lloyd:
         """Adopt the labels. One Allreduce merges the reassignment total, the counts and the statistics."""
         moves = self._members.relabel(labels)
         statistics = self._averager.statistics(centroids, self.labels, moves)
-        merged = np.concatenate([[len(moves.rows)], self._members.counts, statistics])
+        merged, end = np.empty(1 + len(centroids) + len(statistics), np.int64), 1 + len(centroids)
+        merged[0], merged[1:end], merged[end:] = len(moves.rows), self._members.counts, statistics
         self._grid.samples.allreduce(merged)
-        return int(merged[0]), Totals(merged[1 : 1 + len(centroids)], merged[1 + len(centroids) :])
+        return int(merged[0]), Totals(merged[1:end], merged[end:])
 
     def _refilled(self, centroids: Array, counts: Array) -> tuple[Array, Array]:
         """Centroids and labels once each empty cluster has taken a farthest sample, but no cluster's last."""

@@ -12,7 +12,7 @@ WIDTH = 32
 
 
 @kernel
-def _relabel(labels: Array, new: Array, weights: Array, counts: Array, moves: Moves) -> int:
+def _relabel(labels: Array, new: Array, weights: Array, counts: Array, moves: Array) -> int:
     moved = 0
     for first in range(0, len(labels), WIDTH):
         left = len(labels) - first
@@ -21,7 +21,7 @@ def _relabel(labels: Array, new: Array, weights: Array, counts: Array, moves: Mo
         while changed:
             row = first + lowest_bit(changed)
             source, target = labels[row], new[row]
-            moves.rows[moved], moves.sources[moved], moves.targets[moved] = row, source, target
+            moves[0, moved], moves[1, moved], moves[2, moved] = row, source, target
             if len(weights) == 0 or weights[row] > 0:
                 counts[target] += 1
                 counts[source] -= source >= 0
@@ -38,10 +38,9 @@ class Members:
         self.labels = np.full(block.count, -1, np.int32)
         self.counts = np.zeros(k, np.int64)
         self._weights = np.empty(0) if block.weights is None else block.weights
-        self._moves = Moves(*np.empty((3, block.count), np.int32))
+        self._moves = np.empty((3, block.count), np.int32)
 
     def relabel(self, labels: Array) -> Moves:
         """The moves are overwritten by the next call."""
-        rows, sources, targets = self._moves
         moved = _relabel(self.labels, labels, self._weights, self.counts, self._moves)
-        return Moves(rows[:moved], sources[:moved], targets[:moved])
+        return Moves(self._moves[0, :moved], self._moves[1, :moved], self._moves[2, :moved])

@@ -17,22 +17,41 @@ MOST_ROUNDS = 5
 MOST_PROPOSALS = 96
 
 
+@kernel
+def _issue_tickets(masses: Array, scale: float, ends: Array) -> int:
+    issued = 0
+    for row in range(len(masses)):
+        ends[row] = issued = issued + int(masses[row] * scale)
+    return issued
+
+
+@kernel
+def _find_holders(tickets: Array, first_ticket: int, ends: Array, first_row: int) -> None:
+    """Replace each ticket by the global row that holds it, or by 0 if another rank has that row."""
+    for index in range(len(tickets)):
+        ticket, low, high = tickets[index] - first_ticket, 0, len(ends)
+        while low < high:
+            middle = (low + high) // 2
+            low, high = (middle + 1, high) if ends[middle] <= ticket else (low, middle)
+        tickets[index] = first_row + low if ticket >= 0 and low < len(ends) else 0
+
+
 class _Lottery:
     """Draws global rows in proportion to their masses, which become whole tickets. Collective."""
 
     def __init__(self, block: Block, masses: Array) -> None:
         self._block, group = block, block.grid.samples
-        heaviest = group.allreduce(np.array([masses.max(initial=0.0)]), "max")[0]
+        heaviest = group.allreduce(np.maximum.reduce(masses, keepdims=True, initial=0.0), "max")[0]
         self.scale = 2.0 ** min(62 - block.samples.bit_length() - math.frexp(heaviest)[1], 1000)
-        self._ends = np.add.accumulate((masses * self.scale).astype(np.int64))
-        totals = group.allgather(int(self._ends[-1]) if len(masses) else 0)
-        self._first, self._held, self.tickets = sum(totals[: group.rank]), totals[group.rank], sum(totals)
+        self._ends = np.empty(len(masses), np.int64)
+        totals = group.allgather(_issue_tickets(masses, self.scale, self._ends))
+        self._first, self.tickets = sum(totals[: group.rank]), sum(totals)
 
     def draw(self, count: int, random: np.random.Generator) -> Array:
         """With replacement."""
-        tickets = random.integers(self.tickets, size=count) - self._first
-        rows = self._ends.searchsorted(tickets, "right") + self._block.rows.start
-        return self._block.grid.samples.allreduce(rows * ((tickets >= 0) & (tickets < self._held)))
+        drawn = random.integers(self.tickets, size=count)
+        _find_holders(drawn, self._first, self._ends, self._block.rows.start)
+        return self._block.grid.samples.allreduce(drawn)
 
 
 def random_samples(metric: Metric, k: int, random: np.random.Generator) -> Array:
@@ -68,8 +87,8 @@ def plus_plus(metric: Metric, k: int, random: np.random.Generator) -> Array:
             break
         counts = group.allreduce(np.bincount(labels[weights > 0], minlength=k))
         masses += costs / inertia + (weights > 0) / (k * counts.clip(1))[labels]
-        centroids, estimate = _greedy(metric.on(_sample(block, masses, size, random)), k, random)
-        if estimate > inertia / 2 and len(centroids) == k:
+        centroids, left = _greedy(metric.on(_sample(block, masses, size, random)), k, random)
+        if exact_sum(left, group) > inertia / 2 and len(centroids) == k:
             break
     if len(centroids) < k:  # rare values among masses of duplicates
         centroids, _ = _greedy(metric, k, random)
@@ -127,8 +146,8 @@ def _among_proposals(table: Array, costs: Array, rows: Array, among: Array) -> N
             among[-1, index] = costs[row]
 
 
-def _greedy(metric: Metric, k: int, random: np.random.Generator) -> tuple[Array, float]:
-    """Up to k centroids, fewer if they leave no cost, and their inertia.
+def _greedy(metric: Metric, k: int, random: np.random.Generator) -> tuple[Array, Array]:
+    """Up to k centroids, fewer if they leave no cost, and the weighted costs to them.
 
     Each is the best of a few trials drawn by cost. The proposals for many steps are drawn and measured
     at once. Each then becomes a trial with the share of its cost that it still has, which gives exactly
@@ -157,4 +176,4 @@ def _greedy(metric: Metric, k: int, random: np.random.Generator) -> tuple[Array,
             centroids.append(proposals[best])
             np.minimum(costs, table[best], out=costs)
             np.minimum(current, among[best], out=current)
-    return np.array(centroids), exact_sum(costs * weights, group)
+    return np.array(centroids), costs * weights

@@ -46,11 +46,13 @@ class Survey:
     has_nan: bool
 
 
-def _mix(numbers: Array) -> Array:
-    """The finaliser of SplitMix64."""
-    numbers = (numbers ^ (numbers >> 30)) * MIXERS[0]
-    numbers = (numbers ^ (numbers >> 27)) * MIXERS[1]
-    return numbers ^ (numbers >> 31)
+@kernel
+def _mix(numbers: Array) -> None:
+    """The finaliser of SplitMix64, in place."""
+    for index, number in enumerate(numbers):
+        number = (number ^ (number >> np.uint64(30))) * MIXERS[0]
+        number = (number ^ (number >> np.uint64(27))) * MIXERS[1]
+        numbers[index] = number ^ (number >> np.uint64(31))
 
 
 @kernel
@@ -82,7 +84,8 @@ def survey(block: Block, place: Place) -> Survey:
     """Refuses infinities, magnitudes out of range and bad weights, but not NaN. Collective."""
     grid, columns = block.grid, len(block.columns)
     keys = np.zeros(padded(columns, WIDTH), np.uint64)
-    keys[:columns] = _mix(np.arange(block.columns.start + 1, block.columns.stop + 1, dtype=np.uint64))
+    keys[:columns] = np.arange(block.columns.start + 1, block.columns.stop + 1)
+    _mix(keys)  # zero stays zero
     largest = np.zeros((grid.team.size, len(keys) + WIDTH), block.dtype)  # no cache line is shared
     smallest = np.full_like(largest, np.inf)
     hashes, missing = np.empty(block.count, np.uint64), [0]
@@ -116,9 +119,9 @@ def survey(block: Block, place: Place) -> Survey:
 
 def digest_of(hashes: Array, weights: Array | None, rows: range, group: Group) -> str:
     """Stands for every rank's rows, in their order. Collective."""
-    placed = _mix(np.arange(rows.start, rows.stop, dtype=np.uint64) + hashes)
+    _mix(placed := np.arange(rows.start, rows.stop, dtype=np.uint64) + hashes)
     if weights is not None:
-        placed = _mix(placed + weights.view(np.uint64))
+        _mix(placed := placed + weights.view(np.uint64))
     return f"{int(group.allreduce(placed.sum(keepdims=True))[0]):016x}"
 
 
@@ -164,11 +167,11 @@ def check_weights(block: Block, place: Place) -> tuple[float, float]:
 def check_distinct(block: Block, found: Survey, k: int) -> None:
     """Refuse more clusters than there are distinct samples of some weight. Collective."""
     hashes = found.hashes if block.weights is None else found.hashes[block.weights > 0]
-    distinct = np.unique(hashes[: 2 * k])
+    distinct = set(hashes[: 2 * k].tolist())
     if len(distinct) < k:
-        distinct = np.unique(hashes)
+        distinct = set(np.unique(hashes).tolist())
     if block.grid.samples.allreduce(np.array([len(distinct)]), "max")[0] < k:
-        count = len(np.unique(np.concatenate(block.grid.samples.allgather(distinct))))
+        count = len(set().union(*block.grid.samples.allgather(distinct)))
         if count < k:
             raise too_few_distinct(count, k, "" if block.weights is None else " with a weight above zero")
 

@@ -17,6 +17,7 @@ from tsclust.estimator.fitted import Fitted
 from tsclust.estimator.parameters import GIVEN, Choices, choices_of
 from tsclust.estimator.ranks import grid_of, joined, ranks_of
 from tsclust.estimator.samples import samples_of
+from tsclust.metrics import check_device
 from tsclust.parallel.group import Group
 from tsclust.storage.preparing import attributes_of, prepare_samples, starting_centroids
 from tsclust.storage.result import Description, Fit, read_start
@@ -31,6 +32,7 @@ def fit_samples(parameters: Mapping[str, Any], given: Any, weights: Any, comm: A
             samples = samples_of(given, weights=weights)
         samples, total = joined(samples, world, warps or chosen.preprocess.length is not None)
         with grid_of(world, chosen.parallel) as grid:
+            check_device(chosen.cluster.metric, grid)
             prepared = prepare_samples(samples.block(grid, total), samples, chosen.preprocess, warps)
             centroids = None if start is None else starting_centroids(start, samples, prepared)
             search = Search(prepared.block, prepared.found, chosen.cluster, centroids)

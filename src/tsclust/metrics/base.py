@@ -19,6 +19,12 @@ SPARE_BYTES = 1024  # that a row's bounds may take, however short the row
 TABLE_ENTRIES = 2**22  # of one piece of a sample-by-centroid table
 
 
+def typical_samples(block: Block) -> Array:
+    """A few, evenly spaced from the first to the last. Collective."""
+    last, steps = block.samples - 1, TYPICAL_SAMPLES - 1
+    return block.gather(np.array([int(step * (last / steps)) for step in range(steps)] + [last]))
+
+
 @dataclass(frozen=True, eq=False)
 class Geometry:
     """All that defines a fitted distance. A result stores it.
@@ -138,8 +144,7 @@ class Metric(ABC):
                 f"parallel.attribute_split cannot be used with {settings.metric}: a warping path or a shift "
                 "runs through all of a sample's time steps, so one rank must hold them. Leave it at 1."
             )
-        positions = np.linspace(0, block.samples - 1, TYPICAL_SAMPLES).astype(np.int64)
-        origin = np.sort(block.gather(positions), axis=0)[TYPICAL_SAMPLES // 2]
+        origin = np.sort(typical_samples(block), axis=0)[TYPICAL_SAMPLES // 2]
         return Geometry(settings.metric, block.length, block.channels, origin)
 
     def on(self, block: Block) -> Self:

@@ -64,11 +64,11 @@ class Team:
         Pieces start at multiples of `multiple`. No two calls at once have the same `worker`, which is
         below `size`. A call made from within a piece runs whole on its thread, as worker 0.
         """
-        workers = min(self.size, int(count * cost / SMALLEST_PIECE), -(-count // multiple))
-        if workers < 2 or self._is_busy:
+        if count * cost < 2 * SMALLEST_PIECE or count <= multiple or self.size == 1 or self._is_busy:
             if count:
                 work(0, 0, count)
             return
+        workers = min(self.size, int(count * cost / SMALLEST_PIECE), -(-count // multiple))
         # Large pieces first, then ever smaller ones: few calls, and the threads finish together.
         smallest = max(SMALLEST_PIECE / cost, count / (16 * workers))
         pieces, start = [], 0

@@ -16,7 +16,7 @@ from tsclust.clustering.preprocess.quartiles import quartiles
 from tsclust.clustering.preprocess.screening import Tally, screen
 from tsclust.clustering.survey import Place, Survey, check_weights, digest_of, survey
 from tsclust.errors import UserError
-from tsclust.metrics.base import TYPICAL_SAMPLES
+from tsclust.metrics.base import typical_samples
 from tsclust.parallel.block import Block
 from tsclust.settings import PreprocessSettings
 
@@ -156,8 +156,7 @@ class _Passes:
         self.fitted = replace(fitted, offsets=offsets, spreads=spreads)
 
     def _typical(self) -> Array:
-        positions = np.linspace(0, self.block.samples - 1, TYPICAL_SAMPLES).astype(np.int64)
-        return self.block.gather(positions).astype(self.block.dtype)
+        return typical_samples(self.block).astype(self.block.dtype)
 
 
 def _check_spreads(moments: Moments, names: Sequence[str], channels: int) -> None:

@@ -62,12 +62,12 @@ class _Carried(NamedTuple):
 class _Scratch:
     """One thread's working arrays. Ranks that share rows keep a whole batch's products, to merge them."""
 
-    def __init__(self, block: Block, k: int) -> None:
+    def __init__(self, block: Block, k: int, earlier: "_Scratch | None") -> None:
         self.k = k
         tiles = max(1, min(BATCH_PAIRS // (k * TILE), block.count // TILE + 1))
         is_shared = block.grid.attributes.size > 1
         self.due = np.empty(tiles * TILE if is_shared else BATCH_ROWS, np.int32)
-        self.tile = Tile.for_clusters(k)
+        self.tile: Tile = Tile.for_clusters(k, earlier.tile if earlier else None)
         self.products = aligned((tiles if is_shared else 1, padded(k, PANEL), TILE), np.int32)
         self.pairs = np.empty((2, tiles * TILE * k), np.int32)
 
@@ -242,9 +242,10 @@ class Euclidean(Metric):
             self.block.grid.team.spread(with_scratch, count, (self.block.width + 32) * (k + 32) / 64, TILE)
 
     def _scratch(self, worker: int, k: int) -> _Scratch:
-        if worker not in self._scratches or self._scratches[worker].k != k:
-            self._scratches[worker] = _Scratch(self.block, k)
-        return self._scratches[worker]
+        scratch = self._scratches.get(worker)
+        if scratch is None or scratch.k != k:
+            scratch = self._scratches[worker] = _Scratch(self.block, k, scratch)
+        return scratch
 
     @cached_property
     def _scratches(self) -> dict[int, _Scratch]:
@@ -253,8 +254,9 @@ class Euclidean(Metric):
     @cached_property
     def _origin(self) -> Array:
         """Rounded to the data's precision, in which the product subtracts it."""
-        largest = np.finfo(self.block.dtype).max
-        return self.geometry.origin.clip(-largest, largest).astype(self.block.dtype).astype(np.float64)
+        largest = float(np.finfo(self.block.dtype).max)
+        origin = np.minimum(np.maximum(self.geometry.origin, -largest), largest)
+        return origin.astype(self.block.dtype).astype(np.float64)
 
     @cached_property
     def _own_origin(self) -> Array:

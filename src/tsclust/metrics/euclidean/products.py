@@ -74,46 +74,54 @@ class Tile(NamedTuple):
     lower: Array  # (k, TILE) float32
 
     @staticmethod
-    def for_clusters(k: int) -> "Tile":
-        shapes = (TILE, SLAB), (SLAB // 2, TILE), (4, TILE), (TILE,), (k, TILE)
-        return Tile(*map(aligned, shapes, (np.int16, np.int32, np.float32, np.int32, np.float32)))
+    def for_clusters(k: int, earlier: "Tile | None") -> "Tile":
+        """It takes over the arrays of an earlier one that do not depend on k."""
+        shapes, dtypes = (
+            ((TILE, SLAB), (SLAB // 2, TILE), (4, TILE), (TILE,)),
+            (np.int16, np.int32, np.float32, np.int32),
+        )
+        fixed = earlier[:-1] if earlier else map(aligned, shapes, dtypes)
+        return Tile._make([*fixed, aligned((k, TILE), np.float32)])
 
 
 @kernel
-def _quantise(
-    centroids: Array, origin: Array, columns: tuple[int, int], lengths: Array, pairs: Array
+def _fill_panels(
+    centroids: Array,
+    origin: Array,
+    first: int,
+    last: int,
+    longest: float,
+    unit: float,
+    pairs: Array,
+    sizes: Array,
 ) -> float:
-    """Fill `lengths`, and `pairs` as (panels, columns / 2, 2 x PANEL) int16. Returns the greatest length."""
-    longest = 0.0
+    """`sizes` takes the lengths and their squares. Returns the unit."""
     for centroid in range(len(centroids)):
-        lengths[centroid] = length = distance_between(centroids, centroid, origin, 0)
-        longest, scale = max(longest, length), LENGTH / length if length > 0 else 0.0
-        panel, place = pairs[centroid // PANEL], np.uint64(centroid % PANEL * 2)
-        own, centre = centroids[centroid, columns[0] : columns[1]], origin[columns[0] : columns[1]]
+        longest = max(longest, distance_between(centroids, centroid, origin, 0))
+    if not (longest <= unit <= 1e6 * longest and unit):
+        unit = 2 * longest if longest else 1.0
+    for centroid in range(len(centroids)):
+        length = distance_between(centroids, centroid, origin, 0)
+        sizes[0, centroid] = scaled = np.float32(length / unit)
+        sizes[1, centroid] = scaled * scaled * np.float32(1 - ROUNDING)
+        own, centre = centroids[centroid, first:last], origin[first:last]
+        panel, scale = pairs[centroid // PANEL, :, centroid % PANEL], LENGTH / length if length else 0.0
         for column in range(len(own)):
-            panel[column >> 1, place + np.uint64(column & 1)] = np.rint(
-                (own[column] - centre[column]) * scale
-            )
-    return longest
-
-
-@kernel
-def _in_units(lengths: Array, unit: float, scaled: Array, squares: Array) -> None:
-    for centroid in range(len(lengths)):
-        scaled[centroid] = lengths[centroid] / unit
-        squares[centroid] = scaled[centroid] * scaled[centroid] * np.float32(1 - ROUNDING)
+            whole = np.int32(np.rint((own[column] - centre[column]) * scale))
+            panel[column >> 1] |= (whole & 0xFFFF) << 16 * (column & 1)
+    return unit
 
 
 def make_panels(centroids: Array, origin: Array, columns: range, longest: float, unit: float) -> Panels:
     """`longest` is among the rows. The given unit is kept if it is large enough, and not far too large."""
     k, width = centroids.shape
-    pairs = np.zeros((-(-k // PANEL), -(-len(columns) // 2), 2 * PANEL), np.int16)
-    lengths, scaled, squares = np.empty(k), np.empty(k, np.float32), np.empty(k, np.float32)
-    longest = max(longest, _quantise(centroids, origin, (columns.start, columns.stop), lengths, pairs))
-    unit = (unit if longest <= unit <= 1e6 * longest else 2 * longest) or 1.0
-    _in_units(lengths, unit, scaled, squares)
+    pairs, sizes = (
+        np.zeros((-(-k // PANEL), -(-len(columns) // 2), PANEL), np.int32),
+        np.empty((2, k), np.float32),
+    )
+    unit = _fill_panels(centroids, origin, columns.start, columns.stop, longest, unit, pairs, sizes)
     tilt = (math.sqrt(width) / 2 + 0.02) / LENGTH
-    return Panels(pairs.view(np.int32), scaled, squares, unit, 2 * tilt + tilt**2)
+    return Panels(pairs, sizes[0], sizes[1], unit, 2 * tilt + tilt**2)
 
 
 @inline
