@@ -8,6 +8,8 @@ import numpy as np
 import polars as pl
 import pytest
 
+from tsclust import KMeans
+
 from jobs import random_walks, read_result, write_samples
 
 MARKUP = [
@@ -143,6 +145,11 @@ def test_a_hundred_clusters_get_bands_and_can_be_enlarged(report, tmp_path):
     expected = json.loads((tmp_path / "results/summary.json").read_text())["clusters"][7]
     assert listed(page.locator("dialog"), "Typical") == [expected["typical"]]
     assert listed(page.locator("dialog"), "Outlying") == expected["farthest"]
+    page.locator("dialog .id").first.hover()
+    page.keyboard.press("Escape")
+    page.locator(".columns i").first.click()
+    page.locator("dialog .id").first.hover()
+    assert page.locator("#tooltip div").first.inner_text() == listed(page.locator("dialog"), "Typical")[0]
 
 
 def test_an_attribute_table_gets_profiles_by_name(report):
@@ -184,3 +191,9 @@ def test_a_prediction_has_a_report_even_with_an_empty_cluster(patients, command,
 def test_samples_of_one_value_are_dots(report):
     np.save("a.npy", np.array([[1.0], [1], [5]]))
     assert report("input.path=a.npy", "cluster.k=2").locator(".cluster circle.dot").count() == 5
+
+
+def test_a_model_saved_from_python_shows_its_centroids(command, visit):
+    KMeans(3, random_state=0).fit(random_walks(30, 20, dtype=np.float64)).save("model.h5")
+    assert command("report", "model.h5")[0] == 0
+    assert visit("report.html").locator(".cluster path.bold").count() == 3

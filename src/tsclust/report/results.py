@@ -45,7 +45,7 @@ def report_page(path: Path) -> bytes:
             _fit(fit.of(k), portrait, own_stride if fitted.length else stride, 1 if k == chosen else len(ks))
             for k in ks
         ],
-        "summary": summary,
+        "summary": {key: value for key, value in summary.items() if key not in ("clusters", "counts")},
         "settings": _settings(description.config),
     }
     return page("report", SCRIPTS, content)

@@ -65,12 +65,13 @@ function inputAxis({ names, times, isDated, title, stride }) {
   if (!isRising || !(isDated || names.every((name) => Number.isFinite(+name)))) {
     const room = Math.min(1, 7 / extent([names.map((name) => name.length)])[1]);
     const ticks = (least, greatest, count) => {
-      const rough = Math.ceil((last + 1) / Math.max(2, count * room));
+      const end = Math.min(last, Math.floor(greatest));
+      const rough = Math.ceil((end + 1) / Math.max(2, count * room));
       const step =
         range(rough)
           .map((more) => rough + more)
-          .find((each) => !((last + 1) % each)) ?? rough;
-      return range(Math.floor(last / step) + 1).map((index) => [index * step, names[index * step]]);
+          .find((each) => !((end + 1) % each)) ?? rough;
+      return range(Math.floor(end / step) + 1).map((index) => [index * step, names[index * step]]);
     };
     return { title, at: (point) => point, label: nameAt, ticks };
   }

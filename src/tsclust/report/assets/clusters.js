@@ -143,9 +143,10 @@ function sizesFigure(clusters, drawing) {
 const panel = (title, ...children) => html("section", { class: "card" }, html("h3", {}, title), children);
 
 function showClusters(fit, view) {
+  let clusters = clustersOf(fit, view.isAsRead);
   // Only members can place a centroid among the input's values, and a wide sweep keeps few of them.
-  const isAsRead = view.isAsRead && fit.members?.rows.length > 0;
-  const clusters = clustersOf(fit, isAsRead);
+  const isAsRead = view.isAsRead && clusters.every(({ size, members }) => !size || members.length);
+  if (isAsRead !== view.isAsRead) clusters = clustersOf(fit, false);
   const drawing = (input.isTime ? curves : profiles)(clusters, { ...view, isAsRead });
   const isFew = clusters.length <= FEW;
   fill(

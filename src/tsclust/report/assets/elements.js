@@ -80,9 +80,11 @@ const percent = (share) => (share > 0 && share < 0.001 ? "<0.1%" : `${+(100 * sh
 const counted = (count, one, many = `${one}s`) => `${number(count)} ${count === 1 ? one : many}`;
 const fileName = (path) => (path.includes("://") ? path : path.split(/[\\/]/).pop());
 
+const tip = part("tooltip");
+
 function showTip(event, lines) {
-  const tip = fill(
-    part("tooltip"),
+  fill(
+    tip,
     lines.map((line) => line && html("div", {}, line)),
   );
   (event.target.closest("dialog") ?? document.body).append(tip); // a dialog covers all outside it
@@ -91,5 +93,5 @@ function showTip(event, lines) {
   tip.style.top = `${Math.max(event.clientY - tip.offsetHeight - 10, 4)}px`;
 }
 
-const hideTip = () => void (part("tooltip").hidden = true);
+const hideTip = () => void (tip.hidden = true);
 const tipped = (...lines) => ({ pointermove: (event) => showTip(event, lines), pointerleave: hideTip });

@@ -9,7 +9,18 @@ const METRICS = {
 };
 const STOPS = { stable: "Stable", max_iter: "Still moving", cycle: "At its lowest" };
 const setting = (wanted) => content.settings.find(([key]) => key === wanted)?.[1];
-const view = { k: content.chosen, isAsRead: asRead.length > 0, isShared: content.chosen <= FEW };
+
+// Series that were clustered by shape may differ so much in level that one scale would flatten them all.
+function levelsDiffer() {
+  const series = content.units === "input" || !input.isTime ? [] : asRead.map(([values]) => values);
+  return deviation(series.map(mean)) > 3 * quantile(series.map(deviation), 0.5);
+}
+
+const view = {
+  k: content.chosen,
+  isAsRead: asRead.length > 0,
+  isShared: content.chosen <= FEW && !levelsDiffer(),
+};
 
 function showFacts(fit) {
   const { silhouette, silhouette_samples: scored } = fit.scores;
@@ -65,6 +76,9 @@ function showNotes(fit) {
       `${counted(filled, "gap")} in ${counted(gappy, ONE, MANY)} ${filled > 1 ? "were" : "was"} filled ${way}.`,
     dropped && `Left out for gaps: ${counted(dropped, ONE, MANY)}, namely ${named}`,
     beyond && `Farther from their centroid than any of its fitted members: ${counted(beyond, ONE, MANY)}.`,
+    view.isAsRead &&
+      levelsDiffer() &&
+      "The series differ widely in level. To compare their shapes, show the values as clustered.",
     input.stride > 1 && `Each point of a curve is the mean of ${input.stride} time steps.`,
     input.channelCount > input.channels.length &&
       `The first ${input.channels.length} of ${input.channelCount} channels are drawn.`,
