@@ -72,6 +72,16 @@ def test_a_sweep_finds_planted_groups(kind, groups):
     assert scores.shows_groups
 
 
+def test_fine_groups_within_broad_ones_are_found_but_a_long_cloud_is_not_cut():
+    random = np.random.default_rng(0)
+    centres = np.repeat(random.normal(0, 20, (2, 30)), 3, axis=0) + random.normal(0, 1.5, (6, 30))
+    samples = np.repeat(centres, 60, axis=0) + random.normal(size=(360, 30))
+    samples[:60, 0] += np.linspace(-8, 8, 60)
+    clustering, _, candidates = chosen(samples, "2..9")
+    assert max(candidates, key=lambda k: candidates[k].scores.silhouette) == 2
+    assert clustering.counts.tolist() == [60] * 6
+
+
 @pytest.mark.parametrize("width", [1, 2, 3, 10, 60])
 @pytest.mark.parametrize("draw", ["random", "standard_normal"])
 def test_noise_has_no_clear_groups(width, draw):

@@ -27,7 +27,10 @@ def test_a_sweep_keeps_every_model_and_predict_repeats_the_fit(command, metric):
     assert "<- chosen" in output
     found, result = summary(), read_result("results")
     assert [fit["k"] for fit in found["sweep"]["fits"]] == [2, 3, 4]
-    assert found["scores"]["silhouette"] == max(fit["silhouette"] for fit in found["sweep"]["fits"])
+    highest = max(found["sweep"]["fits"], key=lambda fit: fit["silhouette"])["k"]
+    assert found["k"] == max(
+        [highest, *(fit["k"] for fit in found["sweep"]["fits"] if (fit["separation"] or 0) > 0)]
+    )
     assert (found["scores"]["davies_bouldin"] is None) == (
         metric not in found["score_guide"]["davies_bouldin"]["metrics"]
     )

@@ -26,18 +26,27 @@ class Scores:
     silhouette: float | None = None
     silhouette_by_chance: float | None = None
     silhouette_samples: int = 0
+    separation: float | None = None
     calinski_harabasz: float | None = None
     davies_bouldin: float | None = None
 
     @property
+    def is_separated(self) -> bool:
+        return (self.separation or 0) > 0
+
+    @property
     def shows_groups(self) -> bool:
-        return (self.silhouette or 0) > (self.silhouette_by_chance or 0)
+        return self.is_separated or (self.silhouette or 0) > (self.silhouette_by_chance or 0)
 
     def with_silhouette(self, found: Silhouette | None, samples: int) -> "Scores":
         if found is None:
             return self
         return replace(
-            self, silhouette=found.score, silhouette_by_chance=found.chance, silhouette_samples=samples
+            self,
+            silhouette=found.score,
+            silhouette_by_chance=found.chance,
+            silhouette_samples=samples,
+            separation=found.separation,
         )
 
 
@@ -52,10 +61,7 @@ class Candidate(NamedTuple):
 def choose(
     search: Search, visit: Callable[[Clustering], object] = lambda _: None
 ) -> tuple[Clustering, dict[int, Candidate]]:
-    """The clustering of the best k, and every k with its scores. `visit` sees each with its rows. Collective.
-
-    The highest silhouette wins, the smaller k of equals. k=1 wins if no other shows groups.
-    """
+    """The clustering of the best k, and every k with its scores. `visit` sees each whole. Collective."""
     metric, block = search.metric, search.metric.block
     size = sample_size(metric.pair_work, search.ks)
     rows = block.locate(sampled_rows(block.samples, size, search.settings.seed))[1]
@@ -78,11 +84,17 @@ def choose(
         candidates[k] = candidates[k]._replace(
             scores=candidates[k].scores.with_silhouette(found, sample.samples)
         )
-    scores_of = {k: candidate.scores for k, candidate in candidates.items()}
-    best = max(search.ks, key=lambda k: -1 if (score := scores_of[k].silhouette) is None else score)
-    if 1 in candidates and not scores_of[best].shows_groups:
-        best = 1
+    best, _ = best_k({k: candidate.scores for k, candidate in candidates.items()})
     return clustering if best == search.ks[-1] else search.result(best), candidates
+
+
+def best_k(scores: dict[int, Scores]) -> tuple[int, str]:
+    """And the score that chose it. The highest silhouette favours a few broad groups over the finer ones
+    within them, so a larger k wins if all its clusters stand apart. k=1 wins if no other shows groups."""
+    best = max(scores, key=lambda k: -1 if (score := scores[k].silhouette) is None else score)
+    if finer := [k for k in scores if k > best and scores[k].is_separated]:
+        return max(finer), "separation"
+    return (1 if 1 in scores and not scores[best].shows_groups else best), "silhouette"
 
 
 def sample_scores(model: Model, sample: Block, labels: Array, is_whole: bool) -> Scores:

@@ -7,7 +7,7 @@ import numpy as np
 from tsclust.arrays import Array
 from tsclust.clustering.clusters import notable_members
 from tsclust.clustering.model import Clustering
-from tsclust.clustering.scores import Scores
+from tsclust.clustering.scores import Scores, best_k
 from tsclust.parallel.exact import exact_sum
 from tsclust.parallel.group import Group
 from tsclust.storage.outputs import Summary
@@ -15,6 +15,7 @@ from tsclust.storage.result import Description
 
 SCORE_GUIDE = {
     "silhouette": {"better": "higher", "metrics": ["euclidean", "dtw", "msm", "shape", "consensus"]},
+    "separation": {"better": "higher", "metrics": ["euclidean", "dtw", "msm", "shape", "consensus"]},
     "calinski_harabasz": {"better": "higher", "metrics": ["euclidean"]},
     "davies_bouldin": {"better": "lower", "metrics": ["euclidean"]},
 }
@@ -48,7 +49,7 @@ def findings_of(
         findings["agreement"] = total / max(1, int(clustering.counts.sum()))
     if sweep:
         findings["sweep"] = {
-            "chosen_by": "silhouette",
+            "chosen_by": best_k({count: candidate.scores for count, candidate in sweep.items()})[1],
             "has_clear_groups": description.scores.shows_groups,
             "is_at_an_end": k == max(sweep) or 2 < k == min(sweep),
             "fits": [
@@ -62,11 +63,13 @@ def findings_of(
 def findings_words(summary: Summary) -> list[str]:
     scores, lines = Scores(**summary["scores"]), []
     if sweep := summary.get("sweep"):
-        lines.append(f"{'k':>5}  {'silhouette':>10}  {'inertia':>14}")
+        lines.append(f"{'k':>5}  {'silhouette':>10}  {'separation':>10}  {'inertia':>14}")
         for fit in sweep["fits"]:
-            silhouette = "" if fit["silhouette"] is None else f"{fit['silhouette']:.3f}"
-            mark = "  <- chosen" * (fit["k"] == summary["k"])
-            lines.append(f"{fit['k']:>5}  {silhouette:>10}  {fit['inertia']:>14.8g}{mark}")
+            cells = ("" if fit[name] is None else f"{fit[name]:.3f}" for name in ("silhouette", "separation"))
+            mark = f"  <- chosen by {sweep['chosen_by']}" * (fit["k"] == summary["k"])
+            lines.append(
+                f"{fit['k']:>5}  {next(cells):>10}  {next(cells):>10}  {fit['inertia']:>14.8g}{mark}"
+            )
         if not sweep["has_clear_groups"]:
             lines.append("There are no clear groups: no k scores above what samples without groups can.")
         elif sweep["is_at_an_end"]:

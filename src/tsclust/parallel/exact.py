@@ -148,7 +148,7 @@ class GroupSums:
             _move_rows(values, *moves, factors, self.scales, self.limb, private[worker])
 
         # A thread's own sums must be cleared and merged, which pays only if it has many rows a group.
-        team.spread(work, len(rows), 2 * self._columns, multiple=4 * groups)
+        team.spread(work, len(rows), 2 * self._columns + 100, multiple=4 * groups)
         for worker, digits in private.items():
             if worker:
                 self.digits += digits

@@ -33,7 +33,7 @@ class ClusterSettings(Section):
         ...,
         f"a whole number up to {MOST_CLUSTERS:,}, or a list or a range such as `2..12`, "
         f"of at most {MOST_SWEPT} numbers up to {LARGEST_SWEPT:,}",
-        "The number of clusters. Of several, all are fitted and kept, and the best silhouette wins.",
+        "The number of clusters. Of several, all are fitted and kept, and the best is chosen.",
     )
     metric: Literal["euclidean", "dtw", "msm", "shape", "consensus"] = setting(
         "euclidean",

@@ -2,6 +2,7 @@
 
 const SCORES = {
   silhouette: "Silhouette ↑",
+  separation: "Separation ↑",
   calinski_harabasz: "Calinski-Harabasz ↑",
   davies_bouldin: "Davies-Bouldin ↓",
 };
@@ -49,7 +50,10 @@ function sweepPanels(shown, choose) {
   return [
     panel(
       "Score against k",
-      hint("The highest silhouette wins. Data without groups stays below the dashed line."),
+      hint(
+        "The highest silhouette wins, unless a larger k has a separation above zero: a gap around every " +
+          "cluster. Data without groups stays below the dashed line.",
+      ),
       lineChart({ lines, axis, title: "silhouette" }),
     ),
     panel(

@@ -56,7 +56,7 @@ function showFacts(fit) {
 
 function showNotes(fit) {
   const { filled_values: filled, filled_samples: gappy } = summary.preprocess ?? {};
-  const { silhouette, silhouette_by_chance: chance } = fit.scores;
+  const { silhouette, silhouette_by_chance: chance, separation } = fit.scores;
   const [dropped, beyond] = [content.samples - sum(fit.counts), summary.against_fit?.beyond_reach];
   const way = setting("preprocess.missing") === "mean" ? "with the mean" : "by interpolation";
   const named = content.droppedIds.join(", ") + (dropped > content.droppedIds.length ? ", …" : ".");
@@ -65,6 +65,7 @@ function showNotes(fit) {
       `This is k = ${fit.k}. The best, and the one in labels.csv, is k = ${content.chosen}.`,
     silhouette != null &&
       silhouette <= chance &&
+      !(separation > 0) &&
       "The groups are not clearly apart: data without any groups can score as high.",
     summary.sweep?.is_at_an_end &&
       summary.sweep.has_clear_groups &&
