@@ -12,7 +12,7 @@ import numpy as np
 from tsclust.arrays import Array
 from tsclust.storage.naming import LONGEST_ID
 from tsclust.storage.source import Source
-from tsclust.storage.staging import staged
+from tsclust.storage.staging import new_hdf5, staged
 
 CONVERTED = "converted-input.h5"  # a table's sample file, in the output folder
 CHUNK_BYTES = 2**20
@@ -21,10 +21,10 @@ CHUNK_BYTES = 2**20
 class SampleWriter:
     """Fills datasets of `count` rows, a run of rows at a time. Without a count they grow as rows come."""
 
-    def __init__(self, file: h5py.File, count: int | None, cached: bool) -> None:
+    def __init__(self, file: h5py.File, count: int | None, uncached: Path | None) -> None:
         self._file = file
         self._count = count
-        self._is_cached = cached or not hasattr(os, "posix_fadvise")
+        self._uncached = uncached
 
     def write_rows(self, name: str, start: int, rows: Array) -> None:
         if name not in self._file and self._count is None:
@@ -39,8 +39,9 @@ class SampleWriter:
         if self._count is None:
             dataset.resize(start + len(rows), axis=0)
         dataset[start : start + len(rows)] = rows
-        if not self._is_cached:
-            os.posix_fadvise(self._file.id.get_vfd_handle(), 0, 0, os.POSIX_FADV_DONTNEED)
+        if self._uncached:
+            with self._uncached.open("rb") as stream:
+                os.posix_fadvise(stream.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
 
     def describe(self, **attributes: Any) -> None:
         self._file.attrs.update(attributes)
@@ -85,8 +86,8 @@ def sample_writer(path: Path, count: int | None = None, cached: bool = True) -> 
     Unless `cached`, rows go to disk as they come and leave the system's file cache, which is faster
     than filling it, where nothing reads the file next.
     """
-    with staged(path) as (aside,), h5py.File(aside, "w", locking=False, rdcc_nbytes=0) as file:
-        yield SampleWriter(file, count, cached)
+    with staged(path) as (aside,), new_hdf5(aside, rdcc_nbytes=0) as file:
+        yield SampleWriter(file, count, None if cached or not hasattr(os, "posix_fadvise") else aside)
 
 
 def read_mark(path: Path, name: str) -> Any:

@@ -13,6 +13,7 @@ from tsclust.errors import UserError, listing
 from tsclust.settings import InputSettings
 from tsclust.storage.array_file import ArrayFile, NpyFile
 from tsclust.storage.axes import Axes
+from tsclust.storage.flagged import FlaggedRows
 from tsclust.storage.formats import locate
 from tsclust.storage.hdf5 import reading
 from tsclust.storage.hdf5_file import Hdf5File
@@ -115,7 +116,9 @@ class Source:
             or place[1] % self.dtype.itemsize
         ):
             return None
-        return place[0], place[1] + int(self._rows[row]) * length * channels * self.dtype.itemsize
+        return place[0], place[1] + int(
+            self._rows[row : row + 1][0]
+        ) * length * channels * self.dtype.itemsize
 
     def take(self, rows: Array) -> Array:
         """A few whole samples, by rising row. Those that lie together in the file are read together."""
@@ -158,7 +161,7 @@ class Source:
         if self._origin and self._table_rows is None:
             words = f"{self._origin}, {name}"
         else:
-            number = self._entries(self._table_rows, one)[0] if self._origin else self._rows[row]
+            number = self._entries(self._table_rows, one)[0] if self._origin else self._rows[row : row + 1][0]
             words = f"{self._origin or self.path}, row {number}"
             words += f" ({name})" if self._ids is not None or self._coordinates else ""
         if column is None:
@@ -211,16 +214,15 @@ class Source:
         if self.channel_names:
             self.channel_names = [self.channel_names[channel] for channel in channels]
 
-    def _choose_rows(self, choice: str | None) -> range | Array:
+    def _choose_rows(self, choice: str | None) -> range | FlaggedRows:
         count = self._axes.shape[0]
-        rows: range | Array = range(count)
+        rows: range | FlaggedRows = range(count)
         if ends := position_range(choice):
-            rows = rows[ends]
+            rows = range(count)[ends]
         elif choice:
-            flags = self._file.vector(choice, "input.rows", count, "samples")[:]
-            if flags.dtype.kind not in "biuf" or not np.isin(flags, (0, 1)).all():
+            rows = FlaggedRows(self._file.vector(choice, "input.rows", count, "samples"))
+            if not rows.is_boolean:
                 raise UserError(f"input.rows: {choice} in {self.path} holds more than true and false.")
-            rows = np.flatnonzero(flags)
         if not len(rows):
             raise UserError(f"input.rows: {choice} chooses none of the {count:,} samples.")
         return rows

@@ -59,10 +59,10 @@ class _Forbearing(io.FileIO):
 
 
 @contextmanager
-def new_hdf5(path: Path) -> Iterator[h5py.File]:
+def new_hdf5(path: Path, **options: Any) -> Iterator[h5py.File]:
     """Create a file to write to. A full disk raises a plain OSError, as it is closed."""
     with _Forbearing(path, "w+") as stream:
-        with h5py.File(stream, "w") as file:
+        with h5py.File(stream, "w", **options) as file:
             yield file
         if stream.failure:
             raise stream.failure
