@@ -34,7 +34,7 @@ from tsclust.parallel.stopwatch import Stopwatch
 from tsclust.report.results import report_page
 from tsclust.settings import Settings
 from tsclust.storage.folder import OutputFolder
-from tsclust.storage.outputs import Summary, write_outputs
+from tsclust.storage.outputs import Outputs, write_outputs
 from tsclust.storage.result import Fit, read_fit
 
 
@@ -106,28 +106,9 @@ def _predict(fit: Fit, settings: Settings, grid: Grid, folder: OutputFolder, sto
     painter = painter_of(source, assigner.rows, ids, preprocessing, grid)
     portrait = painter.portrait(clustering, reader_of(source, grid))
 
-    def summarise() -> Summary:
-        return (
-            summary_of(clustering, description, tally, grid)
-            | findings
-            | {
-                "against_fit": comparison,
-                "seconds": stopwatch.slowest(world),
-            }
-        )
-
-    summary = write_outputs(
-        folder.path,
-        grid,
-        ids,
-        clustering,
-        description,
-        settings.output,
-        summarise,
-        assigner.tables(),
-        portrait,
-        report_page,
-    )
+    summary = summary_of(clustering, description, tally, grid) | findings | {"against_fit": comparison}
+    outputs = Outputs(ids, clustering, description, assigner.tables(), portrait, summary)
+    summary = write_outputs(outputs, settings.output, grid, stopwatch, report_page)
     say(
         *tally_words(tally),
         comparison_words(comparison),

@@ -34,7 +34,7 @@ from tsclust.report.results import report_page
 from tsclust.settings import Settings, load_settings
 from tsclust.storage.blocks import read_block
 from tsclust.storage.folder import OutputFolder
-from tsclust.storage.outputs import Summary, write_outputs
+from tsclust.storage.outputs import Outputs, write_outputs
 from tsclust.storage.preparing import attributes_of, prepare_samples, starting_centroids
 from tsclust.storage.result import Description, read_start
 
@@ -92,28 +92,9 @@ def _run(
     stopwatch.start("write")
     portrait = painter.portrait(clustering, fetch_of(prepared, reader_of(source, grid)))
 
-    def summarise() -> Summary:
-        return (
-            summary_of(clustering, description, prepared.tally, grid)
-            | findings
-            | {
-                "restarts": search.restarts,
-                "balance": stopwatch.balance(block.count),
-                "seconds": stopwatch.slowest(world),
-            }
-        )
-
+    summary = summary_of(clustering, description, prepared.tally, grid) | findings
+    summary |= {"restarts": search.restarts, "balance": stopwatch.balance(block.count)}
     tables = distance_tables(clustering.model, block, prepared.rows.start, kept)
-    summary = write_outputs(
-        folder.path,
-        grid,
-        ids,
-        clustering,
-        description,
-        settings.output,
-        summarise,
-        tables,
-        portrait,
-        report_page,
-    )
+    outputs = Outputs(ids, clustering, description, tables, portrait, summary)
+    summary = write_outputs(outputs, settings.output, grid, stopwatch, report_page)
     say(*findings_words(summary), fit_words(summary), closing_words(summary, folder.path))

@@ -22,6 +22,8 @@ if CPU_FEATURES is None:
     CPU_FEATURES = binding.get_host_cpu_features().flatten()
 HAS_AVX512 = "+avx512bw" in CPU_FEATURES
 
+KERNEL_LAYERS = ("compiled", "parallel", "metrics", "clustering")
+
 # Kernels allocate nothing, so they need no reference counts, which threads would fight over.
 # There is no fastmath: it reorders sums and assumes that there are no infinities.
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
@@ -35,8 +37,9 @@ def _digest(*parts: object) -> str:
 def _cache_folder() -> Path:
     """A folder for this code on this type of CPU. Numba alone would miss an edit to a kernel's callee."""
     package = Path(__file__).parents[1]
-    sources = [path.read_bytes() for path in sorted(package.glob("compiled/*.py"))]
-    sources += [path.read_bytes() for path in sorted(package.glob("metrics/**/*.py"))]
+    sources = [
+        path.read_bytes() for layer in KERNEL_LAYERS for path in sorted((package / layer).rglob("*.py"))
+    ]
     name = _digest(numba.__version__, numba.config.CPU_NAME, CPU_FEATURES, str(package), sources)
     folder = Path(os.environ.get("TSCLUST_CACHE_DIR") or platformdirs.user_cache_dir("tsclust")) / name
     try:
@@ -63,7 +66,7 @@ def _compile_in_turn(dispatcher: Any, name: str) -> None:
     compile_or_load = dispatcher.compile
 
     def compile_once(signature: Any) -> Any:
-        edited = Path(dispatcher.py_func.__code__.co_filename).stat().st_mtime
+        edited = Path(dispatcher.py_func.__code__.co_filename).stat().st_mtime  # numba goes by this too
         ready = _cache_folder() / f"{name}.{_digest(str(signature), edited)}.ready"
         if ready.exists():
             return compile_or_load(signature)

@@ -25,12 +25,14 @@ class Stopwatch:
         self._traffic[self._phase] += traffic - self._traffic_since
         self._phase, self._since, self._traffic_since = phase, now, traffic
 
-    def slowest(self, world: Group) -> dict[str, float]:
+    def slowest(self) -> dict[str, float]:
         """Each phase's time on its slowest rank. `communicate` is a part of the others. Collective."""
         self.start(self._phase)
         communicate = sum(traffic[0] for traffic in self._traffic.values())
         own = self.seconds | {"communicate": communicate, "total": sum(self.seconds.values())}
-        return dict(zip(own, world.allreduce(np.array(list(own.values())), "max").tolist(), strict=True))
+        return dict(
+            zip(own, self._world.allreduce(np.array(list(own.values())), "max").tolist(), strict=True)
+        )
 
     def balance(self, rows: int) -> dict[str, Any]:
         """Of the iterations: each rank's rows and seconds, and the most that a rank sent. Collective.

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from tsclust.arrays import Array
 from tsclust.clustering.model import Clustering
 from tsclust.clustering.portrait import Portrait
 from tsclust.parallel.grid import Grid
+from tsclust.parallel.stopwatch import Stopwatch
 from tsclust.settings import OutputSettings
 from tsclust.storage.folder import CENTROIDS, LABELS, OUTPUTS, REPORT, RESULT, SUMMARY
 from tsclust.storage.result import Description, Piece, result_writer
@@ -23,31 +24,38 @@ PIECE_ROWS = 2**18
 Summary = dict[str, Any]
 
 
+class Outputs(NamedTuple):
+    """`ids` and the clustering's labels and distances are of this rank's input rows. `tables` yields some of
+    those rows, counted over all ranks, with their (rows, k) distances to every centroid, on demand."""
+
+    ids: Array
+    clustering: Clustering
+    description: Description
+    tables: Iterator[tuple[Array, Array]]
+    portrait: Portrait
+    summary: Summary
+
+
 def write_outputs(
-    folder: Path,
-    grid: Grid,
-    ids: Array,
-    clustering: Clustering,
-    description: Description,
+    outputs: Outputs,
     settings: OutputSettings,
-    summarise: Callable[[], Summary],
-    tables: Iterator[tuple[Array, Array]],
-    portrait: Portrait,
+    grid: Grid,
+    stopwatch: Stopwatch,
     page_of: Callable[[Path], bytes],
 ) -> Summary:
-    """Collective, as is `summarise`, which is called last so that it can time the writing.
+    """Returns the summary, with the seconds so far. `page_of` makes the report from a result. Collective.
 
-    `ids` and the clustering's labels and distances are of this rank's input rows. `tables` yields some of
-    those rows, counted over all ranks, with their (rows, k) distances to every centroid, on demand.
-    `page_of` makes the report from a result file. Nothing in the folder changes until every file is complete.
+    Nothing in the folder changes until every file is complete.
     """
+    ids, clustering, description, tables, portrait, summary = outputs
+    folder = Path(settings.dir).expanduser()
     id_width = int(grid.world.allreduce(np.array([ids.itemsize]), "max")[0])
     pieces = grid.world.funnel(_pieces(ids, clustering) if grid.attributes.is_root else ())
     distances = _in_rounds(tables, grid) if settings.all_distances else ()
     if not grid.world.is_root:
         for _ in chain(pieces, distances):
             pass
-        return summarise()
+        return summary | {"seconds": stopwatch.slowest()}
     is_wanted = {LABELS: settings.csv, CENTROIDS: settings.csv, REPORT: settings.report}
     names = [name for name in OUTPUTS if is_wanted.get(name, True)]
     with staged(*(folder / name for name in names)) as asides:
@@ -65,7 +73,7 @@ def write_outputs(
                     append_labels(labels, piece)
             if settings.all_distances:
                 result.add_all_distances(clustering.counts, distances)
-            summary = summarise() | {"fingerprint": description.fingerprint}
+            summary = summary | {"seconds": stopwatch.slowest(), "fingerprint": description.fingerprint}
             result.add_report(portrait, summary)
         if settings.report:
             paths[REPORT].write_bytes(page_of(paths[RESULT]))
