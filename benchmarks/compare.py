@@ -14,6 +14,7 @@ import statistics
 import subprocess
 import sys
 import time
+import timeit
 from pathlib import Path
 from typing import NamedTuple
 
@@ -174,6 +175,23 @@ class Bench:
             )
             report(name, f"{CORES} ranks of 1 thread", many, one, f"1 rank takes {one:.3f} s")
 
+    def cells(self):
+        """DTW's rate of cells with unequal lengths and with channels, beside the plain case."""
+        random, radius = np.random.default_rng(self.seed), 25
+        cases = {"plain": (256, 1, 256), "lengths 128 to 256": (128, 1, 192), "three channels": (256, 3, 256)}
+        for name, (shortest, channels, steps) in cases.items():
+            lengths = random.integers(shortest, 257, 4096)
+            samples = random.standard_normal((4096, 256, channels), np.float32)
+            samples[np.arange(256) >= lengths[:, None]] = np.nan
+            centroids = random.standard_normal((20, steps, channels), np.float32)
+            rows, excess = np.arange(steps)[:, None], lengths - steps
+            first, last = rows - radius + excess.clip(None, 0), rows + radius + excess.clip(0)
+            count = 20 * (np.minimum(last, lengths - 1) - first.clip(0) + 1).sum()
+            seconds = timeit.repeat(
+                lambda: tsclust.pairwise(samples, centroids, metric="dtw", window=radius), number=1, repeat=6
+            )
+            print(f"D1 cells, {name}: {count / statistics.median(seconds[1:]) / 1e9:.1f} Gcell/s")
+
     def memory(self):
         path = self.data(*E2.data)
         measured = (
@@ -233,6 +251,7 @@ OTHERS = {
     "E2": lambda bench: bench.whole_processes("E2", E2),
     "E4-process": lambda bench: bench.whole_processes("E4-process", WORKLOADS["E4"]),
     "scaling": Bench.scaling,
+    "cells": Bench.cells,
     "memory": Bench.memory,
     "start-up": Bench.start_up,
 }
