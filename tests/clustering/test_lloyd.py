@@ -117,6 +117,7 @@ def test_the_restart_with_the_lowest_inertia_wins():
         ([1e-200, 0], None, "too small"),
         ([1, 2], [1, -1], "row 1.* weight -1"),
         ([1, 2], [np.nan, 1], "row 0.* weight nan"),
+        ([1, 2], [1, 1e-200], "too small to count"),
         ([1, 2], [0, 0], "Every sample weight is zero"),
     ],
 )

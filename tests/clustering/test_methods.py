@@ -21,6 +21,13 @@ def test_the_vote_is_euclidean_k_means_on_the_voters_one_hot_labels():
     assert len({voter.centroids.tobytes() for voter in result.model.voters}) == len(result.model.voters)
 
 
+@pytest.mark.parametrize("slope", [0, 1])
+def test_voters_that_cannot_tell_the_samples_apart_abstain(slope):
+    levels = np.array([1.0, 2, 10, 11, 20, 21])[:, None]
+    result = fit(levels * (1 + slope * np.arange(12)), 3, metric="consensus", window=0)
+    assert result.labels.tolist() == [0, 0, 1, 1, 2, 2]
+
+
 def test_a_consensus_finds_planted_groups_and_shows_them_as_series():
     ((samples, classes),) = generate("warped", 80, 48, groups=3)
     result = fit(samples, 3, metric="consensus")

@@ -44,7 +44,7 @@ def test_the_silhouette_of_unequal_series_is_that_of_their_dtw_distances():
 def test_a_large_silhouette_comes_from_a_sample_and_is_near_the_whole():
     samples = random_walks(7000, 5)[:, :, 0]
     clustering, scores, _ = chosen(samples, 5, restarts=1)
-    assert scores.silhouette_samples == 2000
+    assert scores.silhouette_samples >= 2000
     assert scores.silhouette == pytest.approx(metrics.silhouette_score(samples, clustering.labels), abs=0.015)
 
 
@@ -70,6 +70,15 @@ def test_a_sweep_finds_planted_groups(kind, groups):
     )
     assert len(clustering.counts) == groups
     assert scores.shows_groups
+
+
+@pytest.mark.parametrize("ks", ["1..4", "2..4"])
+def test_a_sweep_finds_a_rare_cluster_that_the_sample_misses(ks):
+    samples = np.random.default_rng(0).normal(size=(100_000, 4))
+    samples[-20:] += 1000
+    clustering, scores, _ = chosen(samples, ks, restarts=1, max_iter=5)
+    assert clustering.counts.tolist() == [99_980, 20]
+    assert scores.silhouette_samples == 2005
 
 
 def test_fine_groups_within_broad_ones_are_found_but_a_long_cloud_is_not_cut():

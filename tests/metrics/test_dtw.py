@@ -126,7 +126,7 @@ def test_a_cycle_under_the_mean_ends_at_the_best_state():
     cycled = [(samples, result) for samples, result in results if result.stop_reason == "cycle"]
     assert cycled
     for samples, result in cycled:
-        assert result.inertia == min(step.inertia for step in result.history)
+        assert result.inertia == min(step.inertia for step in result.history[1:])
         table = metric_of(samples, metric="dtw", window="50%").table(result.model.centroids, slice(None))
         assert (table.argmin(axis=0) == result.labels).all()
         assert table.min(axis=0).sum() == pytest.approx(result.inertia)

@@ -33,3 +33,9 @@ def test_one_averaging_step_matches_the_plain_reference_channel_by_channel():
     expected = [naive.barycentre(start[0, :, c], samples[:, :, c], 3, distance=naive.msm) for c in (0, 1)]
     np.testing.assert_allclose(result.model.centroids.reshape(12, 2), np.hstack(expected))
     assert result.inertia == pytest.approx(result.distances.sum())
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_fit_never_ends_above_its_lowest_inertia(seed):
+    result = fit(random_walks(60, 30, seed=seed), 2, metric="msm", restarts=1)
+    assert result.inertia <= min(step.inertia for step in result.history[1:]) * (1 + 2e-4)

@@ -1,6 +1,8 @@
 import numpy as np
 import pytest
 
+from tsclust.errors import UserError
+
 import naive
 from jobs import fit, metric_of, random_walks
 
@@ -37,3 +39,13 @@ def test_shift_level_and_amplitude_do_not_matter_and_flat_series_stay_finite():
     assert np.isfinite(result.model.centroids).all()
     assert result.inertia == pytest.approx(result.distances.sum())
     assert np.isfinite(fit(samples, 2, metric="shape").distances).all()
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_scaled_copies_are_not_distinct(seed):
+    samples = (
+        np.repeat(random_walks(2, 30, seed=seed, dtype=np.float64), 5, axis=0)
+        * np.arange(1, 11)[:, None, None]
+    )
+    with pytest.raises(UserError, match="2 distinct samples under this metric"):
+        fit(samples, 3, metric="shape")

@@ -80,7 +80,9 @@ def test_other_metrics(shape, settings):
 
 
 @pytest.mark.parametrize("settings", [{}, {"metric": "consensus", "max_iter": 2}])
-def test_a_sweep_and_its_scores(settings):
+def test_a_sweep_and_its_scores(settings, monkeypatch):
+    monkeypatch.setattr("tsclust.clustering.scores.sample_size", lambda *_: 13)  # misses some clusters
+
     def swept(grid):
         search = search_of(random_walks(101, 19), [2, 3], weights=WEIGHTS, grid=grid, restarts=1, **settings)
         for _ in search.steps():

@@ -86,14 +86,17 @@ class Lloyd:
         if inertia is None:
             inertia = self._measure(centroids)
         history = (*before.history, Step(reassigned, inertia))
-        if is_calm and (self._averager.settles or before.inertia - inertia <= settings.tolerance * inertia):
-            return State(centroids, history, "stable"), totals
-        if is_last or not self._averager.may_cycle:
-            return State(centroids, history, "max_iter" if is_last else None), totals
-        lowest = min(range(len(history)), key=lambda index: history[index].inertia)
+        slack = settings.tolerance * inertia
+        is_stable = is_calm and (self._averager.settles or before.inertia - inertia <= slack)
+        stop_reason = "stable" if is_stable else "max_iter" if is_last else None
+        if not (iterations and self._averager.may_cycle):
+            return State(centroids, history, stop_reason), totals
+        # The seeds are no averages, so they are never the state to go back to.
+        lowest = min(range(1, len(history)), key=lambda index: history[index].inertia)
         best = centroids if lowest == iterations or before.best is None else before.best
-        if iterations - lowest < PATIENCE:
-            return State(centroids, history, None, best), totals
+        has_risen = is_stable and inertia - history[lowest].inertia > slack
+        if not has_risen and (stop_reason or iterations - lowest < PATIENCE):
+            return State(centroids, history, stop_reason, None if stop_reason else best), totals
         _, totals = self._assign(best)
         self._measure(best)
         return State(best, history[: lowest + 1], "cycle"), totals

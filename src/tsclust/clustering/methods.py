@@ -40,6 +40,7 @@ class Contest(NamedTuple):
     extent: Extent
     settings: ClusterSettings
     restarts: int
+    may_abstain: bool = False  # if its metric sees fewer distinct samples than clusters
 
 
 def _contest(block: Block, extent: Extent, settings: ClusterSettings, length: int | None = None) -> Contest:
@@ -99,7 +100,8 @@ class Consensus(OneMetric):
     def contest(self, k: int, earlier: Sequence[State]) -> Contest:
         if len(earlier) < len(self._voters):
             return self._voters[len(earlier)][1]._replace(
-                name=f"voter {len(earlier) + 1}/{len(self._voters)}"
+                name=f"voter {len(earlier) + 1}/{len(self._voters)}",
+                may_abstain=len(earlier) >= SEEDS_A_MEMBER,
             )
         pairs = zip(self._voters, earlier, strict=True)
         votes = [contest.metric.assign(state.centroids).copy() for (_, contest), state in pairs]

@@ -8,11 +8,18 @@ from typing import NamedTuple
 import numpy as np
 
 from tsclust.arrays import Array
-from tsclust.clustering.clusters import cluster_reach, cluster_sums
+from tsclust.clustering.clusters import cluster_reach, cluster_sums, highest_members
 from tsclust.clustering.members import Members
 from tsclust.clustering.model import Clustering, Model
 from tsclust.clustering.search import Search
-from tsclust.clustering.silhouette import Silhouette, sample_size, sampled_rows, silhouettes
+from tsclust.clustering.silhouette import (
+    FEWEST_MEMBERS,
+    SAMPLES_A_CLUSTER,
+    Silhouette,
+    sample_size,
+    sampled_rows,
+    silhouettes,
+)
 from tsclust.clustering.survey import survey
 from tsclust.metrics.base import Extent, Metric, Totals
 from tsclust.parallel.block import Block
@@ -64,28 +71,55 @@ def choose(
     """The clustering of the best k, and every k with its scores. `visit` sees each whole. Collective."""
     metric, block = search.metric, search.metric.block
     size = sample_size(metric.pair_work, search.ks)
-    rows = block.locate(sampled_rows(block.samples, size, search.settings.seed))[1]
+    drawn = sampled_rows(block.samples, size, search.settings.seed)
+    rows = block.locate(drawn)[1]
     candidates, labelings = {}, []
+    added: dict[int, float] = {}
     for k in search.ks:
         visit(clustering := search.result(k))
-        scores = Scores()
-        if search.settings.metric == "euclidean":
-            settled = None if clustering.history[-1].reassigned else clustering.distances
-            scores = euclidean_scores(
-                metric, search.extent, clustering.model.centroids, clustering.labels, settled
-            )
-        reach = cluster_reach(clustering.labels, clustering.distances, clustering.counts, block.grid.samples)
-        candidates[k] = Candidate(clustering.without_rows(), scores, reach)
+        candidates[k] = _candidate(search, clustering)
         labelings.append(clustering.labels[rows])
-    sample = block.subset(rows, None if block.weights is None else block.weights[rows])
-    for k, found in zip(
-        search.ks, silhouettes(metric.on(sample), labelings, size >= block.samples), strict=True
-    ):
-        candidates[k] = candidates[k]._replace(
-            scores=candidates[k].scores.with_silhouette(found, sample.samples)
+        if size < block.samples and SAMPLES_A_CLUSTER * k <= size:
+            added |= _of_missed_clusters(block, clustering, labelings[-1], size)
+    factors = np.ones(len(rows))
+    if added:
+        shares = dict(list(added.items())[:size]) | dict.fromkeys(drawn.tolist(), 1.0)
+        positions = np.array(sorted(shares))
+        held, rows = block.locate(positions)
+        factors = np.array([shares[position] for position in positions[held].tolist()])
+        labelings = [*(search.result(k).labels[rows] for k in search.ks[:-1]), clustering.labels[rows]]
+    sample = block.subset(rows, factors if block.weights is None else factors * block.weights[rows])
+    found = silhouettes(metric.on(sample), labelings, size >= block.samples)
+    for (k, candidate), silhouette in zip(list(candidates.items()), found, strict=True):
+        candidates[k] = candidate._replace(
+            scores=candidate.scores.with_silhouette(silhouette, sample.samples)
         )
     best, _ = best_k({k: candidate.scores for k, candidate in candidates.items()})
     return clustering if best == search.ks[-1] else search.result(best), candidates
+
+
+def _candidate(search: Search, clustering: Clustering) -> Candidate:
+    """With all but the silhouette."""
+    labels, scores = clustering.labels, Scores()
+    if search.settings.metric == "euclidean":
+        settled = None if clustering.history[-1].reassigned else clustering.distances
+        scores = euclidean_scores(search.metric, search.extent, clustering.model.centroids, labels, settled)
+    reach = cluster_reach(labels, clustering.distances, clustering.counts, search.metric.block.grid.samples)
+    return Candidate(clustering.without_rows(), scores, reach)
+
+
+def _of_missed_clusters(block: Block, clustering: Clustering, sampled: Array, size: int) -> dict[int, float]:
+    """The first global rows of each cluster that a sample of this size nearly missed, with the share of a
+    sampled row that each stands for. `sampled` holds the labels of this rank's part of the sample."""
+    group, counts = block.grid.samples, clustering.counts
+    seen = group.allreduce(np.bincount(sampled, minlength=len(counts)))
+    missed = np.flatnonzero(seen < np.minimum(counts, FEWEST_MEMBERS))
+    if not len(missed):
+        return {}
+    shape = len(counts), FEWEST_MEMBERS
+    firsts = highest_members(np.zeros(block.count), clustering.labels, shape, block.rows.start, group)[1]
+    shares = np.minimum(counts * size / block.samples / FEWEST_MEMBERS, 1)
+    return {row: shares[cluster] for cluster in missed for row in firsts[cluster].tolist() if row >= 0}
 
 
 def best_k(scores: dict[int, Scores]) -> tuple[int, str]:

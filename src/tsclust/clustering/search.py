@@ -1,7 +1,7 @@
 """From samples and settings to a clustering for each k: every fit in turn, as one run of steps."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -12,7 +12,7 @@ from tsclust.clustering.methods import Consensus, Contest, OneMetric
 from tsclust.clustering.model import Clustering, cluster_counts, numbers_by_size
 from tsclust.clustering.seeding import plus_plus, random_samples
 from tsclust.clustering.sizes import size_limits
-from tsclust.clustering.survey import LARGEST, Survey, check_distinct
+from tsclust.clustering.survey import LARGEST, Survey, TooFewDistinct, check_distinct
 from tsclust.errors import UserError
 from tsclust.metrics.vote import Vote
 from tsclust.parallel.block import Block
@@ -60,24 +60,36 @@ class Search:
         """Yields after every assignment."""
         winners, stages = resumed.winners if resumed else (), self._method.stages
         while len(winners) < len(self.ks) * stages:
-            index, stage = divmod(len(winners), stages)
+            index = len(winners) // stages
             self._contest = contest = self._method.contest(self.ks[index], winners[index * stages :])
-            best = resumed.best if resumed else None
-            for restart in range(resumed.restart if resumed else 0, contest.restarts):
-                self._stopwatch.start("seed")
-                start = (
-                    resumed.state if resumed else State(self._seed(contest, self.ks[index], stage, restart))
-                )
-                self._stopwatch.start("iterate")
-                fit, resumed = Lloyd(contest.metric, contest.extent, contest.settings, start), None
-                for state in fit:
-                    yield Progress(restart, state, best, winners)
-                if best is None or state.inertia < best.inertia:
-                    best = state
-            assert best is not None
-            winners = (*winners, best)
-        self._winners, self._last = winners, (state, fit)
+            try:
+                best = yield from self._hold(contest, self.ks[index], winners, resumed)
+            except TooFewDistinct:
+                if not contest.may_abstain:
+                    raise
+                # Equal centroids give every sample one label, which sways no vote.
+                best = State(np.zeros((self.ks[index], contest.metric.block.width)))
+            winners, resumed = (*winners, best), None
+        self._winners = winners
         self._pair_shares = self._merged_pair_shares()
+
+    def _hold(
+        self, contest: Contest, k: int, winners: tuple[State, ...], resumed: Progress | None
+    ) -> Generator[Progress, None, State]:
+        """Returns the winner."""
+        best, stage = resumed.best if resumed else None, len(winners) % self._method.stages
+        for restart in range(resumed.restart if resumed else 0, contest.restarts):
+            self._stopwatch.start("seed")
+            start = resumed.state if resumed else State(self._seed(contest, k, stage, restart))
+            self._stopwatch.start("iterate")
+            fit, resumed = Lloyd(contest.metric, contest.extent, contest.settings, start), None
+            for state in fit:
+                yield Progress(restart, state, best, winners)
+            if best is None or state.inertia < best.inertia:
+                best = state
+        assert best is not None
+        self._last = state, fit
+        return best
 
     def stage_words(self, progress: Progress) -> str:
         """Which fit the step just yielded belongs to, if there are several."""

@@ -161,6 +161,11 @@ def check_weights(block: Block, place: Place) -> tuple[float, float]:
     heaviest, lightest = block.grid.samples.allreduce(extremes, "max")
     if heaviest < 1 / HEAVIEST:
         raise UserError("Every sample weight is zero, or nearly. Give some samples a weight above zero.")
+    if -lightest < heaviest / HEAVIEST:
+        raise UserError(
+            f"The sample weight {-lightest:g} is too small to count beside {heaviest:g}. "
+            f"Set weights under {heaviest / HEAVIEST:g} to zero."
+        )
     return float(heaviest), float(-lightest)
 
 
@@ -176,8 +181,12 @@ def check_distinct(block: Block, found: Survey, k: int) -> None:
             raise too_few_distinct(count, k, "" if block.weights is None else " with a weight above zero")
 
 
-def too_few_distinct(count: int, k: int, qualifier: str) -> UserError:
-    return UserError(
+class TooFewDistinct(UserError):
+    """It is raised on all ranks at once."""
+
+
+def too_few_distinct(count: int, k: int, qualifier: str) -> TooFewDistinct:
+    return TooFewDistinct(
         f"cluster.k is {k}, but the data has only {count} distinct sample{'s' * (count != 1)}{qualifier}. "
         f"Choose a k of at most {count}."
     )

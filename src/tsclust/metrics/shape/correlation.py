@@ -15,6 +15,7 @@ from tsclust.compiled.lanes import bits_of, larger, least, load_first, lowest_bi
 
 WIDTH = 16
 ERROR = 2e-5  # of an estimate, for series of length 1: several times what three float32 FFTs can add
+ROUNDING = 1e-13  # a cost under it is that of the same shape
 BATCH_VALUES = 2**16
 
 
@@ -120,4 +121,4 @@ class Spectra:
             series = self.units, centroids.units, pairs[:, part].copy(), self.channels
             _best_shifts(estimates, *series, found[part], shifts[part])
         found[self.is_flat[rows] & centroids.is_flat[clusters]] = 1
-        return np.maximum(1 - found, 0), shifts
+        return np.where(found < 1 - ROUNDING, 1 - found, 0), shifts
