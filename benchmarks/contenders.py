@@ -100,7 +100,7 @@ def aeon(samples, job, start, seed):
 
     band = aeon_band(samples, job)
     if job["metric"] == "msm":
-        model = KASBA(job["k"], distance_params={"c": 1.0, **band}, random_state=seed, n_jobs=-1)
+        model = KASBA(job["k"], distance_params={"c": 1.0, **band}, random_state=seed)
     else:
         options = {"distance_params": band, "average_params": band, "n_init": 1, "n_jobs": -1}
         model = TimeSeriesKMeans(job["k"], init="kmeans++", distance="dtw", random_state=seed, **options)

@@ -1,7 +1,8 @@
 """Vector operations for kernels. They name no instruction set: LLVM maps them to AVX2, AVX-512 or Arm.
 
 An `index` counts elements from the start of a C-contiguous array, whatever its shape, and is not
-checked. A `width` is a constant. Where lanes are expected, a scalar stands for itself in every lane.
+checked. A `width` is a constant, or an array of (steps[, channels], lanes), which stands for its
+`series_width`. Where lanes are expected, a scalar stands for itself in every lane.
 """
 
 import ctypes
@@ -22,7 +23,6 @@ from tsclust.compiled.vector_type import Lanes, as_lanes, call_llvm, common_lane
 
 Vector = Any  # lanes, inside a kernel
 SQUARE = 16
-FULL = 0  # as a width: four registers, enough independent chains to hide an operation's latency
 REGISTER_BITS = 512 if HAS_AVX512 else 256
 _INT32 = ir.IntType(32)
 
@@ -37,8 +37,10 @@ def padded(count: int, width: int) -> int:
     return -(-count // width) * width
 
 
-def full_width(dtype: np.dtype) -> int:
-    return 4 * REGISTER_BITS // (8 * dtype.itemsize)
+def series_width(dtype: np.dtype, has_channels: bool) -> int:
+    """Four registers are enough independent chains to hide an operation's latency. With channels two are,
+    and a band of them still fits the first-level cache."""
+    return max(SQUARE, (2 if has_channels else 4) * REGISTER_BITS // (8 * dtype.itemsize))
 
 
 class _Call:
@@ -86,9 +88,9 @@ def _operation(result: Callable[..., Any]) -> Callable[[Callable[..., Any]], Any
 
 
 def _of_width(element: Any, width: Any) -> Lanes | None:
-    if not isinstance(width, types.Literal):
-        return None
-    return Lanes(element, width.literal_value or full_width(np.dtype(element.name)))
+    if isinstance(width, types.Array):
+        return Lanes(element, series_width(np.dtype(element.name), width.ndim == 3))
+    return Lanes(element, width.literal_value) if isinstance(width, types.Literal) else None
 
 
 def _nothing(*_: Any) -> Any:

@@ -12,7 +12,9 @@ from mpi4py import MPI
 from tsclust.arrays import Array
 from tsclust.parallel.group import Group, Item, Reduction
 
-LONGEST_MESSAGE = 2**27  # elements: Open MPI refuses counts from 2**31, and MPI may copy each message
+# In elements. MPI copies each message into a fresh buffer, which is far faster while that fits the cache.
+# Open MPI also refuses counts from 2**31.
+LONGEST_MESSAGE = 2**16
 ROOT_SECONDS = 10  # that the other ranks leave the root to finish saving, before they abort
 
 _OPERATIONS = {"sum": MPI.SUM, "min": MPI.MIN, "max": MPI.MAX}

@@ -15,7 +15,6 @@ import numpy as np
 from tsclust.arrays import Array
 from tsclust.compiled.jit import inline, kernel
 from tsclust.compiled.lanes import (
-    FULL,
     SQUARE,
     Vector,
     bits_of,
@@ -108,19 +107,22 @@ def load_pairs(
         lanes = work.row.shape[1]
         for lane in range(lanes):
             work.row[0, lane] = samples.lengths[work.loaded[0, lane]] - steps
-        excess = load(work.row, 0, FULL)
+        excess = load(work.row, 0, work.samples)
         for offset in range(-below, above + 1):
             is_inside = (smaller(excess, 0) - radius <= offset) & (offset <= larger(excess, 0) + radius)
             store(
-                work.fence, (offset + below) * lanes, where(is_inside, splat(0, work.row.dtype, FULL), np.inf)
+                work.fence,
+                (offset + below) * lanes,
+                where(is_inside, splat(0, work.row.dtype, work.samples), np.inf),
             )
     return Band(below, above, longest, shortest < longest)
 
 
 @inline
-def start_matrix(band: Band, row: Array) -> None:
+def start_matrix(band: Band, work: Workspace) -> None:
+    row = work.row
     for column in range(band.longest + 1):
-        store(row, column * row.shape[1], splat(np.inf if column else 0.0, row.dtype, FULL))
+        store(row, column * row.shape[1], splat(np.inf if column else 0.0, row.dtype, work.samples))
 
 
 @inline
@@ -147,20 +149,23 @@ def fill_rows(
     stride = channels * lanes
     for i in range(start, stop):
         first, end = max(0, i - band.below), min(band.longest, i + band.above + 1)
-        point = load(work.centroids, i * stride + channel * lanes, FULL)
-        diagonal, left = load(work.row, first * lanes, FULL), splat(np.inf, work.row.dtype, FULL)
+        point = load(work.centroids, i * stride + channel * lanes, work.samples)
+        diagonal, left = (
+            load(work.row, first * lanes, work.samples),
+            splat(np.inf, work.row.dtype, work.samples),
+        )
         store(work.row, 0, left)
         if penalty is not None:
-            rise = point - load(work.centroids, max(i - 1, 0) * stride + channel * lanes, FULL)
-            previous = load(work.samples, max(first - 1, 0) * stride + channel * lanes, FULL)
+            rise = point - load(work.centroids, max(i - 1, 0) * stride + channel * lanes, work.samples)
+            previous = load(work.samples, max(first - 1, 0) * stride + channel * lanes, work.samples)
         for j in range(first, end):
-            value = load(work.samples, j * stride + channel * lanes, FULL)
-            difference, stored = point - value, load(work.row, (j + 1) * lanes, FULL)
+            value = load(work.samples, j * stride + channel * lanes, work.samples)
+            difference, stored = point - value, load(work.row, (j + 1) * lanes, work.samples)
             if penalty is None:
                 cost, up = difference * difference, stored
                 for other in range(1, channels):
-                    difference = load(work.centroids, i * stride + other * lanes, FULL) - load(
-                        work.samples, j * stride + other * lanes, FULL
+                    difference = load(work.centroids, i * stride + other * lanes, work.samples) - load(
+                        work.samples, j * stride + other * lanes, work.samples
                     )
                     cost = cost + difference * difference
             else:
@@ -176,7 +181,7 @@ def fill_rows(
             if penalty is None:
                 cell = cell + cost
             if band.is_fenced:
-                cell = cell + load(work.fence, (j - i + band.below) * lanes, FULL)
+                cell = cell + load(work.fence, (j - i + band.below) * lanes, work.samples)
             store(work.row, (j + 1) * lanes, cell)
             diagonal, left = stored, cell
 
@@ -202,7 +207,7 @@ def pair_costs(
     for first in range(0, len(rows), lanes):
         band = load_pairs(samples, centroids, rows, clusters, first, radius, work)
         for channel in range(path_count(penalty, work)):
-            start_matrix(band, work.row)
+            start_matrix(band, work)
             fill_rows(band, 0, centroids.lengths[0], channel, penalty, work, None)
             for lane in range(min(lanes, len(rows) - first)):
                 costs[first + lane] += work.row[samples.lengths[rows[first + lane]], lane]

@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from tsclust.arrays import Array
-from tsclust.compiled.lanes import SQUARE, aligned, full_width, padded
+from tsclust.compiled.lanes import SQUARE, aligned, padded, series_width
 from tsclust.errors import UserError
 from tsclust.metrics.base import Geometry
 from tsclust.metrics.elastic.band import Series, Workspace, pair_costs
@@ -34,7 +34,7 @@ class Pairs:
     def __init__(self, block: Block, geometry: Geometry, penalty: float | None) -> None:
         self.block, self.geometry, self.penalty = block, geometry, penalty
         self.dtype = np.promote_types(block.dtype, geometry.precision)
-        self.lanes = full_width(self.dtype)
+        self.lanes = series_width(self.dtype, block.channels > 1)
         self.longest = max(block.length, geometry.length)
         self.radius = min(geometry.radius, self.longest)
         width = padded(self.longest * block.channels, SQUARE)

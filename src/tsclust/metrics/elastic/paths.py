@@ -11,7 +11,7 @@ import numpy as np
 
 from tsclust.arrays import Array
 from tsclust.compiled.jit import inline, kernel
-from tsclust.compiled.lanes import FULL, SQUARE, aligned, load, mask_of, splat, store, transpose, where
+from tsclust.compiled.lanes import SQUARE, aligned, load, mask_of, splat, store, transpose, where
 from tsclust.metrics.elastic.band import (
     Band,
     Series,
@@ -50,9 +50,9 @@ class Trail(NamedTuple):
 
 
 @inline
-def _copy_row(source: Array, target: Array, band: Band) -> None:
+def _copy_row(source: Array, target: Array, band: Band, work: Workspace) -> None:
     for index in range(0, (band.longest + 1) * source.shape[1], source.shape[1]):
-        store(target, index, load(source, index, FULL))
+        store(target, index, load(source, index, work.samples))
 
 
 @inline
@@ -76,10 +76,12 @@ def _trace(band: Band, start: int, stop: int, channels: range, work: Workspace, 
             lowest = j if here else lowest
         trail.arriving[first] = diagonal
         for channel in channels:
-            total = number = splat(0, work.row.dtype, FULL)
+            total = number = splat(0, work.row.dtype, work.samples)
             for j in range(lowest, end):
                 is_here = mask_of(turns[np.uint64(j - first), 0], total)
-                total = where(is_here, total + load(work.samples, (j * count + channel) * lanes, FULL), total)
+                total = where(
+                    is_here, total + load(work.samples, (j * count + channel) * lanes, work.samples), total
+                )
                 number = where(is_here, number + 1, number)
             store(trail.sums[0], (i * count + channel) * lanes, total)
             store(trail.sums[1], (i * count + channel) * lanes, number)
@@ -109,15 +111,15 @@ def align(
                 trail.arriving[column] = 0
             for lane in range(lanes):
                 trail.arriving[samples.lengths[work.loaded[0, lane]]] |= 1 << lane
-            start_matrix(band, work.row)
+            start_matrix(band, work)
             for last in range(segments - 1, -1, -1):
                 is_again = last < segments - 1
                 begin = last - last % spacing if is_again else 0
                 if is_again:
-                    _copy_row(trail.saved[begin // spacing], work.row, band)
+                    _copy_row(trail.saved[begin // spacing], work.row, band, work)
                 for segment in range(begin, last + 1):
                     if segment % spacing == 0 and segments > 1:
-                        _copy_row(work.row, trail.saved[segment // spacing], band)
+                        _copy_row(work.row, trail.saved[segment // spacing], band, work)
                     stop = min(steps, (segment + 1) * height)
                     fill_rows(band, segment * height, stop, path, penalty, work, trail.turns)
                 channels = range(path, channel_count(work.samples), paths)
