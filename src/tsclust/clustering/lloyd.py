@@ -120,13 +120,7 @@ class Lloyd:
         return self._averager.update(centroids, totals)
 
     def _merge(self, centroids: Array, labels: Array) -> tuple[int, Totals]:
-        """Adopt the labels. One Allreduce merges the reassignment total, the counts and the statistics."""
-        moves = self._members.relabel(labels)
-        statistics = self._averager.statistics(centroids, self.labels, moves)
-        merged, end = np.empty(1 + len(centroids) + len(statistics), np.int64), 1 + len(centroids)
-        merged[0], merged[1:end], merged[end:] = len(moves.rows), self._members.counts, statistics
-        self._grid.samples.allreduce(merged)
-        return int(merged[0]), Totals(merged[1:end], merged[end:])
+        return self._members.merge(self._averager, centroids, labels)
 
     def _refilled(self, centroids: Array, counts: Array) -> tuple[Array, Array]:
         """Centroids and labels once each empty cluster has taken a farthest sample, but no cluster's last."""

@@ -5,7 +5,7 @@ import numpy as np
 from tsclust.arrays import Array
 from tsclust.compiled.jit import kernel
 from tsclust.compiled.lanes import bits_of, load_first, lowest_bit
-from tsclust.metrics.base import Moves
+from tsclust.metrics.base import Averager, Moves, Totals
 from tsclust.parallel.block import Block
 
 WIDTH = 32
@@ -37,8 +37,18 @@ class Members:
     def __init__(self, block: Block, k: int) -> None:
         self.labels = np.full(block.count, -1, np.int32)
         self.counts = np.zeros(k, np.int64)
+        self._group = block.grid.samples
         self._weights = np.empty(0) if block.weights is None else block.weights
         self._moves = np.empty((3, block.count), np.int32)
+
+    def merge(self, averager: Averager, centroids: Array, labels: Array) -> tuple[int, Totals]:
+        """Adopt the labels. One Allreduce merges the reassignment total, the counts and the statistics."""
+        moves = self.relabel(labels)
+        statistics = averager.statistics(centroids, self.labels, moves)
+        merged, end = np.empty(1 + len(centroids) + len(statistics), np.int64), 1 + len(centroids)
+        merged[0], merged[1:end], merged[end:] = len(moves.rows), self.counts, statistics
+        self._group.allreduce(merged)
+        return int(merged[0]), Totals(merged[1:end], merged[end:])
 
     def relabel(self, labels: Array) -> Moves:
         """The moves are overwritten by the next call."""

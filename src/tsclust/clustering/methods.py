@@ -12,7 +12,7 @@ from tsclust.clustering.members import Members
 from tsclust.clustering.model import Model, slopes_of, vote_on
 from tsclust.clustering.survey import survey
 from tsclust.metrics import metric_class
-from tsclust.metrics.base import Extent, Metric, Totals
+from tsclust.metrics.base import Extent, Metric
 from tsclust.parallel.block import Block
 from tsclust.settings import ClusterSettings, amount_of
 
@@ -127,10 +127,7 @@ class Consensus(OneMetric):
         centroids = first.centroids[ballots[:, :k].argmax(axis=1)]
         averager, members = self.metric.averager(k, self._extent), Members(block, k)
         for _ in range(SHOWING_PASSES):
-            statistics = averager.statistics(centroids, labels, members.relabel(labels))
-            totals = Totals(
-                *(block.grid.samples.allreduce(part.copy()) for part in (members.counts, statistics))
-            )
+            _, totals = members.merge(averager, centroids, labels)
             with np.errstate(invalid="ignore"):  # a cluster may be empty at `max_iter`
                 centroids = np.where(
                     totals.counts[:, None] > 0, averager.update(centroids, totals), centroids

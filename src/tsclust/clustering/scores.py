@@ -21,7 +21,7 @@ from tsclust.clustering.silhouette import (
     silhouettes,
 )
 from tsclust.clustering.survey import survey
-from tsclust.metrics.base import Extent, Metric, Totals
+from tsclust.metrics.base import Extent, Metric
 from tsclust.parallel.block import Block
 from tsclust.parallel.exact import exact_sum
 
@@ -150,9 +150,8 @@ def euclidean_scores(
     moved to the clusters' means. Collective."""
     block, group, k = metric.block, metric.block.grid.samples, len(means)
     if distances is None:
-        averager, members = metric.averager(k, extent), Members(block, k)
-        statistics = averager.statistics(means, labels, members.relabel(labels))
-        means = averager.update(means, Totals(group.allreduce(members.counts), group.allreduce(statistics)))
+        averager = metric.averager(k, extent)
+        means = averager.update(means, Members(block, k).merge(averager, means, labels)[1])
         distances = metric.distances(metric.costs(means, labels))
     masses = cluster_sums(block.weighted(np.ones(block.count)), labels, k, group)
     is_filled, count = masses > 0, int(np.count_nonzero(masses))
