@@ -43,7 +43,7 @@ def series_width(dtype: np.dtype, has_channels: bool) -> int:
     return max(SQUARE, (2 if has_channels else 4) * REGISTER_BITS // (8 * dtype.itemsize))
 
 
-class _Call:
+class Call:
     """What an operation's body works with: the builder, and the call's numba types."""
 
     def __init__(self, context: Any, builder: Any, signature: Any) -> None:
@@ -67,13 +67,18 @@ class _Call:
     def lanes(self, value: Any, position: int) -> Any:
         return as_lanes(self.context, self.builder, value, self.types[position], self.result)
 
+    def first_lanes(self, count: Any, width: int) -> Any:
+        """A mask. The count is the third operand."""
+        limit = spread(self.builder, self.builder.trunc(self.integer(count, 2), _INT32), width)
+        return self.builder.icmp_signed("<", limit.type(list(range(width))), limit)
 
-def _operation(result: Callable[..., Any]) -> Callable[[Callable[..., Any]], Any]:
+
+def operation(result: Callable[..., Any]) -> Callable[[Callable[..., Any]], Any]:
     """Make an intrinsic of a body that emits LLVM, given the result's type as a function of the operands'."""
 
     def decorate(body: Callable[..., Any]) -> Any:
         def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-            value = body(_Call(context, builder, signature), *arguments)
+            value = body(Call(context, builder, signature), *arguments)
             return context.get_dummy_value() if value is None else value
 
         def typer(_: Any, *operands: Any) -> Any:
@@ -97,48 +102,51 @@ def _nothing(*_: Any) -> Any:
     return types.none
 
 
-@_operation(lambda array, index, width: _of_width(array.dtype, width))
-def load(call: _Call, array: Any, index: Any, width: Any) -> Any:
+@operation(lambda array, index, width: _of_width(array.dtype, width))
+def load(call: Call, array: Any, index: Any, width: Any) -> Any:
     return call.builder.load(call.address(array, index, call.returns), align=1)
 
 
-@_operation(lambda array, index, count, width: _of_width(array.dtype, width))
-def load_first(call: _Call, array: Any, index: Any, count: Any, width: Any) -> Any:
+@operation(lambda array, index, count, width: _of_width(array.dtype, width))
+def load_first(call: Call, array: Any, index: Any, count: Any, width: Any) -> Any:
     """Load at most `count` elements, and zeros beyond them, without touching the memory there."""
-    builder, lanes = call.builder, call.result.width
-    limit = spread(builder, builder.trunc(call.integer(count, 2), _INT32), lanes)
-    mask = builder.icmp_signed("<", limit.type(list(range(lanes))), limit)
-    pointer = call.address(array, index, call.returns)
+    pointer, mask = call.address(array, index, call.returns), call.first_lanes(count, call.result.width)
     return call_llvm(
-        builder, "llvm.masked.load.{}.p0", call.returns, pointer, _INT32(1), mask, call.returns(None)
+        call.builder, "llvm.masked.load.{}.p0", call.returns, pointer, _INT32(1), mask, call.returns(None)
     )
 
 
-@_operation(lambda array, index, vector: types.none if array.dtype == vector.element else None)
-def store(call: _Call, array: Any, index: Any, vector: Any) -> None:
+@operation(lambda array, index, count, vector: types.none if array.dtype == vector.element else None)
+def store_first(call: Call, array: Any, index: Any, count: Any, vector: Any) -> None:
+    pointer, mask = call.address(array, index, vector.type), call.first_lanes(count, vector.type.count)
+    call_llvm(call.builder, "llvm.masked.store.{}.p0", ir.VoidType(), vector, pointer, _INT32(1), mask)
+
+
+@operation(lambda array, index, vector: types.none if array.dtype == vector.element else None)
+def store(call: Call, array: Any, index: Any, vector: Any) -> None:
     call.builder.store(vector, call.address(array, index, vector.type), align=1)
 
 
-@_operation(_nothing)
-def prefetch(call: _Call, array: Any, index: Any) -> None:
+@operation(_nothing)
+def prefetch(call: Call, array: Any, index: Any) -> None:
     pointer = call.address(array, index, ir.IntType(8))
     call_llvm(call.builder, "llvm.prefetch.p0", ir.VoidType(), pointer, _INT32(0), _INT32(2), _INT32(1))
 
 
-@_operation(lambda value, dtype, width: _of_width(dtype.dtype, width))
-def splat(call: _Call, value: Any, dtype: Any, width: Any) -> Any:
+@operation(lambda value, dtype, width: _of_width(dtype.dtype, width))
+def splat(call: Call, value: Any, dtype: Any, width: Any) -> Any:
     return call.lanes(value, 0)
 
 
-@_operation(lambda first, second, addend: common_lanes(first, second, addend))
-def multiply_add(call: _Call, first: Any, second: Any, addend: Any) -> Any:
+@operation(lambda first, second, addend: common_lanes(first, second, addend))
+def multiply_add(call: Call, first: Any, second: Any, addend: Any) -> Any:
     """Rounds once or twice, as the CPU likes: for bounds, never for a result."""
     operands = (call.lanes(operand, position) for position, operand in enumerate((first, second, addend)))
     return call_llvm(call.builder, "llvm.fmuladd.{}", call.returns, *operands)
 
 
-@_operation(lambda vector, dtype: Lanes(dtype.dtype, vector.width))
-def convert(call: _Call, vector: Any, dtype: Any) -> Any:
+@operation(lambda vector, dtype: Lanes(dtype.dtype, vector.width))
+def convert(call: Call, vector: Any, dtype: Any) -> Any:
     """Change the element type. Floats become the nearest integer, which must fit 32 bits."""
     builder, given, wanted = call.builder, call.types[0], call.result
     wider = wanted.element.bitwidth > given.element.bitwidth
@@ -154,16 +162,16 @@ def convert(call: _Call, vector: Any, dtype: Any) -> Any:
     return (widen if wider else builder.trunc)(vector, call.returns)
 
 
-@_operation(
+@operation(
     lambda vector, dtype: Lanes(dtype.dtype, vector.width * vector.element.bitwidth // dtype.dtype.bitwidth)
 )
-def reinterpret(call: _Call, vector: Any, dtype: Any) -> Any:
+def reinterpret(call: Call, vector: Any, dtype: Any) -> Any:
     """The same bits, as another element type."""
     return call.builder.bitcast(vector, call.returns)
 
 
-@_operation(lambda mask, chosen, other: common_lanes(chosen, other))
-def where(call: _Call, mask: Any, chosen: Any, other: Any) -> Any:
+@operation(lambda mask, chosen, other: common_lanes(chosen, other))
+def where(call: Call, mask: Any, chosen: Any, other: Any) -> Any:
     return call.builder.select(mask, call.lanes(chosen, 1), call.lanes(other, 2))
 
 
@@ -171,39 +179,27 @@ def _pick(builder: Any, lanes: Lanes, symbol: str, first: Any, second: Any) -> A
     return builder.select(compare(builder, lanes, symbol, first, second), first, second)
 
 
-@_operation(common_lanes)
-def smaller(call: _Call, first: Any, second: Any) -> Any:
+@operation(common_lanes)
+def smaller(call: Call, first: Any, second: Any) -> Any:
     """The smaller of each pair; the second if either is NaN."""
     return _pick(call.builder, call.result, "<", call.lanes(first, 0), call.lanes(second, 1))
 
 
-@_operation(common_lanes)
-def larger(call: _Call, first: Any, second: Any) -> Any:
+@operation(common_lanes)
+def larger(call: Call, first: Any, second: Any) -> Any:
     """The larger of each pair; the second if either is NaN."""
     return _pick(call.builder, call.result, ">", call.lanes(first, 0), call.lanes(second, 1))
 
 
-@_operation(common_lanes)
-def cheaper(call: _Call, first: Any, second: Any) -> Any:
-    """`smaller` for floats that are not negative. Those order as their bits do, and comparing integers
-    leaves the floating-point adders free."""
-    builder, bits = call.builder, call.result.element.bitwidth
-    if bits == 64 and not HAS_AVX512:  # no single instruction
-        return _pick(builder, call.result, "<", first, second)
-    kind = ir.VectorType(ir.IntType(bits), call.result.width)
-    lower = call_llvm(
-        builder, "llvm.smin.{}", kind, builder.bitcast(first, kind), builder.bitcast(second, kind)
-    )
-    return builder.bitcast(lower, call.returns)
+@operation(common_lanes)
+def magnitude(call: Call, vector: Any) -> Any:
+    if call.result.is_float:
+        return call_llvm(call.builder, "llvm.fabs.{}", vector.type, vector)
+    return call_llvm(call.builder, "llvm.abs.{}", vector.type, vector, ir.IntType(1)(0))
 
 
-@_operation(common_lanes)
-def magnitude(call: _Call, vector: Any) -> Any:
-    return call_llvm(call.builder, "llvm.fabs.{}", vector.type, vector)
-
-
-@_operation(common_lanes)
-def square_root(call: _Call, vector: Any) -> Any:
+@operation(common_lanes)
+def square_root(call: Call, vector: Any) -> Any:
     return call_llvm(call.builder, "llvm.sqrt.{}", vector.type, vector)
 
 
@@ -213,38 +209,43 @@ def _fold(builder: Any, vector: Any, merge: Callable[[Any, Any], Any]) -> Any:
     return builder.extract_element(vector, _INT32(0))
 
 
-@_operation(lambda vector: vector.element)
-def total(call: _Call, vector: Any) -> Any:
+@operation(lambda vector: vector.element)
+def total(call: Call, vector: Any) -> Any:
     """Add the halves until one lane is left. Rotating the lanes does not change a bit of the sum."""
     return _fold(call.builder, vector, call.builder.fadd if call.types[0].is_float else call.builder.add)
 
 
-@_operation(lambda vector: vector.element)
-def least(call: _Call, vector: Any) -> Any:
+@operation(lambda vector: vector.element)
+def least(call: Call, vector: Any) -> Any:
     return _fold(call.builder, vector, lambda *halves: _pick(call.builder, call.types[0], "<", *halves))
 
 
-@_operation(lambda mask: types.int64)
-def bits_of(call: _Call, mask: Any) -> Any:
+@operation(lambda vector: vector.element)
+def greatest(call: Call, vector: Any) -> Any:
+    return _fold(call.builder, vector, lambda *halves: _pick(call.builder, call.types[0], ">", *halves))
+
+
+@operation(lambda mask: types.int64)
+def bits_of(call: Call, mask: Any) -> Any:
     """A mask as an integer, lane 0 in the lowest bit."""
     return call.builder.zext(call.builder.bitcast(mask, ir.IntType(mask.type.count)), call.returns)
 
 
-@_operation(lambda bits, like: Lanes(types.boolean, like.width))
-def mask_of(call: _Call, bits: Any, like: Any) -> Any:
+@operation(lambda bits, like: Lanes(types.boolean, like.width))
+def mask_of(call: Call, bits: Any, like: Any) -> Any:
     """The inverse of `bits_of`, for as many lanes as `like` has."""
     return call.builder.bitcast(call.builder.trunc(bits, ir.IntType(call.result.width)), call.returns)
 
 
-@_operation(lambda bits: types.int64)
-def lowest_bit(call: _Call, bits: Any) -> Any:
+@operation(lambda bits: types.int64)
+def lowest_bit(call: Call, bits: Any) -> Any:
     return call.builder.cttz(call.integer(bits, 0), ir.IntType(1)(0))
 
 
-@_operation(
+@operation(
     lambda array, index, width, count: types.UniTuple(_of_width(array.dtype, width), count.literal_value)
 )
-def load_many(call: _Call, array: Any, index: Any, width: Any, count: Any) -> Any:
+def load_many(call: Call, array: Any, index: Any, width: Any, count: Any) -> Any:
     """`count` vectors that follow one another, as a tuple that stays in registers."""
     first = call.address(array, index, call.returns.element)
     vectors = [
@@ -253,8 +254,8 @@ def load_many(call: _Call, array: Any, index: Any, width: Any, count: Any) -> An
     return call.context.make_tuple(call.builder, call.result, vectors)
 
 
-@_operation(_nothing)
-def store_many(call: _Call, array: Any, index: Any, vectors: Any) -> None:
+@operation(_nothing)
+def store_many(call: Call, array: Any, index: Any, vectors: Any) -> None:
     first = call.address(array, index, vectors.type.element)
     for n in range(vectors.type.count):
         call.builder.store(
@@ -262,8 +263,8 @@ def store_many(call: _Call, array: Any, index: Any, vectors: Any) -> None:
         )
 
 
-@_operation(lambda array, index, pairs, sums: sums)
-def add_pair_products(call: _Call, array: Any, index: Any, pairs: Any, sums: Any) -> Any:
+@operation(lambda array, index, pairs, sums: sums)
+def add_pair_products(call: Call, array: Any, index: Any, pairs: Any, sums: Any) -> Any:
     """One step of a matrix product in int16, two terms at a time. Each int32 operand is a pair of int16.
 
     Each lane of accumulator n gains the dot product of that lane of `pairs` with `array[index + n]`.
@@ -284,13 +285,13 @@ def add_pair_products(call: _Call, array: Any, index: Any, pairs: Any, sums: Any
     return sums
 
 
-@_operation(_nothing)
+@operation(_nothing)
 def transpose(
-    call: _Call, source: Any, index: Any, stride: Any, target: Any, target_index: Any, target_stride: Any
+    call: Call, source: Any, index: Any, stride: Any, target: Any, target_index: Any, target_stride: Any
 ) -> None:
     """Copy a square of SQUARE x SQUARE elements, rows to columns. The target's element type counts."""
     builder, element = call.builder, call.types[3].dtype
-    side = REGISTER_BITS // element.bitwidth  # of the squares that fit the registers
+    side = min(SQUARE, REGISTER_BITS // element.bitwidth)  # of the squares that fit the registers
     kind = call.context.get_value_type(Lanes(element, side))
 
     def place(position: int, operands: tuple[Any, Any, Any], row: int, column: int) -> Any:

@@ -13,12 +13,12 @@ from typing import NamedTuple
 import numpy as np
 
 from tsclust.arrays import Array
+from tsclust.compiled.costs import cheaper
 from tsclust.compiled.jit import inline, kernel
 from tsclust.compiled.lanes import (
     SQUARE,
     Vector,
     bits_of,
-    cheaper,
     larger,
     load,
     load_first,

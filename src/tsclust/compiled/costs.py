@@ -1,0 +1,57 @@
+"""Vector operations for the cells of a cost matrix, in floats or in 16 bits.
+
+A cost is never negative, so one in 16 bits is read as unsigned. Its highest value stands for infinity.
+"""
+
+from typing import Any
+
+from llvmlite import ir
+
+from tsclust.compiled.jit import HAS_AVX512
+from tsclust.compiled.lanes import Call, operation
+from tsclust.compiled.vector_type import call_llvm, common_lanes, compare
+
+
+@operation(common_lanes)
+def cheaper(call: Call, first: Any, second: Any) -> Any:
+    """Floats that are not negative order as their bits do, and comparing integers leaves the
+    floating-point adders free."""
+    builder, bits = call.builder, call.result.element.bitwidth
+    if bits == 64 and not HAS_AVX512:  # no single instruction
+        return builder.select(compare(builder, call.result, "<", first, second), first, second)
+    kind = ir.VectorType(ir.IntType(bits), call.result.width)
+    name = "llvm.smin.{}" if call.result.is_float else "llvm.umin.{}"
+    lower = call_llvm(builder, name, kind, builder.bitcast(first, kind), builder.bitcast(second, kind))
+    return builder.bitcast(lower, call.returns)
+
+
+@operation(common_lanes)
+def plus(call: Call, first: Any, second: Any) -> Any:
+    """An integer sum stops at infinity."""
+    if call.result.is_float:
+        return call.builder.fadd(first, second)
+    return call_llvm(call.builder, "llvm.uadd.sat.{}", call.returns, first, second)
+
+
+@operation(common_lanes)
+def squared(call: Call, difference: Any) -> Any:
+    """Of a signed integer, the upper half of the square."""
+    builder, bits = call.builder, call.result.element.bitwidth
+    if call.result.is_float:
+        return builder.fmul(difference, difference)
+    wide = builder.sext(difference, ir.VectorType(ir.IntType(2 * bits), call.result.width))
+    upper = builder.lshr(builder.mul(wide, wide), wide.type([bits] * call.result.width))
+    return builder.trunc(upper, call.returns)
+
+
+@operation(lambda bits, value: bits)
+def push_sign(call: Call, bits: Any, value: Any) -> Any:
+    """Shift each lane's bits up, and give the lowest the sign of a float that is as wide."""
+    signs, one = call.builder.bitcast(value, call.returns), call.returns([1] * call.result.width)
+    return call_llvm(call.builder, "llvm.fshl.{}", call.returns, bits, signs, one)
+
+
+@operation(common_lanes)
+def trailing_zeros(call: Call, bits: Any) -> Any:
+    """All of a lane's bits, if it is zero."""
+    return call_llvm(call.builder, "llvm.cttz.{}", call.returns, bits, ir.IntType(1)(0))
