@@ -20,7 +20,8 @@ tsclust run configs/run.yaml cluster.k=2..12 output.dir=sweep
 ```
 
 An unknown or repeated key is an error. `1e-4` is a number, while `no`, `007` and `10:50` are text.
-Relative paths start at the working directory.
+On the command line, a path, a sheet's name or a query is taken as typed, unless it is `null` or starts with
+a quote. Relative paths start at the working directory.
 """
 
 print(INTRODUCTION, end="")

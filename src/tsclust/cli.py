@@ -5,10 +5,11 @@ import importlib
 import os
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
 
 from tsclust import __version__
-from tsclust.errors import UserError, suggest
+from tsclust.errors import UserError, listing, suggest
 
 if TYPE_CHECKING:
     from tsclust.parallel.group import Group
@@ -40,13 +41,22 @@ def _overview() -> str:
     )
 
 
+def _unknown_words(word: str, takes_settings: bool) -> str:
+    from tsclust.settings.schema import nearest_key
+
+    option = word.partition("=")[0]
+    key = takes_settings and nearest_key(option.lstrip("-"))
+    return f"{option} is not understood" + f". A setting has no dashes: write {key}=VALUE" * bool(key)
+
+
 def _dispatch(words: Sequence[str], world: "Group") -> int:
     if not words or words[0] in ("-h", "--help", "--version"):
         if world.is_root:
             print(f"tsclust {__version__}" if "--version" in words else _overview())
         return 0 if words else 2
     named = words[0] in COMMANDS
-    if not named and words[0].isalpha() and (hint := suggest(words[0], COMMANDS)):
+    if not named and words[0].isalpha() and not world.on_root(Path(words[0][:200]).is_file):
+        hint = suggest(words[0], COMMANDS) or f" Choose from {listing(COMMANDS)}, or see `tsclust --help`."
         raise UserError(f"{words[0]} is not a command.{hint}")
     name = words[0] if named else "run"
     command = importlib.import_module(f"tsclust.commands.{name}")
@@ -60,7 +70,10 @@ def _dispatch(words: Sequence[str], world: "Group") -> int:
         if world.is_root:
             parser.print_help()
         return 0
-    return command.main(parser.parse_intermixed_args(words[named:]), world)
+    arguments, unknown = parser.parse_known_intermixed_args(words[named:])
+    if unknown:
+        parser.error(_unknown_words(unknown[0], takes_settings="settings" in arguments))
+    return command.main(arguments, world)
 
 
 def main(words: Sequence[str] | None = None) -> int:

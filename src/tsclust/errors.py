@@ -12,10 +12,14 @@ class UserError(ValueError):
         return without_passwords(super().__str__())
 
 
+def nearest(word: str, known: Iterable[str]) -> str | None:
+    """The known word that a mistyped one is likest, if any is like it."""
+    return next(iter(difflib.get_close_matches(word[:200], list(known), n=1)), None)
+
+
 def suggest(word: str, known: Iterable[str]) -> str:
-    """A sentence that offers the known word nearest to a mistyped one, or nothing."""
-    nearest = difflib.get_close_matches(word[:200], list(known), n=1)
-    return f" Did you mean {nearest[0]}?" if nearest else ""
+    """A sentence that offers the nearest word, or nothing."""
+    return "" if (meant := nearest(word, known)) is None else f" Did you mean {meant}?"
 
 
 def listing(names: Iterable[object], most: int = 12) -> str:

@@ -29,7 +29,7 @@ def test_the_page_is_rebuilt_without_the_data(command):
     assert command("report", "results/result.h5", "--html", "again.html")[0] == 0
     assert Path("again.html").read_bytes() == written
     assert command("report", "results", "--html", "results/result.h5")[0] == 2
-    assert "not an HDF5 file" in command("report", "again.html")[2]
+    assert "is no result" in command("report", "again.html")[2]
 
 
 def test_a_run_without_the_page_removes_a_stale_one_and_keeps_what_it_needs(command):

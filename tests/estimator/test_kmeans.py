@@ -126,7 +126,7 @@ def test_every_setting_is_a_parameter_with_its_default_and_help():
 @pytest.mark.parametrize(
     ("parameters", "samples", "message"),
     [
-        ({"n_init": 0}, WALKS, "n_init takes auto or a whole number from 1, not 0."),
+        ({"n_init": 0}, WALKS, "n_init takes auto or a whole number from 1 to 100,000, not 0."),
         ({"window": 0.5}, WALKS, "window takes whole time steps, or a percentage such as '10%', not 0.5."),
         ({"window": "101%"}, WALKS, "not '101%'."),
         ({"n_clusters": range(2, 10**12)}, WALKS, "a range such as range(2, 13)"),

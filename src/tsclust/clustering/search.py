@@ -19,8 +19,6 @@ from tsclust.parallel.block import Block
 from tsclust.parallel.stopwatch import Stopwatch
 from tsclust.settings import ClusterSettings
 
-SEEDINGS = {"k-means++": plus_plus, "random": random_samples}
-
 
 @dataclass(frozen=True, eq=False)
 class Progress:
@@ -146,7 +144,8 @@ class Search:
         if self._given is not None:
             return self._given
         random = np.random.default_rng([self.settings.seed, restart, stage])
-        return SEEDINGS[self.settings.init](contest.metric, k, random)
+        seeding = random_samples if self.settings.init == "random" else plus_plus
+        return seeding(contest.metric, k, random)
 
     def _checked(self, given: Array) -> Array:
         geometry, (k,) = self.metric.geometry, self.ks

@@ -1,11 +1,15 @@
-"""The SETTINGS argument that several commands share."""
+"""The arguments that several commands share: SETTINGS and RESULT.h5."""
 
 import argparse
 import textwrap
+from pathlib import Path
 
 from pydantic.fields import FieldInfo
 
+from tsclust.errors import UserError
 from tsclust.settings import declarations
+from tsclust.settings.reading import SUFFIXES
+from tsclust.storage.folder import RESULT
 
 
 def default_of(field: FieldInfo) -> str:
@@ -33,3 +37,16 @@ def add_settings(parser: argparse.ArgumentParser, *sections: str) -> None:
                 subsequent_indent=" " * 6,
             )
     parser.epilog = "\n".join(lines).replace("%(", "%%(")
+
+
+def add_result(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("result", metavar="RESULT.h5", help="the result.h5 of a run, or its folder")
+
+
+def result_path(word: str) -> Path:
+    path = Path(word).expanduser()
+    if not path.is_dir() and (
+        word.partition("=")[0] in declarations() or word.endswith((*SUFFIXES, ".html"))
+    ):
+        raise UserError(f"{word} is no result. First name the result.h5 of a run, or its folder.")
+    return path / RESULT if path.is_dir() else path

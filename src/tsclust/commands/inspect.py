@@ -1,10 +1,10 @@
 """Show how the input is read, its gaps, the range of each attribute, and the memory a run needs."""
 
 import argparse
-import re
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -12,16 +12,18 @@ from tsclust.commands.arguments import add_settings
 from tsclust.commands.opening import account, open_samples
 from tsclust.errors import UserError
 from tsclust.parallel.group import Group
-from tsclust.parallel.memory import PROGRAM_BYTES, size_in_words
+from tsclust.parallel.memory import size_in_words
+from tsclust.parallel.threads import usable_cores
 from tsclust.report.page import check_page, write_page
 from tsclust.report.setup import setup_page
-from tsclust.settings import InputSettings, read_sections, validate_section
-from tsclust.storage.blocks import needs_of
+from tsclust.settings import Settings, read_sections, settings_of
+from tsclust.storage.blocks import load_of
 from tsclust.storage.facts import Facts, gather_facts
 from tsclust.storage.preparing import attributes_of
 from tsclust.storage.source import Source
 
 SHOWN_ATTRIBUTES = 20
+TYPICAL_K = 10
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -35,19 +37,18 @@ def main(arguments: argparse.Namespace, world: Group) -> int:
     with world.agreed(), world.resting():
         if world.is_root:
             sections = read_sections(arguments.settings)
-            settings = validate_section(InputSettings, sections["input"])
+            settings = settings_of(sections | {"cluster": _for_estimate(sections["cluster"])})
             ranks = world.size if arguments.ranks is None else arguments.ranks
             if ranks < 1:
                 raise UserError("--ranks takes a whole number from 1.")
-            k = _largest_k(sections["cluster"].get("k"))
             page = arguments.html and Path(arguments.html).expanduser()
             if page:
                 check_page(page)
             with tempfile.TemporaryDirectory(prefix="tsclust-") as folder:
-                source = open_samples(settings, Path(folder), Group(), say=lambda line: None)
+                source = open_samples(settings.input, Path(folder), Group(), say=lambda line: None)
                 facts = gather_facts(source)
                 print(*account(source), f"Shape: {source.extent}", *_gaps(facts, source), sep="\n")
-                print(_memory(source, k, ranks), "", *_ranges(facts, arguments.all), sep="\n")
+                print(_memory(source, settings, ranks), "", *_ranges(facts, arguments.all), sep="\n")
                 if page:
                     findings = [*account(source), *_gaps(facts, source)]
                     write_page(page, setup_page(source, attributes_of(source), facts, findings, sections))
@@ -55,9 +56,10 @@ def main(arguments: argparse.Namespace, world: Group) -> int:
     return 0
 
 
-def _largest_k(given: object) -> int | None:
-    """Of a number, a list or a range. `run` checks the setting; here it only sharpens an estimate."""
-    return max(map(int, re.findall(r"[0-9]{1,9}", str(given))), default=None)
+def _for_estimate(cluster: dict[str, Any]) -> dict[str, Any]:
+    """Unlike a run, this command needs no k."""
+    shares = cluster.get("shares")
+    return {"k": len(shares) if isinstance(shares, list) else TYPICAL_K} | cluster
 
 
 def _gaps(facts: Facts, source: Source) -> Iterator[str]:
@@ -71,17 +73,14 @@ def _gaps(facts: Facts, source: Source) -> Iterator[str]:
         yield f"  up to their last value, the series have {facts.shortest:,} to {facts.longest:,} steps"
 
 
-def _memory(source: Source, k: int | None, ranks: int) -> str:
-    needs = needs_of(
-        source, -(-source.samples // ranks), min(k or 1, source.samples), None, split=1, threads=1
-    )
-    bounds = min(needs.data // 2, needs.rows * 2 * k) if k else needs.data // 2
-    total, data, least = map(
-        size_in_words, (PROGRAM_BYTES + needs.least + needs.data + bounds, needs.data, needs.least)
-    )
+def _memory(source: Source, settings: Settings, ranks: int) -> str:
+    parallel = settings.parallel
+    threads = parallel.threads if isinstance(parallel.threads, int) else max(1, len(usable_cores()) // ranks)
+    load = load_of(source, -(-source.samples // max(1, ranks // parallel.attribute_split)), settings, threads)
+    total, data, least = map(size_in_words, (load.peak_bytes, load.needs.data, load.needs.least))
     return (
-        f"Memory: about {total} a rank with --ranks {ranks}, of which {data} is data; "
-        f"streamed, it runs with parallel.memory={least} or more"
+        f"Memory: about {total} a rank for k={settings.cluster.ks[-1]} with --ranks {ranks}, of which {data} "
+        f"is data; streamed, it runs with parallel.memory={least} or more"
     )
 
 

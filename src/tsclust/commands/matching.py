@@ -8,7 +8,7 @@ from typing import Any
 import yaml
 
 from tsclust.errors import UserError
-from tsclust.settings import InputSettings, Settings, read_sections, validate_section
+from tsclust.settings import InputSettings, Settings, read_sections, settings_of, validate_section
 from tsclust.settings.schema import SECTIONS
 from tsclust.storage.formats import locate
 from tsclust.storage.preparing import attributes_of
@@ -42,7 +42,7 @@ def settings_for(fit: Fit, path: Path, words: Sequence[str]) -> Settings:
     if not locate(validate_section(InputSettings, given["input"])).is_array:
         fitted = stored.get("input", {})
         sections["input"] = {key: fitted[key] for key in TIME_KEYS if key in fitted} | given["input"]
-    return Settings(**{name: validate_section(SECTIONS[name], sections[name]) for name in SECTIONS})
+    return settings_of(sections)
 
 
 def _check_agrees(name: str, given: dict[str, Any], stored: dict[str, Any], fit: Fit, path: Path) -> None:

@@ -5,12 +5,11 @@ tsclust predict results/result.h5 input.path=february.parquet
 
 import argparse
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 
 from tsclust.clustering.clusters import cluster_reach
-from tsclust.commands.arguments import add_settings
+from tsclust.commands.arguments import add_result, add_settings, result_path
 from tsclust.commands.assigning import Assigner
 from tsclust.commands.comparison import compare, comparison_words
 from tsclust.commands.findings import findings_of, findings_words
@@ -39,14 +38,13 @@ from tsclust.storage.result import Fit, read_fit
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("result", metavar="RESULT.h5", help="the result.h5 of a run, or its folder")
+    add_result(parser)
     add_settings(parser, "input", "parallel", "output")
 
 
 def main(arguments: argparse.Namespace, world: Group) -> int:
     stopwatch = Stopwatch(world)
-    path = Path(arguments.result).expanduser()
-    path = world.on_root(lambda: path / "result.h5" if path.is_dir() else path)
+    path = world.on_root(lambda: result_path(arguments.result))
     fit = world.on_root(lambda: read_fit(path, "The result"))
     settings = world.on_root(lambda: settings_for(fit, path, arguments.settings))
     if len(settings.cluster.ks) == 1:
@@ -64,6 +62,7 @@ def _predict(fit: Fit, settings: Settings, grid: Grid, folder: OutputFolder, sto
     world, say = grid.world, speaker(grid.world)
     source = open_samples(settings.input, folder.path, world, say, False, *wanted_names(fit))
     folder.check_spares(source.files)
+    folder.check_room(source.samples, len(fit.clustering.counts))
     check_shape(fit, source)
     preprocessing = replace(fit.description.preprocessing, missing=settings.preprocess.missing)
     shares = rank_shares(settings.parallel.rank_shares, grid)

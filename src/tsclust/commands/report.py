@@ -6,21 +6,21 @@ tsclust report results/result.h5
 import argparse
 from pathlib import Path
 
+from tsclust.commands.arguments import add_result, result_path
 from tsclust.parallel.group import Group
 from tsclust.report.page import check_page, write_page
 from tsclust.report.results import report_page
-from tsclust.storage.folder import REPORT, RESULT
+from tsclust.storage.folder import REPORT
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("result", metavar="RESULT.h5", help="the result.h5 of a run, or its folder")
+    add_result(parser)
     parser.add_argument("--html", metavar="PAGE", help="the page to write; by default beside the result")
 
 
 def main(arguments: argparse.Namespace, world: Group) -> int:
     def rebuild() -> None:
-        result = Path(arguments.result).expanduser()
-        result = result / RESULT if result.is_dir() else result
+        result = result_path(arguments.result)
         content = report_page(result)
         target = Path(arguments.html).expanduser() if arguments.html else result.with_name(REPORT)
         check_page(target)

@@ -10,7 +10,7 @@ from pathlib import Path
 from tsclust.clustering.portrait import fetch_of
 from tsclust.clustering.prediction import distance_tables
 from tsclust.clustering.scores import choose
-from tsclust.clustering.search import SEEDINGS, Search
+from tsclust.clustering.search import Search
 from tsclust.commands.arguments import add_settings
 from tsclust.commands.checkpoints import Checkpoints
 from tsclust.commands.findings import findings_of, findings_words
@@ -58,10 +58,11 @@ def _run(
     settings: Settings, grid: Grid, folder: OutputFolder, stopwatch: Stopwatch, checkpoints: Checkpoints
 ) -> None:
     world, say = grid.world, speaker(grid.world)
-    init = [] if settings.cluster.init in SEEDINGS else [Path(settings.cluster.init).expanduser()]
+    init = [] if settings.cluster.is_seeded else [Path(settings.cluster.init).expanduser()]
     start = world.on_root(lambda: read_start(*init)) if init else None
     source = open_samples(settings.input, folder.path, world, say, resuming=checkpoints.is_present)
     folder.check_spares([*source.files, *init])
+    folder.check_room(source.samples, settings.cluster.ks[0])
     block = read_block(source, grid, settings, folder.path)
     with world.agreed():
         ids = source.ids(block.rows)

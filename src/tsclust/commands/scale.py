@@ -18,7 +18,7 @@ from tsclust.parallel.group import Group
 from tsclust.scaling.collect import FILES, collect
 from tsclust.scaling.launchers import local_launcher, run_here, submit
 from tsclust.scaling.study import PLAN, Study, overridden
-from tsclust.settings import Settings, declarations, load_settings, read_sections
+from tsclust.settings import Settings, read_sections, settings_of
 from tsclust.storage.staging import ASIDE_SUFFIX, make_writable_folder
 
 LARGEST_COUNT = 1_000_000
@@ -73,15 +73,14 @@ def main(arguments: argparse.Namespace, world: Group) -> int:
         raise UserError("Give one of --ranks 1,2,4, --nodes 1,2,4 and --collect DIR.")
     if arguments.collect:
         return 0 if collect(arguments.collect.expanduser()) else 1
-    settings, given = load_settings(arguments.settings), read_sections(arguments.settings)
+    settings = settings_of(given := read_sections(arguments.settings))
     folder = Path(settings.output.dir if "dir" in given["output"] else "scaling").expanduser()
     launcher = local_launcher(arguments.launcher) if arguments.ranks else []
     make_writable_folder(folder, "output.dir:")
     study = _plan(arguments, settings, folder)
 
-    fixed = [word for word in FIXED if word.partition("=")[0] in declarations()]
-    fixed += ["parallel.threads=1"] * (study.unit == "ranks" and settings.parallel.threads == "auto")
-    words = overridden(arguments.settings, f"cluster.max_iter={arguments.iterations}", *fixed)
+    threads = ["parallel.threads=1"] * (study.unit == "ranks" and settings.parallel.threads == "auto")
+    words = overridden(arguments.settings, f"cluster.max_iter={arguments.iterations}", *FIXED, *threads)
     jobs = study.jobs(folder, words, takes_start=settings.cluster.metric != "consensus")
     _replace_plan(folder, study, settings.output.overwrite)
     if arguments.ranks:

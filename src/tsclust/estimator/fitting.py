@@ -10,8 +10,9 @@ from sklearn.utils import check_random_state
 
 from tsclust.arrays import Array
 from tsclust.clustering.clusters import cluster_reach
+from tsclust.clustering.needs import Load
 from tsclust.clustering.scores import Scores, choose
-from tsclust.clustering.search import SEEDINGS, Search
+from tsclust.clustering.search import Search
 from tsclust.errors import UserError
 from tsclust.estimator.fitted import Fitted
 from tsclust.estimator.parameters import GIVEN, Choices, choices_of
@@ -33,7 +34,11 @@ def fit_samples(parameters: Mapping[str, Any], given: Any, weights: Any, comm: A
         samples, total = joined(samples, world, warps or chosen.preprocess.length is not None)
         with grid_of(world, chosen.parallel) as grid:
             check_device(chosen.cluster.metric, grid)
-            prepared = prepare_samples(samples.block(grid, total), samples, chosen.preprocess, warps)
+            block = samples.block(grid, total)
+            shape = total, block.count, block.length, chosen.preprocess.length, block.channels
+            Load(chosen.cluster, *shape, block.dtype.itemsize).check_in_memory(grid)
+            prepared = prepare_samples(block, samples, chosen.preprocess, warps)
+            del block  # a copy may have taken its place
             centroids = None if start is None else starting_centroids(start, samples, prepared)
             search = Search(prepared.block, prepared.found, chosen.cluster, centroids)
             for _ in search.steps():
@@ -62,7 +67,7 @@ def _agreed_choices(parameters: Mapping[str, Any], world: Group) -> tuple[Choice
     everyone = world.allgather((chosen.preprocess, chosen.cluster))
     if others := [rank for rank, each in enumerate(everyone) if each != everyone[0]]:
         raise UserError(f"Rank {others[0]} has other parameters than rank 0. Give all ranks the same.")
-    return chosen, None if chosen.cluster.init in SEEDINGS else world.on_root(lambda: _start(init))
+    return chosen, None if chosen.cluster.is_seeded else world.on_root(lambda: _start(init))
 
 
 def _drawn(source: Any) -> int:

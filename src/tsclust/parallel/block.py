@@ -115,13 +115,14 @@ class Block:
                 target[part.start + start : part.start + start + len(picked)] = picked
         return replace(self, samples=samples, rows=own, values=target, weights=weights)
 
-    def visit(self, work: Callable[[int, slice, Array], object]) -> None:
+    def visit(self, work: Callable[[int, slice, Array], object], length: int | None = None) -> None:
         """Call `work(worker, local rows, values)` on the threads, for small runs of whole rows.
 
+        `length` is that to which the work stretches them, if it does.
         Collective over the ranks that share rows: each of them visits them all.
         """
         for rows, values in self._batches():
-            self._in_pieces(work, rows.start, values)
+            self._in_pieces(work, rows.start, values, length)
 
     def transformed(self, change: Callable[[Array], Array], length: int, kept: Array | None) -> "Block":
         """The block of the `kept` local rows (a mask; None for all), changed and numbered anew. Collective.
@@ -148,7 +149,7 @@ class Block:
                 values = values[kept[rows]]
             elif len(columns) < len(self.columns):
                 values = values.copy()  # rows move up, over those that another thread has yet to read
-            self._in_pieces(write, written, values)
+            self._in_pieces(write, written, values, length)
             written += len(values)
         weights = self.weights if self.weights is None or kept is None else self.weights[kept]
         return Block(
@@ -177,8 +178,10 @@ class Block:
                 batch = self.join_columns(values[start : start + step])
                 yield slice(rows.start + start, rows.start + start + len(batch)), batch
 
-    def _in_pieces(self, work: Callable[[int, slice, Array], object], first: int, values: Array) -> None:
-        step = max(1, PIECE_VALUES // self.width)
+    def _in_pieces(
+        self, work: Callable[[int, slice, Array], object], first: int, values: Array, length: int | None
+    ) -> None:
+        step = max(1, PIECE_VALUES // max(self.width, (length or 0) * self.channels))
 
         def pieces(worker: int, start: int, stop: int) -> None:
             for row in range(start, stop, step):

@@ -63,7 +63,7 @@ class Study(BaseModel):
 def overridden(words: list[str], *overrides: str) -> list[str]:
     """Settings with some keys set anew: a command line may not give a key twice."""
     keys = {override.partition("=")[0] for override in overrides}
-    return [word for word in words if word.partition("=")[0] not in keys] + list(overrides)
+    return [word for word in words if word.partition("=")[0].strip() not in keys] + list(overrides)
 
 
 def _quoted(path: Path) -> str:

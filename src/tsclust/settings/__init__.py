@@ -6,7 +6,7 @@ from tsclust.settings.input import InputSettings
 from tsclust.settings.job import CheckpointSettings, OutputSettings, ParallelSettings
 from tsclust.settings.preprocess import PreprocessSettings
 from tsclust.settings.reading import load_settings, read_sections
-from tsclust.settings.schema import Settings, declarations, validate_section
+from tsclust.settings.schema import Settings, declarations, settings_of, validate_section
 
 __all__ = [
     "CheckpointSettings",
@@ -20,5 +20,6 @@ __all__ = [
     "declarations",
     "load_settings",
     "read_sections",
+    "settings_of",
     "validate_section",
 ]

@@ -5,15 +5,16 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, Field, model_validator
 
 from tsclust.errors import UserError
-from tsclust.settings.fields import Amount, Positive, Section, Text, Whole, setting
+from tsclust.settings.fields import Amount, Section, Text, Whole, setting
 
 MOST_CLUSTERS = 100_000
 MOST_SWEPT, LARGEST_SWEPT = 200, 2000
+MOST_RESTARTS = 100_000
 SEEDINGS = ("k-means++", "random")
 
 ClusterCount = Annotated[int, Field(strict=True, ge=1, le=MOST_CLUSTERS)]
-
 Swept = Annotated[int, Field(strict=True, ge=1, le=LARGEST_SWEPT)]
+Shares = Annotated[list[Annotated[float, Field(strict=True, gt=0)]], Field(max_length=MOST_CLUSTERS)]
 
 
 def _span(text: str) -> range:
@@ -31,8 +32,8 @@ Range = Annotated[
 class ClusterSettings(Section):
     k: ClusterCount | Annotated[list[Swept], Field(min_length=1, max_length=MOST_SWEPT)] | Range = setting(
         ...,
-        f"a whole number up to {MOST_CLUSTERS:,}, or a list or a range such as `2..12`, "
-        f"of at most {MOST_SWEPT} numbers up to {LARGEST_SWEPT:,}",
+        f"a whole number from 1 to {MOST_CLUSTERS:,}, or a range such as `2..12` or a list such as "
+        f"`[2,4,8]`, of at most {MOST_SWEPT} numbers up to {LARGEST_SWEPT:,}",
         "The number of clusters. Of several, all are fitted and kept, and the best is chosen.",
     )
     metric: Literal["euclidean", "dtw", "msm", "shape", "consensus"] = setting(
@@ -58,9 +59,9 @@ class ClusterSettings(Section):
         "`k-means++`, `random` or a path",
         "How the first centroids are chosen. A path names a `.npy` file or an earlier `result.h5`.",
     )
-    restarts: Positive | Literal["auto"] = setting(
+    restarts: Annotated[int, Field(strict=True, ge=1, le=MOST_RESTARTS)] | Literal["auto"] = setting(
         "auto",
-        "`auto` or a whole number from 1",
+        f"`auto` or a whole number from 1 to {MOST_RESTARTS:,}",
         "Fits from different seedings; the lowest inertia wins. "
         "`auto` is 10 up to a million values, and 1 beyond.",
     )
@@ -87,7 +88,7 @@ class ClusterSettings(Section):
         "a count or a percentage such as `20%`",
         "No cluster gets more samples than this, whatever their weights.",
     )
-    shares: Literal["equal"] | list[Annotated[float, Field(strict=True, gt=0)]] | None = setting(
+    shares: Literal["equal"] | Shares | None = setting(
         None,
         "`equal`, or a list of one positive number for each cluster, such as `[2, 1, 1]`",
         "The clusters' relative sizes, met to within one sample.",
@@ -98,7 +99,7 @@ class ClusterSettings(Section):
 
     @model_validator(mode="after")
     def _check_together(self) -> Self:
-        if self.init not in SEEDINGS and (len(self.ks) > 1 or self.metric == "consensus"):
+        if not self.is_seeded and (len(self.ks) > 1 or self.metric == "consensus"):
             reason = "several values of cluster.k" if len(self.ks) > 1 else "the voters of a consensus"
             raise UserError(f"cluster.init: given centroids cannot start {reason}. Use k-means++ or random.")
         if self.centroid == "mean" and self.metric in ("shape", "consensus"):
@@ -116,6 +117,11 @@ class ClusterSettings(Section):
         if isinstance(self.k, int):
             return [self.k]
         return sorted(set(_span(self.k) if isinstance(self.k, str) else self.k))
+
+    @property
+    def is_seeded(self) -> bool:
+        """Otherwise `init` names starting centroids."""
+        return self.init in SEEDINGS
 
     @property
     def takes_unequal_lengths(self) -> bool:

@@ -24,8 +24,8 @@ def _text_codec(name: str) -> str:
 
 Names = Annotated[list[Text], BeforeValidator(_listed)]
 Choice = Annotated[list[Whole | Text], BeforeValidator(_listed)]
-NAMES = "a name or a list of names"
-CHOICE = "a list of names, positions from 0, and ranges such as `wk1..wk52` or `0:52`"
+NAMES = "a name, or a list such as `[a,b]`"
+CHOICE = "names, positions from 0, and ranges (`wk1..wk52`, `0:52`), in a list such as `[a,b]`"
 
 
 class InputSettings(Section):

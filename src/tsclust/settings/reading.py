@@ -6,78 +6,132 @@ from typing import Any
 
 import yaml
 
-from tsclust.errors import UserError
-from tsclust.settings.dialect import Loader
-from tsclust.settings.schema import SECTIONS, Settings, check_key, validate_section
+from tsclust.errors import UserError, without_passwords
+from tsclust.settings.dialect import LARGEST_FILE, Loader, Refusal
+from tsclust.settings.schema import SECTIONS, Settings, check_key, declarations, settings_of
 
-LARGEST_FILE = 1_000_000
+# Paths, names and SQL are full of YAML's signs, as in *.csv or `run #2`. On the command line they are text.
+VERBATIM = ("input.path", "input.sheet", "input.query", "cluster.init", "output.dir")
+SUFFIXES = (".yaml", ".yml")
+FILE_FORM = (
+    "Write each setting as `key: value`, with a space after the colon, and indent them alike under their "
+    "section. Put a value that holds a sign such as * : # or \\ in single quotes."
+)
+OVERRIDE_FORM = "Write section.key=value with no spaces, or quote the whole, as in 'cluster.k=[2, 4]'."
+NOT_YAML = (yaml.YAMLError, ValueError, TypeError, LookupError, AttributeError)  # the last four, from tags
 
 
-def _parse(text: str | bytes, place: str) -> Any:
+def _document(path: str) -> dict[Any, Any]:
     try:
-        return yaml.load(text, Loader)
-    except yaml.MarkedYAMLError as error:
-        line = (
-            f", line {error.problem_mark.line + 1}" if error.problem_mark and isinstance(text, bytes) else ""
-        )
-        raise UserError(f"{place}{line} cannot be read as YAML: {error.problem}.") from None
-    except (yaml.YAMLError, ValueError, TypeError, LookupError, AttributeError):
-        # PyYAML lets the last four escape from values with an explicit tag, such as `!!int x`.
+        with Path(path).expanduser().open("rb") as file:
+            text = file.read(LARGEST_FILE + 1)
+    except OSError as error:
         raise UserError(
-            f"{place} cannot be read as YAML. Settings are UTF-8 text; data is given as input.path=FILE."
+            f"The settings file {path} cannot be read: {error.strerror}. Check the path."
         ) from None
+    is_named_so, as_data = path.lower().endswith(SUFFIXES), f"Give data as input.path={path}."
+    if len(text) > LARGEST_FILE:
+        advice = "Shorten its lists with ranges." if is_named_so else as_data
+        raise UserError(f"{path} is over 1 MB, too large for settings. {advice}")
+    try:
+        document = yaml.load(text, Loader) or {}
+    except Refusal as error:
+        raise UserError(f"{path}{_line(error)}: {error.problem}.") from None
+    except NOT_YAML as error:
+        fault, advice = getattr(error, "problem", None) or "a value does not fit its tag", FILE_FORM
+        if isinstance(error, yaml.reader.ReaderError):
+            fault, advice = "it is no UTF-8 text", "Save it as UTF-8." if is_named_so else ""
+        elif "'\\t'" in fault:
+            fault, advice = "it has a tab", "Indent with spaces."
+        elif "another document" in fault:
+            fault, advice = "it has a second `---`", "Remove that line."
+        advice = advice if is_named_so else f"{as_data} {advice}".strip()
+        raise UserError(f"{path}{_line(error)} cannot be read as YAML: {fault[:200]}. {advice}") from None
+    if not isinstance(document, dict):
+        advice = FILE_FORM if is_named_so else as_data
+        raise UserError(f"{path} does not hold sections such as `input:` and `cluster:`. {advice}")
+    return document
+
+
+def _line(error: Exception) -> str:
+    return f", line {mark.line + 1}" if (mark := getattr(error, "problem_mark", None)) else ""
 
 
 def _read_file(path: str) -> dict[str, Any]:
     """The file's values by `section.key`."""
-    try:
-        with Path(path).open("rb") as file:
-            text = file.read(LARGEST_FILE + 1)
-    except OSError as error:
-        raise UserError(f"The settings file {path} cannot be read: {error.strerror}.") from None
-    if len(text) > LARGEST_FILE:
-        raise UserError(f"{path} is over 1 MB, too large for settings. Give data as input.path={path}.")
-    document = _parse(text, path) or {}
-    if not isinstance(document, dict):
-        raise UserError(
-            f"{path} does not hold sections such as `input:` and `cluster:`. Give data as input.path={path}."
-        )
     values = {}
-    for name, section in document.items():
+    for name, section in _document(path).items():
         if isinstance(section, dict):
             entries = {f"{name}.{key}": value for key, value in section.items()}
         elif name in SECTIONS and section is not None:
-            raise UserError(f"{path}: `{name}:` takes indented lines of the form `key: value`.")
+            raise UserError(
+                f"{path}: `{name}:` takes indented `key: value` lines, with a space after the colon."
+            )
         else:
             entries = {} if name in SECTIONS else {str(name): section}
         for key, value in entries.items():
             if key in values:
                 raise UserError(f"{path}: {key} is given twice; keep one.")
+            _check_placed(key, path)
             values[key] = value
     return values
 
 
+def _check_placed(key: str, path: str) -> None:
+    last = key.rpartition(".")[2]
+    if "." in key and last in SECTIONS:
+        raise UserError(f"{path}: `{last}:` is a section. Start it at the left margin.")
+    try:
+        check_key(key)
+    except UserError as error:
+        raise UserError(f"{path}: {error}{' Indent a key under its section.' * ('.' not in key)}") from None
+
+
+def _read_overrides(words: Sequence[str]) -> dict[str, Any]:
+    texts = {}
+    for word in words:
+        key, equals, text = word.partition("=")
+        if not equals and word.lower().endswith(SUFFIXES):
+            raise UserError(f"{word} is out of place. Give one settings file, before any section.key=value.")
+        if not equals or not key:
+            raise UserError(f"{without_passwords(word)[:200]} is no override. {OVERRIDE_FORM}")
+        if (key := key.strip()) in texts:
+            raise UserError(f"{key} is given twice on the command line; keep one.")
+        check_key(key)
+        texts[key] = text.strip()
+    return {key: _value(key, text) for key, text in texts.items()}
+
+
+def _value(key: str, text: str) -> Any:
+    if key in VERBATIM and text.lower() not in ("", "~", "null") and text[0] not in "'\"":
+        return text
+    try:
+        return yaml.load(text, Loader)
+    except Refusal as error:
+        raise UserError(f"The value of {key}: {error.problem}.") from None
+    except NOT_YAML:
+        takes = str(declarations()[key].title).replace("`", "")
+        raise UserError(
+            f"The value of {key} cannot be read as YAML. It takes {takes}. "
+            "Close each bracket and quote, and put a name that holds signs in quotes."
+        ) from None
+
+
+def _is_file(word: str) -> bool:
+    key, equals, _ = word.partition("=")
+    return key not in declarations() and (not equals or word.endswith(SUFFIXES))
+
+
 def read_sections(words: Sequence[str]) -> dict[str, dict[str, Any]]:
     """The values that an optional file and the overrides after it give, by section. Only keys are checked."""
-    has_file = bool(words) and ("=" not in words[0] or Path(words[0][:4000]).suffix in (".yaml", ".yml"))
-    values = _read_file(words[0]) if has_file else {}
-    overridden = set()
-    for word in words[has_file:]:
-        key, equals, text = word.partition("=")
-        if not equals:
-            raise UserError(f"{word} is no override. After the settings file, write section.key=value.")
-        if key in overridden:
-            raise UserError(f"{key} is given twice on the command line; keep one.")
-        overridden.add(key)
-        values[key] = _parse(text, f"The value of {key}")
+    has_file = bool(words) and _is_file(words[0])
+    values = (_read_file(words[0]) if has_file else {}) | _read_overrides(words[has_file:])
     sections: dict[str, dict[str, Any]] = {name: {} for name in SECTIONS}
     for key, value in values.items():
-        check_key(key)
         name, _, field = key.partition(".")
         sections[name][field] = value
     return sections
 
 
 def load_settings(words: Sequence[str]) -> Settings:
-    sections = read_sections(words)
-    return Settings(**{name: validate_section(SECTIONS[name], sections[name]) for name in SECTIONS})
+    return settings_of(read_sections(words))

@@ -2,13 +2,14 @@
 
 import reprlib
 from collections.abc import Mapping
+from functools import cache
 from typing import Any, TypeVar
 
 import yaml
 from pydantic import ValidationError
 from pydantic.fields import FieldInfo
 
-from tsclust.errors import UserError, suggest
+from tsclust.errors import UserError, nearest
 from tsclust.settings.cluster import ClusterSettings
 from tsclust.settings.dialect import Dumper
 from tsclust.settings.fields import Section
@@ -17,6 +18,8 @@ from tsclust.settings.job import CheckpointSettings, OutputSettings, ParallelSet
 from tsclust.settings.preprocess import PreprocessSettings
 
 SomeSection = TypeVar("SomeSection", bound=Section)
+_BRIEF = reprlib.Repr()
+_BRIEF.maxlevel = 2
 
 
 class Settings(Section):
@@ -32,8 +35,22 @@ class Settings(Section):
 
 
 SECTIONS: dict[str, Any] = {name: field.annotation for name, field in Settings.model_fields.items()}
+# What people try first. These are only suggested.
+OTHER_NAMES = {
+    name: key
+    for key, names in {
+        "input.path": ("input", "file", "data"),
+        "cluster.k": ("n_clusters", "clusters"),
+        "cluster.metric": ("distance",),
+        "cluster.restarts": ("n_init",),
+        "cluster.seed": ("random_state",),
+        "output.dir": ("output", "output.path", "output.file", "folder"),
+    }.items()
+    for name in names
+}
 
 
+@cache
 def declarations() -> dict[str, FieldInfo]:
     """Every `section.key`, with its default, what it takes (`title`) and its help (`description`)."""
     return {
@@ -43,13 +60,20 @@ def declarations() -> dict[str, FieldInfo]:
     }
 
 
+def nearest_key(word: str) -> str | None:
+    """A right word in the wrong section is a better guess than a similar spelling."""
+    known, word = declarations(), word[:200].strip().lower().replace("-", "_")
+    last = word.rpartition(".")[2]
+    if other := OTHER_NAMES.get(word, OTHER_NAMES.get(last)):
+        return other
+    return next((key for key in known if key.partition(".")[2] == last), nearest(word, known))
+
+
 def check_key(key: str) -> None:
-    known = declarations()
-    if key not in known:
-        # A right word in the wrong section is a better guess than a similar spelling.
-        misplaced = [name for name in known if name.partition(".")[2] == key.rpartition(".")[2].lower()]
-        hint = f" Did you mean {misplaced[0]}?" if misplaced else suggest(key, known)
-        raise UserError(f"{key[:200]} is not a setting.{hint or ' `tsclust run --help` lists them.'}")
+    if key not in declarations():
+        meant = nearest_key(key)
+        hint = f"Did you mean {meant}?" if meant else "`tsclust run --help` lists them."
+        raise UserError(f"{key[:200]} is not a setting. {hint}")
 
 
 def validate_section(section: type[SomeSection], values: Mapping[str, Any]) -> SomeSection:
@@ -67,5 +91,11 @@ def validate_section(section: type[SomeSection], values: Mapping[str, Any]) -> S
     takes = str(section.model_fields[field].title).replace("`", "")
     if field not in values:
         raise UserError(f"{key} is required. Put it in the settings file or add {key}=...; it takes {takes}.")
-    given = "an empty value" if values[field] is None else reprlib.repr(values[field])
-    raise UserError(f"{key} takes {takes}, not {given}.")
+    given = values[field]
+    shown = "an empty value" if given is None else _BRIEF.repr(given)
+    lacks_space = isinstance(given, dict) and any(":" in str(name) and given[name] is None for name in given)
+    raise UserError(f"{key} takes {takes}, not {shown}.{' Put a space after each colon.' * lacks_space}")
+
+
+def settings_of(sections: Mapping[str, Mapping[str, Any]]) -> Settings:
+    return Settings(**{name: validate_section(section, sections[name]) for name, section in SECTIONS.items()})

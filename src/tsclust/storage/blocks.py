@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from tsclust.arrays import Array
-from tsclust.clustering.methods import MEMBERS
+from tsclust.clustering.needs import Load
 from tsclust.clustering.preprocess.fitted import lengths_of
 from tsclust.errors import UserError
 from tsclust.parallel.block import Block
@@ -14,11 +14,10 @@ from tsclust.parallel.grid import Grid, even_part
 from tsclust.parallel.memory import Allowance, Needs, automatic_budget, size_in_words
 from tsclust.parallel.shares import part_by_count, part_by_work, rank_shares
 from tsclust.parallel.spool import Spool
-from tsclust.settings import ClusterSettings, Settings, amount_of
+from tsclust.settings import Settings, amount_of
 from tsclust.storage.source import Source
 
 TYPICAL_IDS = 100
-LIMITS_ROW_BYTES, VOTES_ROW_BYTES = 48, 160  # that size limits and a consensus add to what a row takes
 CELLS_A_STEP = 16  # what a time step costs beside its cells of the band: bounds and copies
 
 
@@ -32,12 +31,10 @@ def read_block(source: Source, grid: Grid, settings: Settings, folder: Path) -> 
     given = settings.parallel.memory
     budget = min(grid.attributes.allgather(automatic_budget(grid.node) if given == "auto" else given))
     shares = rank_shares(settings.parallel.rank_shares, grid)
-    k = min(settings.cluster.ks[-1], source.samples)
     threads = max(grid.attributes.allgather(grid.team.size))
 
     def needs(rows: range) -> Needs:
-        plain = needs_of(source, len(rows), k, settings.preprocess.length, grid.attributes.size, threads)
-        return _with_method(plain, settings.cluster)
+        return load_of(source, len(rows), settings, threads).needs
 
     def shortfalls(rows: range) -> list[tuple[int, float]]:
         with grid.world.agreed():
@@ -49,8 +46,12 @@ def read_block(source: Source, grid: Grid, settings: Settings, folder: Path) -> 
         least, allowed = map(size_in_words, max(short))
         raise UserError(
             f"parallel.memory allows a rank {allowed}, but even with the data streamed it needs {least}, "
-            "for its samples' labels and the centroids. Allow that much, or use more ranks."
+            "for its samples' labels and the centroids. Allow that much, or use more ranks (for the labels), "
+            "or fewer clusters, attributes or threads (for the centroids)."
         )
+    with grid.world.agreed():
+        if (copy := load_of(source, len(rows), settings, threads).copy_bytes) > budget:
+            _check_scratch(copy, folder, "Resampling to preprocess.length")
     block = _read(source, grid, rows, needs(rows), budget, folder)
     may_differ = settings.cluster.takes_unequal_lengths and not settings.preprocess.length
     if may_differ and grid.samples.size > 1:
@@ -61,20 +62,20 @@ def read_block(source: Source, grid: Grid, settings: Settings, folder: Path) -> 
     return block
 
 
-def needs_of(source: Source, rows: int, k: int, length: int | None, split: int, threads: int) -> Needs:
-    """Of a rank with that many rows, which are resampled to `length` if that is given."""
-    row_bytes = -(-source.length // split) * source.channels * source.dtype.itemsize
+def load_of(source: Source, rows: int, settings: Settings, threads: int) -> Load:
+    """Of a rank with that many rows."""
     id_bytes = source.ids(range(max(0, source.samples - TYPICAL_IDS), source.samples)).itemsize
-    return Needs.of(rows, row_bytes, id_bytes, k * (length or source.length) * source.channels, threads)
+    shape = source.samples, rows, source.length, settings.preprocess.length, source.channels
+    sizes = source.dtype.itemsize, id_bytes
+    return Load(settings.cluster, *shape, *sizes, settings.parallel.attribute_split, threads)
 
 
-def _with_method(needs: Needs, cluster: ClusterSettings) -> Needs:
-    is_limited, is_vote = (
-        any((cluster.min_size, cluster.max_size, cluster.shares)),
-        cluster.metric == "consensus",
-    )
-    extra = needs.rows * (LIMITS_ROW_BYTES * is_limited + VOTES_ROW_BYTES * is_vote)
-    return needs._replace(state=needs.state + extra, metrics=len(MEMBERS) if is_vote else 1)
+def _check_scratch(size: int, folder: Path, purpose: str) -> None:
+    if size > (free := shutil.disk_usage(folder).free):
+        raise UserError(
+            f"{purpose} takes a scratch copy of {size_in_words(size)} a rank, but "
+            f"output.dir has {size_in_words(free)} free. Choose another, or raise parallel.memory."
+        )
 
 
 def _read(source: Source, grid: Grid, rows: range, needs: Needs, budget: float, folder: Path) -> Block:
@@ -96,11 +97,7 @@ def _spool(source: Source, rows: range, steps: range, allowance: Allowance, need
     )
     if len(steps) == source.length and (place := source.bytes_at(rows.start)):
         return Spool(place[0].open("rb"), place[1], shape, source.dtype, window_rows)
-    if needs.data > (free := shutil.disk_usage(allowance.folder).free):
-        raise UserError(
-            f"Streaming this input takes a scratch copy of {size_in_words(needs.data)} a rank, but "
-            f"output.dir has {size_in_words(free)} free. Choose another, or raise parallel.memory."
-        )
+    _check_scratch(needs.data, allowance.folder, "Streaming this input")
     spool = Spool.scratch(allowance.folder, shape, source.dtype, window_rows)
     for start in range(0, len(rows), window_rows):
         part = slice(start, start + window_rows)

@@ -1,12 +1,14 @@
 """The output folder: one job at a time, and no earlier result lost by accident."""
 
 import json
+import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from pathlib import Path
 
 from tsclust.errors import UserError
 from tsclust.parallel.group import Group
+from tsclust.parallel.memory import size_in_words
 from tsclust.settings import OutputSettings
 from tsclust.storage.checkpoint import Record, read_checkpoint
 from tsclust.storage.result import read_fingerprint
@@ -25,6 +27,7 @@ class OutputFolder:
     def __init__(self, settings: OutputSettings, world: Group) -> None:
         self.path = Path(settings.dir).expanduser()
         self._overwrite, self._world = settings.overwrite, world
+        self._takes_distances = settings.all_distances
 
     @contextmanager
     def claimed(self) -> Iterator["OutputFolder"]:
@@ -43,6 +46,17 @@ class OutputFolder:
                     raise UserError(f"This job reads {path} and would replace it. Choose another output.dir.")
 
         self._world.on_root(check)
+
+    def check_room(self, samples: int, k: int) -> None:
+        """Refuse before the work what would fill the disk after it."""
+        if self._takes_distances:
+            size, free = 8 * samples * k, self._world.on_root(lambda: shutil.disk_usage(self.path).free)
+            if size > free:
+                raise UserError(
+                    f"output.all_distances takes {size_in_words(size)} for {samples:,} samples x {k:,} "
+                    f"clusters, but {self.path} has {size_in_words(free)} free. "
+                    "Leave it out, or choose another output.dir."
+                )
 
     def check_replaceable(self, fingerprint: str) -> None:
         """Refuse to replace what other data or settings gave, unless `output.overwrite` says so."""

@@ -38,6 +38,7 @@ class Names:
         if (position := self.find(name)) is None:
             known = f" It has: {listing(self._exact)}." if self._exact else " They have no names."
             hint = suggest(name, self._exact) or known
+            hint += " Write several as a list in brackets: [a,b]." * ("," in name)
             raise UserError(f"{key}: {self._where} has no {self._noun} {name[:200]}.{hint}")
         return position
 

@@ -55,7 +55,7 @@ def screen(
         if also and not found:
             also(worker, values if kept[rows].all() else values[kept[rows]])
 
-    block.visit(work)
+    block.visit(work, rules.length if also else None)
     with block.grid.world.agreed():
         if faults:
             row, column, words = min(faults, key=lambda fault: fault.row)
