@@ -19,7 +19,8 @@ from tsclust.parallel.group import Group
 from jobs import random_walks, read_result, world, write_samples
 
 pytestmark = pytest.mark.mpi
-DRAWS = int(os.environ.get("TSCLUST_TEST_DRAWS", 4))  # for each rank count
+# For each rank count: a number of seeds, or `start:stop`.
+SEEDS = range(*map(int, os.environ.get("TSCLUST_TEST_DRAWS", "4").split(":")))
 
 
 def drawn_job(draw, folder):
@@ -31,52 +32,81 @@ def drawn_job(draw, folder):
     samples = samples.round() if draw.random() < 0.3 else samples  # ties
     missing = draw.choice(["error", "error", "interpolate", "mean", "drop"])
     if missing != "error":
-        samples[::5, 3] = np.nan
+        samples[::5, draw.choice([3, 3, 3, 0]), -1] = np.nan
+    transform = draw.choice(["none", "none", "derivative", "log1p"])
+    samples = abs(samples) if transform == "log1p" else samples
+    k, length = draw.choice([1, 3, 3, 5, "2..3"]), draw.choice([None, None, 9, 20])
+    is_single = isinstance(k, int)
     if world().is_root:
         write_samples(folder / "data.h5", samples, weights=np.arange(count) % 4 / 3)
+        np.save(folder / "start.npy", random_walks(k if is_single else 1, length or 14, samples.shape[2]))
     choices = {
-        "cluster.k": [1, 3, 3, "2..3"],
-        "cluster.init": ["k-means++", "random"],
+        "cluster.k": [k],
+        "cluster.init": ["k-means++", "random"]
+        + [folder / "start.npy"] * (is_single and metric != "consensus"),
+        "cluster.window": ["20%", 0, 5, "100%"],
+        "cluster.centroid": ["auto"] + ["auto", "mean"] * (metric == "dtw" and not shortest),
+        "cluster.stop_reassigned": [0, 0, "10%"],
+        "input.dtype": ["null", "null", "float32"],
+        "input.rows": ["null", "null", "1:"],
         "cluster.restarts": [1, 2],
         "cluster.max_iter": [2] if metric == "consensus" else [0, 6],
         "input.weight": ["none", "weights"],
         "preprocess.scale": ["none", "zscore", "standard", "minmax", "robust", "global"],
-        "preprocess.transform": ["none", "none", "derivative"],
-        "preprocess.length": ["null", "null", 9, 20],
+        "preprocess.transform": [transform],
+        "preprocess.length": [length or "null"],
+        "preprocess.attribute_weights": ["{}", "{0: 2.5}"]
+        + ["{1: 0, 7: 9}"] * (metric not in ("dtw", "msm")),
+        "output.all_distances": ["true"],
     }
-    limit = draw.choice(
-        [[], [], ["cluster.shares=equal"], ["cluster.min_size=25%"], ["cluster.max_size=60%"]]
-    )
+    least, most = "cluster.min_size=15%", "cluster.max_size=60%"
+    shares = [draw.randint(1, 3) for _ in range(k)] if is_single else "equal"
+    limits = [least], [most], [least, most], ["cluster.shares=equal"], [f"cluster.shares={shares}"]
+    limit = draw.choice([[], [], [], *limits])
     fixed = f"input.path={folder}/data.h5", f"cluster.metric={metric}", f"preprocess.missing={missing}"
     return [*fixed, *limit, *(f"{key}={draw.choice(values)}" for key, values in choices.items())]
 
 
-def outcome(words, folder, group):
+def outcome(words, folder, group, resumed_alone=None):
+    """If the job stops, it goes on as it was, or on one rank with the words `resumed_alone`."""
+
+    def status(words, group):
+        return run.main(argparse.Namespace(settings=[*words, f"output.dir={folder}"]), group)
+
     try:
-        while run.main(argparse.Namespace(settings=[*words, f"output.dir={folder}"]), group) == STOPPED:
-            pass
+        if status(words, group) == STOPPED:
+            if resumed_alone:
+                assert group.on_root(lambda: status(resumed_alone, Group())) == 0
+            else:
+                assert status(words, group) == 0
     except UserError as error:
         return str(error)
 
     def read():
         summary, result = json.loads((folder / "summary.json").read_text()), read_result(folder)
-        arrays = [result[name].tobytes() for name in ("labels", "distances", "centroids", "history")]
+        names = "labels", "distances", "centroids", "history", "all_distances"
+        arrays = [result[name].tobytes() for name in names]
         return arrays, summary["scores"], summary["clusters"]
 
     return group.on_root(read)
 
 
-@pytest.mark.parametrize("seed", range(DRAWS))
+@pytest.mark.parametrize("seed", SEEDS)
 def test_a_random_mix(seed, tmp_path, monkeypatch):
     ranks = world()
     draw, folder = random.Random(f"{seed} on {ranks.size}"), ranks.share(tmp_path)
     job = drawn_job(draw, folder)
     serial = ranks.on_root(lambda: outcome(job, folder / "serial", Group()))
-    assert not isinstance(serial, str) or re.search("distinct sample|cluster.m.._size", serial)
+    assert not isinstance(serial, str) or re.search(
+        "distinct sample|cluster.(m.._size|shares)|a gap at the start", serial
+    )
 
     splits = [split for split in (1, 2, ranks.size) if ranks.size % split == 0]
     split = draw.choice(splits) if "cluster.metric=euclidean" in job else 1
-    shares = draw.choice(["even", [draw.randint(1, 9) for _ in range(ranks.size // split)]])
+    shares = draw.choice(
+        ["even", "measured", *[[draw.randint(1, 9) for _ in range(ranks.size // split)]] * 4]
+    )
+    resumed_alone = draw.choice([None, list(job)])
     job += [f"parallel.attribute_split={split}", f"parallel.rank_shares={shares}"]
     job += [
         f"parallel.threads={draw.choice([1, 3])}",
@@ -88,4 +118,4 @@ def test_a_random_mix(seed, tmp_path, monkeypatch):
     if draw.random() < 0.5:  # stopped once, and resumed
         steps, stop = itertools.count(), draw.randrange(9)
         monkeypatch.setattr(Checkpoints, "_agreed_cause", lambda _: 10 * (next(steps) == stop))
-    assert outcome(job, folder / "mixed", ranks) == serial, " ".join(job)
+    assert outcome(job, folder / "mixed", ranks, resumed_alone) == serial, " ".join(job)

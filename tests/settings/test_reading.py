@@ -51,6 +51,11 @@ def test_a_query_keeps_its_lines_and_null_unsets_it(load):
     assert load(REQUIRED + "input.query: x", "input.query=null").input.query is None
 
 
+def test_an_open_range_needs_no_quotes(load):
+    loaded = load(REQUIRED, "input.rows=1000:", "input.attributes=:", "input.exclude=:2").input
+    assert (loaded.rows, loaded.attributes, loaded.exclude) == ("1000:", [":"], [":2"])
+
+
 def test_an_alias_repeats_a_value(load):
     assert load(REQUIRED + "input.id: &names [a, b]\ninput.exclude: *names").input.exclude == ["a", "b"]
 

@@ -103,7 +103,8 @@ def _read_overrides(words: Sequence[str]) -> dict[str, Any]:
 
 
 def _value(key: str, text: str) -> Any:
-    if key in VERBATIM and text.lower() not in ("", "~", "null") and text[0] not in "'\"":
+    is_text = key in VERBATIM or text.endswith(":")  # an open range, such as 1000:
+    if is_text and text.lower() not in ("", "~", "null") and text[0] not in "'\"":
         return text
     try:
         return yaml.load(text, Loader)
