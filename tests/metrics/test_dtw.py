@@ -7,6 +7,7 @@ from dtaidistance import dtw_ndim
 from tsclust.errors import UserError
 from tsclust.metrics.elastic import paths
 from tsclust.metrics.elastic.bounds import drift_bounds
+from tsclust.metrics.elastic.sieve import Sieve
 
 import naive
 from jobs import fit, metric_of, random_walks
@@ -24,8 +25,7 @@ def keogh(metric, centroids):
     """(rows, k) LB_Keogh, as distances."""
     ((_, samples),) = metric._batches(slice(None), len(centroids))
     lower = np.zeros((metric.block.count, len(centroids)), metric.block.dtype)
-    envelopes = metric._envelopes(metric._pairs.centroids(centroids))
-    metric._screen(samples, envelopes, np.zeros(len(centroids)), np.full(len(lower), np.inf), lower)
+    Sieve(metric._pairs, centroids).screen(samples, np.zeros(len(lower)), lower)
     return lower
 
 

@@ -1,6 +1,8 @@
 import numpy as np
 import pytest
 
+from tsclust.metrics.elastic.bounds import drift_bounds
+
 import naive
 from jobs import fit, metric_of, random_walks
 
@@ -39,3 +41,18 @@ def test_one_averaging_step_matches_the_plain_reference_channel_by_channel():
 def test_a_fit_never_ends_above_its_lowest_inertia(seed):
     result = fit(random_walks(60, 30, seed=seed), 2, metric="msm", restarts=1)
     assert result.inertia <= min(step.inertia for step in result.history[1:]) * (1 + 2e-4)
+
+
+@pytest.mark.parametrize("shape", [{"dtype": np.float64}, {"shortest": 2, "channels": 2}])
+@pytest.mark.parametrize(("radius", "penalty"), [(1, 1.0), (5, 0.01), (23, 0.3)])
+def test_a_distance_changes_by_no_more_than_the_centroids_values(shape, radius, penalty):
+    random = np.random.default_rng(radius)
+    samples = random_walks(500, 23, **shape)
+    samples[::2] = np.sign(np.sin(5 * samples[::2]))  # crosses a centroid's step again and again
+    metric = metric_of(samples, 9, metric="msm", window=radius, msm_cost=penalty)
+    centroids = random.standard_normal((40, 9 * samples.shape[2]))
+    moves = random.standard_normal(centroids.shape) * (random.random(centroids.shape) < 0.2)
+    change = np.abs(metric.table(centroids + moves, slice(None)) - metric.table(centroids, slice(None)))
+    drifts = drift_bounds(moves.reshape(40, 9, -1), 23, metric._pairs.band, False)
+    assert (change.max(axis=1) <= drifts + 1e-4).all()
+    assert change.max(axis=1).sum() > 0.5 * drifts.sum()

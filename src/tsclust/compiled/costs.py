@@ -5,11 +5,20 @@ A cost is never negative, so one in 16 bits is read as unsigned. Its highest val
 
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
+from numba import types
 
 from tsclust.compiled.jit import HAS_AVX512
-from tsclust.compiled.lanes import Call, operation
+from tsclust.compiled.lanes import Call, operation, series_width
 from tsclust.compiled.vector_type import call_llvm, common_lanes, compare
+
+
+@operation(lambda series: types.int64)
+def lane_count(call: Call, series: Any) -> Any:
+    """Of an array of (steps[, channels], lanes), as a constant that the compiler can use."""
+    kind = call.types[0]
+    return call.returns(series_width(np.dtype(kind.dtype.name), kind.ndim == 3))
 
 
 @operation(common_lanes)
@@ -23,6 +32,14 @@ def cheaper(call: Call, first: Any, second: Any) -> Any:
     name = "llvm.smin.{}" if call.result.is_float else "llvm.umin.{}"
     lower = call_llvm(builder, name, kind, builder.bitcast(first, kind), builder.bitcast(second, kind))
     return builder.bitcast(lower, call.returns)
+
+
+@operation(common_lanes)
+def apart(call: Call, vector: Any) -> Any:
+    """The same lanes, but the compiler does not regroup what made them with what uses them."""
+    floats = ir.VectorType(ir.FloatType(), call.result.width * call.result.element.bitwidth // 32)
+    fenced = call_llvm(call.builder, "llvm.arithmetic.fence.{}", floats, call.builder.bitcast(vector, floats))
+    return call.builder.bitcast(fenced, call.returns)
 
 
 @operation(common_lanes)

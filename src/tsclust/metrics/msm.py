@@ -3,7 +3,6 @@
 Each channel is edited by itself, and the costs add.
 """
 
-from tsclust.arrays import Array
 from tsclust.metrics.elastic.metric import Elastic
 
 
@@ -11,6 +10,3 @@ class Msm(Elastic):
     @property
     def penalty(self) -> float:
         return self.geometry.penalty
-
-    def distances(self, costs: Array) -> Array:
-        return costs

@@ -5,19 +5,23 @@ import numpy as np
 from tsclust.arrays import Array
 from tsclust.compiled.lanes import SQUARE, aligned, padded
 from tsclust.metrics.base import Averager, Extent, Moves, Totals
-from tsclust.metrics.elastic.pairs import Pairs
+from tsclust.metrics.elastic.loading import Series
+from tsclust.metrics.elastic.pairs import Pairs, checked, order_of
 from tsclust.metrics.elastic.paths import Trail, align
 from tsclust.parallel.exact import GroupSums, limbs_needed
 
-BATCH_VALUES = 2**17
+BATCH_VALUES = 2**16
 
 
 class Barycentre(Averager):
+    """The sums stay from pass to pass. They are exact, so a row is aligned again only if its label or
+    its centroid has changed."""
+
     settles = False
     may_cycle = True
 
     def __init__(self, pairs: Pairs, k: int, extent: Extent) -> None:
-        self._pairs, self._k = pairs, k
+        self._pairs, self.k = pairs, k
         block, geometry = pairs.block, pairs.geometry
         self._width = geometry.length * geometry.channels
         self._padded = padded(self._width, SQUARE)
@@ -25,13 +29,12 @@ class Barycentre(Averager):
         magnitudes = np.array([extent.largest.max() + np.abs(geometry.origin).max(), 1.0])
         largest = magnitudes * (2 * block.length * extent.heaviest)
         smallest = np.array([extent.smallest.min(), 1.0]) * extent.lightest
-        self._sizes = (
-            np.repeat(largest, self._padded),
-            limbs_needed(largest, smallest, block.samples),
-            block.samples,
-        )
-        self._sums = {0: GroupSums(k, *self._sizes)}
+        limbs = limbs_needed(largest, smallest, block.samples)
+        self._sizes = k, np.repeat(largest, self._padded), limbs, block.samples
+        self._sums = {0: GroupSums(*self._sizes)}  # by worker, as are the trails
         self._trails: dict[int, tuple[Trail, Array]] = {}
+        self._shifted = np.full((k, 1), np.nan)  # the centroids and the labels that the sums are of
+        self._labels, self._costs = np.zeros(block.count, np.int32), np.empty(block.count)
 
     def passes(self, iterations: int) -> int:
         """A pass measures each sample against one centroid, so it is cheap beside an assignment to many.
@@ -39,43 +42,59 @@ class Barycentre(Averager):
         return min(1 + iterations, 2)
 
     def statistics(self, centroids: Array, labels: Array, moves: Moves) -> Array:
-        pairs, block = self._pairs, self._pairs.block
-        team, shifted = block.grid.team, pairs.centroids(centroids)
-        batch = padded(max(1, BATCH_VALUES // self._padded), pairs.lanes)
-        nowhere, positions = np.full(batch, -1, np.int32), np.arange(batch, dtype=np.int32)
-        for sums in self._sums.values():
-            sums.digits[...] = 0
-        for chunk, values in block.chunks():
-            samples, rows = pairs.samples(chunk, values), np.arange(len(values), dtype=np.int32)
-            rows = rows[pairs.by_length(samples, rows)]
-            clusters = labels[chunk][rows]
-            weights = None if block.weights is None else block.weights[chunk][rows]
-
-            def work(worker: int, start: int, stop: int) -> None:
-                space = pairs.workspace(worker)
-                if worker not in self._trails:
-                    trail = Trail.beside(space, pairs.geometry.length, self._padded)
-                    self._trails[worker] = trail, aligned((batch, 2 * self._padded), pairs.dtype)
-                    self._sums.setdefault(worker, GroupSums(self._k, *self._sizes))
-                trail, found = self._trails[worker]
-                for part in (slice(first, min(first + batch, stop)) for first in range(start, stop, batch)):
-                    align(
-                        samples,
-                        shifted,
-                        rows[part],
-                        clusters[part],
-                        pairs.radius,
-                        pairs.penalty,
-                        space,
-                        trail,
-                        found,
-                    )
-                    count, own_weights = part.stop - part.start, None if weights is None else weights[part]
-                    self._sums[worker].move(found, positions[:count], nowhere, clusters[part], own_weights)
-
-            team.spread(work, len(rows), pairs.cells / 3, pairs.lanes)
+        self.align(centroids, labels)
         return np.sum([sums.digits.ravel() for sums in self._sums.values()], axis=0)
 
     def update(self, centroids: Array, totals: Totals) -> Array:
-        sums = self._sums[0].totals(totals.statistics).reshape(self._k, 2, -1)[:, :, : self._width]
+        sums = self._sums[0].totals(totals.statistics).reshape(self.k, 2, -1)[:, :, : self._width]
         return sums[:, 0] / sums[:, 1] + np.resize(self._pairs.geometry.origin, self._width)
+
+    def align(self, centroids: Array, labels: Array) -> Array:
+        """Bring the sums up to date. Returns each row's cost, which the next call overwrites."""
+        pairs, block, shifted = self._pairs, self._pairs.block, self._pairs.centroids(centroids)
+        has_moved, has_changed = (shifted.values != self._shifted).any(axis=1), labels != self._labels
+        for sums in self._sums.values():
+            sums.digits[has_moved] = 0
+        is_due = has_changed | has_moved.take(labels)
+        due = np.flatnonzero(is_due).astype(np.int32)
+        for part, held, values, places in block.chunks_with(due) if len(due) else ():
+            rows, samples = due[part], pairs.samples(held, values)
+            leaving = np.flatnonzero(~has_moved.take(self._labels[rows]))
+            factors = np.ones(len(rows)) if block.weights is None else block.weights[rows]
+            self._costs[rows] = self._add(
+                samples,
+                shifted,
+                np.append(places, places[leaving]),
+                np.append(labels[rows], self._labels[rows[leaving]]),
+                np.append(factors, -factors[leaving]),
+            )[: len(rows)]
+        self._shifted, self._labels[:] = shifted.values, labels
+        return self._costs
+
+    def _add(self, samples: Series, centroids: Series, rows: Array, clusters: Array, factors: Array) -> Array:
+        """Add the pairs' alignments, times their factors, to the sums. Returns the pairs' costs."""
+        pairs, order = self._pairs, self._pairs.by_length(samples, rows)
+        if isinstance(order, slice):  # the lanes then keep their centroid, and the cache its sums
+            order = order_of(clusters, self.k)
+        rows, clusters, factors = rows[order], clusters[order], factors[order]
+        batch = padded(max(1, BATCH_VALUES // self._padded), pairs.lanes)
+        nowhere, positions = np.full(batch, -1, np.int32), np.arange(batch, dtype=np.int32)
+        found, costs = np.zeros(len(rows)), np.empty(len(rows))
+
+        def work(worker: int, start: int, stop: int) -> None:
+            space = pairs.workspace(worker, pairs.dtype)
+            if worker not in self._trails:
+                trail = Trail.beside(space, pairs.geometry.length, self._padded)
+                self._trails[worker] = trail, aligned((batch, 2 * self._padded), pairs.dtype)
+                self._sums.setdefault(worker, GroupSums(*self._sizes))
+            trail, sums = self._trails[worker]
+            for first in range(start, stop, batch):
+                part, rest = slice(first, min(first + batch, stop)), slice(first, stop)
+                listed = samples, centroids, rows[rest], clusters[rest]
+                align(*listed, pairs.radius, pairs.penalty, space, trail, sums, found[part])
+                moves = positions[: part.stop - first], nowhere, clusters[part]
+                self._sums[worker].move(sums, *moves, factors[part])
+
+        pairs.block.grid.team.spread(work, len(rows), pairs.cells / 3, pairs.lanes)
+        costs[order] = checked(found)
+        return costs

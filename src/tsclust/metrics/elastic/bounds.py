@@ -8,19 +8,22 @@ from typing import NamedTuple
 import numpy as np
 
 from tsclust.arrays import Array
-from tsclust.compiled.jit import kernel
+from tsclust.compiled.jit import inline, kernel
 from tsclust.compiled.lanes import (
     aligned,
+    bits_of,
     larger,
     load,
     load_first,
+    lowest_bit,
     multiply_add,
     padded,
     smaller,
     splat,
+    store_first,
     total,
 )
-from tsclust.metrics.elastic.band import Series
+from tsclust.metrics.elastic.loading import Series
 
 WIDTH = 16
 LENGTH_CLASSES = 16
@@ -62,20 +65,32 @@ def make_envelopes(centroids: Array, radius: int, lengths: Array) -> Envelopes:
 def drift_bounds(moves: Array, longest: int, band: int, is_squared: bool) -> Array:
     """By how much each centroid's move, (k, steps, channels), can change its distance to any sample.
 
-    Along one path, the distance changes by at most the norm of the moves at the path's cells. A path
-    meets each step of the centroid once, plus at most `longest - 1` repeats, and no step over `band`
-    times. An MSM cell also involves the step before.
+    Along one DTW path, the distance changes by at most the norm of the moves at the path's cells. A path
+    meets each step of the centroid once, plus at most `longest - 1` repeats, and no step over `band` times.
+
+    Along one MSM path, the cost changes by at most the sum of the moves. The price of a repeat falls with a
+    step's value where the sample crosses it upwards, and rises where it crosses back, so the repeats cancel.
+    With the cells that enter and leave the step's row, the slope lies between -1 and 1.
     """
-    if is_squared:
-        weights = np.einsum("ijk,ijk->ij", moves, moves)
-    else:
-        weights = np.abs(moves)
-        weights[:, 1:] = np.maximum(weights[:, 1:], weights[:, :-1])
-        weights = weights.transpose(0, 2, 1)  # each channel has its own path
-    steps = weights.shape[-1]
-    repeats = (longest - 1 - (band - 1) * np.arange(steps)).clip(0, band - 1)
-    heaviest = (np.sort(weights)[..., ::-1] * (1 + repeats)).reshape(len(moves), -1).sum(axis=1)
-    return np.sqrt(heaviest) if is_squared else heaviest
+    if not is_squared:
+        return np.abs(moves).sum(axis=(1, 2))
+    weights = np.einsum("ijk,ijk->ij", moves, moves)
+    repeats = (longest - 1 - (band - 1) * np.arange(moves.shape[1])).clip(0, band - 1)
+    return np.sqrt((np.sort(weights)[:, ::-1] * (1 + repeats)).sum(axis=1))
+
+
+@inline
+def _keogh(samples: Series, row: int, ranges: Array, centroid: int, penalty: float | None) -> float:
+    """Under MSM a step costs at least its distance from the envelope or the penalty."""
+    columns, width, cost = samples.values.shape[1], ranges.shape[2], splat(0, ranges.dtype, WIDTH)
+    for column in range(0, min(width, columns), WIDTH):
+        stored = load_first(samples.values, row * columns + column, columns - column, WIDTH)
+        value = stored - load(samples.origin, column, WIDTH)
+        lowest = load(ranges, 2 * centroid * width + column, WIDTH)
+        highest = load(ranges, (2 * centroid + 1) * width + column, WIDTH)
+        outside = larger(larger(value - highest, lowest - value), 0)  # 0 for NaN, past the end
+        cost = multiply_add(outside, outside, cost) if penalty is None else cost + smaller(outside, penalty)
+    return np.sqrt(total(cost)) if penalty is None else total(cost)
 
 
 @kernel
@@ -89,39 +104,31 @@ def screen(
     reach: Array,
     shrink: float,
     lower: Array,
-    is_open: Array,
-) -> int:
-    """Mark in `is_open` the pairs whose distance may be within their row's `reach`.
+    listed: Array,
+) -> tuple[int, int]:
+    """List the rows and the clusters of the pairs whose distance may be within their row's `reach`, in
+    `listed` from column `start` x k.
 
-    `lower`, (rows, k), falls by the drifts, and is raised by LB_Keogh where it does not suffice. Under MSM
-    a step costs at least its distance from the envelope or the penalty. Returns how many LB_Keogh ruled out.
+    `lower`, (rows, k), falls by the drifts, and is raised by LB_Keogh where it does not suffice. Returns
+    where the list ends, and how many LB_Keogh ruled out.
     """
-    columns, ruled_out = samples.values.shape[1], 0
+    k, end, ruled_out = len(drifts), start * len(drifts), 0
     for row in range(start, stop):
         ranges = envelopes.ranges[envelopes.class_of_length[samples.lengths[row]]]
-        width = ranges.shape[2]
-        for centroid in range(len(drifts)):
-            lower[row, centroid] = max((lower[row, centroid] - drifts[centroid]) * shrink, 0.0)
-        for centroid in range(len(drifts)):
-            if lower[row, centroid] > reach[row]:
-                continue
-            cost = splat(0, ranges.dtype, WIDTH)
-            for column in range(0, min(width, columns), WIDTH):
-                stored = load_first(samples.values, row * columns + column, columns - column, WIDTH)
-                value = stored - load(samples.origin, column, WIDTH)
-                lowest = load(ranges, 2 * centroid * width + column, WIDTH)
-                highest = load(ranges, (2 * centroid + 1) * width + column, WIDTH)
-                outside = larger(larger(value - highest, lowest - value), 0)  # 0 for NaN, past the end
-                cost = (
-                    multiply_add(outside, outside, cost)
-                    if penalty is None
-                    else cost + smaller(outside, penalty)
-                )
-            bound = (np.sqrt(total(cost)) if penalty is None else total(cost)) * shrink
-            lower[row, centroid] = max(lower[row, centroid], bound)
-            is_open[row, centroid] = bound <= reach[row]
-            ruled_out += bound > reach[row]
-    return ruled_out
+        for first in range(0, k, WIDTH):
+            index, left = row * k + first, min(k - first, WIDTH)
+            fallen = load_first(lower, index, left, WIDTH) - load_first(drifts, first, left, WIDTH)
+            fallen = larger(fallen * shrink, 0)
+            store_first(lower, index, left, fallen)
+            unproven = bits_of(fallen <= reach[row]) & ((1 << left) - 1)
+            while unproven:
+                centroid, unproven = first + lowest_bit(unproven), unproven & (unproven - 1)
+                bound = _keogh(samples, row, ranges, centroid, penalty) * shrink
+                lower[row, centroid] = max(lower[row, centroid], bound)
+                listed[0, end], listed[1, end] = row, centroid
+                end += bound <= reach[row]
+                ruled_out += bound > reach[row]
+    return end, ruled_out
 
 
 @kernel

@@ -7,12 +7,14 @@ from functools import cached_property
 import numpy as np
 
 from tsclust.arrays import Array
+from tsclust.compiled.lanes import padded
 from tsclust.errors import UserError
 from tsclust.metrics.base import Averager, Carried, Contenders, Extent, Geometry, Metric
-from tsclust.metrics.elastic.band import Series
 from tsclust.metrics.elastic.barycentre import Barycentre
-from tsclust.metrics.elastic.bounds import Envelopes, drift_bounds, make_envelopes, screen, settle
+from tsclust.metrics.elastic.bounds import drift_bounds, settle
+from tsclust.metrics.elastic.loading import Series
 from tsclust.metrics.elastic.pairs import Pairs, block_lengths, series_lengths
+from tsclust.metrics.elastic.sieve import Sieve
 from tsclust.metrics.mean import Mean
 from tsclust.parallel.block import Block
 from tsclust.settings import ClusterSettings, amount_of
@@ -25,6 +27,8 @@ FLOAT32_RANGE = (1e-10, 1e13)  # of the largest magnitude, within which sums of 
 class Elastic(Metric):
     _carried: Carried | None = None
     _contested: Carried | None = None  # as `_carried`, for `contenders`, without the costs
+    _barycentre: Barycentre | None = None
+    _is_calm = False  # few labels changed in the last assignment
 
     @property
     def penalty(self) -> float | None:
@@ -75,6 +79,9 @@ class Elastic(Metric):
         first, second = series[rows, before], series[rows, np.minimum(before + 1, lengths - 1)]
         return (first + (places - before)[..., None] * (second - first)).reshape(len(samples), -1)
 
+    def distances(self, costs: Array) -> Array:
+        return self._pairs.distances(costs)
+
     @property
     def pair_work(self) -> float:
         return self.block.width * min(2 * self.geometry.radius + 1, self.block.length) / 2
@@ -93,7 +100,8 @@ class Elastic(Metric):
     def averager(self, k: int, extent: Extent) -> Averager:
         if self.geometry.centroid == "mean":
             return _WarpedMean(self, k, extent)
-        return Barycentre(self._pairs, k, extent)
+        self._barycentre, self._is_calm = Barycentre(self._pairs, k, extent), False
+        return self._barycentre
 
     def costs(self, centroids: Array, labels: Array) -> Array:
         last = self._carried
@@ -106,47 +114,39 @@ class Elastic(Metric):
 
     def table(self, centroids: Array, rows: slice, limits: Array | None = None) -> Array:
         first, last, _ = rows.indices(self.block.count)
-        k, shifted = len(centroids), self._pairs.centroids(centroids)
+        pairs, k, sieve = self._pairs, len(centroids), Sieve(self._pairs, centroids)
         table = np.empty((k, last - first))
-        table[...] = np.inf if limits is None else limits
-        envelopes = self._envelopes(shifted) if limits is not None and self.prune and last > first else None
         for batch, samples in self._batches(rows, k):
-            count, part = len(samples.values), table[:, batch.start - first : batch.stop - first]
-            if envelopes is None:
-                # The lanes keep their samples while the centroids pass by.
-                lanes, order = (
-                    self._pairs.lanes,
-                    np.arange(count)[self._pairs.by_length(samples, np.arange(count))],
-                )
-                tiles = np.resize(order, (-(-count // lanes), 1, lanes)) if count > 8 * lanes else order
-                near, clusters = (side.ravel() for side in np.broadcast_arrays(tiles, np.arange(k)[:, None]))
-            else:
-                lower = np.zeros((count, k), self._pairs.dtype)
-                near, clusters, _ = self._screen(samples, envelopes, np.zeros(k), part[0], lower)
-            part[clusters, near] = np.minimum(
-                part[clusters, near], self._pairs.costs(samples, shifted, near, clusters)
-            )
-        return table
+            own = slice(batch.start - first, batch.stop - first)
+            if limits is None or not self.prune:
+                pairs.fill_table(samples, sieve.shifted, table[:, own])
+                continue
+            reach, lower = pairs.reach(limits[own]), np.zeros((len(samples.values), k), pairs.dtype)
+            near, clusters, _ = sieve.screen(samples, reach, lower)
+            near, clusters = sieve.sift(samples, near, clusters, reach[near], lower)
+            table[:, own] = np.inf
+            table[:, own][clusters, near] = pairs.costs(samples, sieve.shifted, near, clusters)
+        return table if limits is None else np.minimum(table, limits, out=table)
 
     def _assign_pruned(self, centroids: Array) -> Array:
-        pairs, k = self._pairs, len(centroids)
-        if not self.block.count:
-            return np.empty(0, np.int32)
-        shifted, last = pairs.centroids(centroids), self._carried
-        envelopes, is_fresh = self._envelopes(shifted), last is None or len(last.centroids) != k
-        last, drifts = self._advance(last, centroids)
+        pairs, k, sieve = self._pairs, len(centroids), Sieve(self._pairs, centroids)
+        last, drifts = self._advance(self._carried, centroids)
+        is_fresh, before, aligned = last is not self._carried, last.labels.copy(), None
+        # Averaging would align most of these pairs again, so that may as well give their costs.
+        if self._is_calm and not is_fresh and self._barycentre and self._barycentre.k == k:
+            aligned = self._barycentre.align(centroids, before)
         for batch, samples in self._batches(slice(None), k):
             labels, costs, rows = last.labels[batch], last.costs[batch], np.arange(len(samples.values))
             lower = np.zeros((len(rows), k), pairs.dtype) if last.lower is None else last.lower[batch]
             if is_fresh:  # the least LB_Keogh stands in for a previous centroid
-                self._screen(samples, envelopes, drifts, np.full(len(rows), np.inf), lower)
+                sieve.screen(samples, np.zeros(len(rows)), lower)
                 labels[:] = lower.argmin(axis=1)
-            costs[:] = pairs.costs(samples, shifted, rows, labels)
-            lower[rows, labels] = np.inf
-            near, clusters, ruled_out = self._screen(samples, envelopes, drifts, costs, lower)
-            found = pairs.costs(samples, shifted, near, clusters)
-            lower[rows, labels], lower[near, clusters] = self.distances(costs), self.distances(found)
-            settle(near, clusters, found, labels, costs)
+            costs[:] = (
+                pairs.costs(samples, sieve.shifted, rows, labels) if aligned is None else aligned[batch]
+            )
+            lower[rows, labels], reach = np.inf, pairs.reach(costs)
+            near, clusters, ruled_out = sieve.screen(samples, reach, lower, drifts)
+            lower[rows, labels] = pairs.distances(costs)
             skipped = lower.size - len(rows) - len(near)
             ruled_out = skipped if is_fresh else ruled_out
             self.pair_counts.update(
@@ -155,42 +155,68 @@ class Elastic(Metric):
                 lb_keogh=ruled_out,
                 computed=len(near),
             )
+            near, clusters = sieve.sift(samples, near, clusters, reach[near], lower)
+            self._settle(samples, sieve.shifted, near, clusters, lower, labels, costs)
         self._carried = last._replace(centroids=centroids.copy())
+        # A row that changes its label is aligned twice more; measuring one is a third of aligning it.
+        changed = int(np.count_nonzero(before != last.labels))
+        self._is_calm = padded(2 * changed, pairs.lanes) < len(before) / 3
         return last.labels
+
+    def _settle(
+        self,
+        samples: Series,
+        centroids: Series,
+        near: Array,
+        clusters: Array,
+        lower: Array,
+        labels: Array,
+        costs: Array,
+    ) -> None:
+        """Give each row the nearest of its own centroid and those listed."""
+        pairs = self._pairs
+
+        def measure(picked: Array) -> None:
+            found = pairs.costs(samples, centroids, near[picked], clusters[picked])
+            lower[near[picked], clusters[picked]] = pairs.distances(found)
+            settle(near[picked], clusters[picked], found, labels, costs)
+
+        is_left = np.ones(len(near), np.bool_)
+        if len(near) > max(len(labels), 4 * pairs.lanes):  # each row's likeliest may rule its others out
+            is_left = clusters != lower.argmin(axis=1)[near]
+            measure(~is_left)
+            is_left &= lower[near, clusters] <= pairs.reach(costs)[near]
+        if is_left.any():
+            measure(is_left)
 
     def contenders(
         self, centroids: Array, rows: Array, weights: Array, lowest: Array, highest: Array
     ) -> Contenders:
         if not self.prune:
             return super().contenders(centroids, rows, weights, lowest, highest)
-        pairs, k = self._pairs, len(centroids)
+        pairs, k, sieve, found = self._pairs, len(centroids), Sieve(self._pairs, centroids), []
         last, drifts = self._advance(self._contested, centroids)
         if last.lower is not None and drifts.any():  # for all rows, since they are not all asked for
             np.subtract(last.lower, drifts, out=last.lower, casting="same_kind")
-            np.multiply(last.lower, self._shrink, out=last.lower, casting="same_kind")
+            np.multiply(last.lower, pairs.shrink, out=last.lower, casting="same_kind")
         self._carried, self._contested = None, last._replace(centroids=centroids.copy())
-        shifted, found = pairs.centroids(centroids), []
-        envelopes = self._envelopes(shifted)
         for batch, every in self._batches(slice(int(rows[0]), int(rows[-1]) + 1), k):
             places = np.arange(*np.searchsorted(rows, (batch.start, batch.stop)))
             own, each = rows[places], np.arange(len(places))
             samples = pairs.samples(own, every.values[own - batch.start])
             lower = np.zeros((len(own), k), pairs.dtype) if last.lower is None else last.lower[own]
             labels, scales = last.labels[own], weights[places]
-            costs = pairs.costs(samples, shifted, each, labels)
+            costs = pairs.costs(samples, sieve.shifted, each, labels)
             best = costs * scales + highest[labels]
-            slack = 1e-15 * (np.abs(best) + np.abs(lowest).max())  # for the rounding of sums with prices
+            ceiling = best + 1e-15 * (np.abs(best) + np.abs(lowest).max())  # for the rounding of such sums
             lower[each, labels] = np.inf
-            near, clusters, _ = self._screen(
-                samples, envelopes, np.zeros(k), (best + slack - lowest.min()) / scales, lower
-            )
-            is_open = lower[near, clusters] <= self._reach(
-                ((best + slack)[near] - lowest[clusters]).clip(0) / scales[near]
-            )
-            near, clusters = near[is_open], clusters[is_open]
-            costs = np.append(costs, pairs.costs(samples, shifted, near, clusters))
-            near, clusters = np.append(each, near), np.append(labels, clusters).astype(np.int32)
-            lower[near, clusters] = self.distances(costs)
+            near, clusters, _ = sieve.screen(samples, pairs.reach((ceiling - lowest.min()) / scales), lower)
+            reach = pairs.reach((ceiling[near] - lowest[clusters]).clip(0) / scales[near])
+            is_open = lower[near, clusters] <= reach
+            near, clusters = sieve.sift(samples, near[is_open], clusters[is_open], reach[is_open], lower)
+            costs = np.append(costs, pairs.costs(samples, sieve.shifted, near, clusters))
+            near, clusters = np.append(each, near).astype(np.int32), np.append(labels, clusters)
+            lower[near, clusters] = pairs.distances(costs)
             settle(near, clusters, costs * scales[near] + highest[clusters], labels, best)
             last.labels[own] = labels
             if last.lower is not None:
@@ -203,34 +229,10 @@ class Elastic(Metric):
         """What was carried, or a fresh start, and how much each centroid's move can change a distance."""
         pairs, k = self._pairs, len(centroids)
         if last is None or len(last.centroids) != k:
-            last = Carried.afresh(self.block, centroids, pairs.dtype)
+            return Carried.afresh(self.block, centroids, pairs.dtype), np.zeros(k)
         moves = pairs.centroids(centroids).values.astype(np.float64) - pairs.centroids(last.centroids).values
         moves = moves.reshape(k, self.geometry.length, -1)
-        return last, drift_bounds(moves, self.block.length, pairs.band, self.penalty is None) / self._shrink
-
-    def _reach(self, limits: Array) -> Array:
-        """The lower bounds that leave room for these costs."""
-        tiny = np.sqrt(np.finfo(self._pairs.dtype).tiny) * self.block.width
-        return (self.distances(limits) + tiny) / self._shrink
-
-    def _screen(
-        self, samples: Series, envelopes: Envelopes, drifts: Array, limits: Array, lower: Array
-    ) -> tuple[Array, Array, int]:
-        """The rows and clusters of the pairs that may cost at most their row's limit, and how many
-        LB_Keogh ruled out."""
-        reach = self._reach(limits)
-        is_open, ruled_out = np.zeros(lower.shape, np.bool_), [0]
-
-        def work(_: int, start: int, stop: int) -> None:
-            bounds = envelopes, self.penalty, drifts, reach, self._shrink, lower, is_open
-            ruled_out.append(screen(samples, start, stop, *bounds))
-
-        self.block.grid.team.spread(work, len(lower), len(drifts) * self.block.width / 8)
-        return *np.divmod(np.flatnonzero(is_open), len(drifts)), sum(ruled_out)
-
-    def _envelopes(self, centroids: Series) -> Envelopes:
-        series = centroids.values.reshape(len(centroids.values), self.geometry.length, -1)
-        return make_envelopes(series, self._pairs.radius, self._pairs.distinct_lengths)
+        return last, drift_bounds(moves, self.block.length, pairs.band, self.penalty is None) / pairs.shrink
 
     def _batches(self, rows: slice, k: int) -> Iterator[tuple[slice, Series]]:
         step = max(self._pairs.lanes, BATCH_PAIRS // k)
@@ -242,12 +244,6 @@ class Elastic(Metric):
     @cached_property
     def _pairs(self) -> Pairs:
         return Pairs(self.block, self.geometry, self.penalty)
-
-    @cached_property
-    def _shrink(self) -> float:
-        """One less the relative error of a computed distance or bound: a rounding for each term."""
-        terms = 2 * self._pairs.longest * self.geometry.channels + 8
-        return 1 - terms * float(np.finfo(self._pairs.dtype).eps)
 
 
 class _WarpedMean(Mean):

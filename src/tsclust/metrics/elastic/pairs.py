@@ -5,13 +5,25 @@ from functools import cached_property
 import numpy as np
 
 from tsclust.arrays import Array
-from tsclust.compiled.lanes import SQUARE, aligned, padded, series_width
+from tsclust.compiled.lanes import SQUARE, padded, series_width
 from tsclust.errors import UserError
 from tsclust.metrics.base import Geometry
-from tsclust.metrics.elastic.band import Series, Workspace, pair_costs
+from tsclust.metrics.elastic.band import pair_costs
+from tsclust.metrics.elastic.loading import Rounding, Series, Workspace
 from tsclust.parallel.block import Block
 
 OVERFLOW = "A distance is too large for float32. Set input.dtype=float64, or scale the data."
+
+
+def checked(costs: Array) -> Array:
+    if not np.isfinite(costs).all():
+        raise UserError(OVERFLOW)
+    return costs
+
+
+def order_of(keys: Array, highest: int) -> Array:
+    """NumPy sorts keys of up to 16 bits in linear time."""
+    return np.argsort(keys.astype(np.min_scalar_type(highest)), kind="stable")
 
 
 def series_lengths(values: Array, channels: int) -> Array:
@@ -39,7 +51,9 @@ class Pairs:
         self.radius = min(geometry.radius, self.longest)
         width = padded(self.longest * block.channels, SQUARE)
         self._origin = np.resize(geometry.origin, width).astype(self.dtype)
-        self._workspaces: dict[int, Workspace] = {}
+        # One less the relative error of a computed distance or bound: a rounding for each term.
+        self.shrink = 1 - (2 * self.longest * block.channels + 8) * float(np.finfo(self.dtype).eps)
+        self._workspaces: dict[tuple[int, np.dtype], Workspace] = {}
 
     @cached_property
     def lengths(self) -> Array:
@@ -71,45 +85,63 @@ class Pairs:
             values, np.full(len(values), self.geometry.length, np.int32), np.zeros_like(self._origin)
         )
 
+    def distances(self, costs: Array) -> Array:
+        return np.sqrt(costs) if self.penalty is None else costs
+
+    def reach(self, costs: Array) -> Array:
+        """The highest lower bounds that leave room for these costs."""
+        tiny = float(np.finfo(self.dtype).tiny) ** 0.5 * self.block.width
+        return (self.distances(costs) + tiny) / self.shrink
+
     def by_length(self, samples: Series, rows: Array) -> Array | slice:
         """An order of the rows that puts like lengths, and so like bands, in the same lanes."""
         return (
-            slice(None)
-            if len(self.distinct_lengths) == 1
-            else np.argsort(samples.lengths[rows], kind="stable")
+            slice(None) if len(self.distinct_lengths) == 1 else order_of(samples.lengths[rows], self.longest)
         )
 
-    def costs(self, samples: Series, centroids: Series, rows: Array, clusters: Array) -> Array:
-        order = self.by_length(samples, rows)
-        rows, clusters = rows[order].astype(np.int32), clusters[order].astype(np.int32)
-        found = np.zeros(len(rows))
+    def costs(
+        self,
+        samples: Series,
+        centroids: Series,
+        rows: Array,
+        clusters: Array,
+        rounding: Rounding | None = None,
+    ) -> Array:
+        """With a rounding, they are those of the rounded series, in int16."""
+        order, dtype = self.by_length(samples, rows), np.dtype(np.int16) if rounding else self.dtype
+        rows, clusters = (side[order].astype(np.int32, copy=False) for side in (rows, clusters))
+        rounding = rounding and Rounding(rounding.scales[order], rounding.largest)
+        found, costs = np.zeros(len(rows)), np.empty(len(rows))
 
         def work(worker: int, start: int, stop: int) -> None:
-            pairs = rows[start:stop], clusters[start:stop]
+            listed = samples, centroids, rows[start:stop], clusters[start:stop]
+            own = rounding and Rounding(rounding.scales[start:stop], rounding.largest)
             pair_costs(
-                samples,
-                centroids,
-                *pairs,
-                self.radius,
-                self.penalty,
-                self.workspace(worker),
-                found[start:stop],
+                *listed, self.radius, self.penalty, own, self.workspace(worker, dtype), found[start:stop]
             )
 
-        self.block.grid.team.spread(work, len(rows), self.cells / 6, self.lanes)
-        if not np.isfinite(found).all():
-            raise UserError(OVERFLOW)
-        costs = np.empty(len(rows))
-        costs[order] = found
+        lanes = series_width(dtype, self.block.channels > 1)
+        self.block.grid.team.spread(work, len(rows), self.cells * dtype.itemsize / 24, lanes)
+        costs[order] = checked(found)
         return costs
 
-    def workspace(self, worker: int) -> Workspace:
+    def fill_table(self, samples: Series, centroids: Series, table: Array) -> None:
+        """With every cost, (k, rows)."""
+        rows = np.arange(table.shape[1], dtype=np.int32)
+        rows, k = rows[self.by_length(samples, rows)], len(table)
+        # The lanes keep their samples while the centroids pass by.
+        whole = len(rows) - len(rows) % self.lanes
+        for tiles in rows[:whole].reshape(-1, 1, self.lanes), rows[whole:].reshape(1, 1, -1):
+            if tiles.size:
+                near, clusters = np.repeat(tiles, k, axis=1), np.arange(k, dtype=np.int32)[:, None]
+                clusters = np.broadcast_to(clusters, near.shape).ravel()
+                costs = self.costs(samples, centroids, near.ravel(), clusters).reshape(near.shape)
+                table[:, tiles.ravel()] = costs.transpose(1, 0, 2).reshape(k, -1)
+
+    def workspace(self, worker: int, dtype: np.dtype) -> Workspace:
         """With nothing loaded."""
-        if worker not in self._workspaces:
-            channels, lanes = self.block.channels, self.lanes
-            series = (self.longest + SQUARE, *[channels] * (channels > 1), lanes)
-            shapes = series, series, (self.block.length + 1, lanes), (self.band, lanes), (SQUARE, SQUARE)
-            arrays = [aligned(shape, self.dtype) for shape in shapes]
-            self._workspaces[worker] = Workspace._make([*arrays, np.empty((2, lanes), np.int32)])
-        self._workspaces[worker].loaded[:] = -1
-        return self._workspaces[worker]
+        if (worker, dtype) not in self._workspaces:
+            sizes = self.longest, self.block.channels, self.band, len(self.distinct_lengths) == 1
+            self._workspaces[worker, dtype] = Workspace.of(dtype, *sizes, self.penalty)
+        self._workspaces[worker, dtype].loaded[:] = -1
+        return self._workspaces[worker, dtype]

@@ -14,6 +14,7 @@ from tsclust.errors import UserError
 from tsclust.metrics.base import SPARE_BYTES, Averager, Extent, Moves
 from tsclust.metrics.dtw import Dtw
 from tsclust.metrics.elastic.barycentre import Barycentre
+from tsclust.metrics.elastic.sieve import Sieve
 from tsclust.metrics.gpu.band import LANES, Series, fill
 from tsclust.metrics.gpu.card import INTERPRETED, download, kernel, launch
 from tsclust.metrics.gpu.metric import PAIR_BYTES, GpuMetric, all_pairs, pairs_where
@@ -68,7 +69,7 @@ class GpuDtw(GpuMetric[Series], Dtw):
             for batch in card.batches(size, k * PAIR_BYTES):
                 rows, kept = card.numbers(batch), self._lower.get(run.start)
                 lower = uploaded.new_zeros((len(rows), k)) if kept is None else kept[batch]
-                lower.sub_(card.upload(drifts)).mul_(self._shrink).clamp_(min=0)
+                lower.sub_(card.upload(drifts)).mul_(self._pairs.shrink).clamp_(min=0)
                 costs, labels = self._nearest(
                     lambda near, clusters: self._pair_costs(series, uploaded, rows[near], clusters),
                     lambda near, clusters: keogh(series, rows[near], clusters),
@@ -88,7 +89,7 @@ class GpuDtw(GpuMetric[Series], Dtw):
         if labels is None:  # the least LB_Keogh stands in for a previous centroid
             labels = lower.copy_(keogh(*all_pairs(rows, lower.shape[1])).view_as(lower)).argmin(dim=1)
         own = measure(rows, labels)
-        reach = own.sqrt()[:, None] / self._shrink + self._reach(np.zeros(1)).item()
+        reach = own.sqrt()[:, None] / self._pairs.shrink + self._pairs.reach(np.zeros(1)).item()
         lower[rows, labels], unproven = math.inf, lower.numel() - len(rows)
         if not is_fresh:
             pairs = pairs_where(lower <= reach)
@@ -106,7 +107,7 @@ class GpuDtw(GpuMetric[Series], Dtw):
         return table.min(dim=1)
 
     def _keogh_bounds(self, centroids: Array) -> Callable[[Series, Tensor, Tensor], Tensor]:
-        ranges, class_of_length = self._envelopes(self._pairs.centroids(centroids))
+        ranges, class_of_length = Sieve(self._pairs, centroids).envelopes
         ranges = self.card.upload(ranges).permute(3, 2, 0, 1).flatten(2).contiguous()
         first_envelopes = self.card.upload(class_of_length * len(centroids))
 
@@ -114,7 +115,7 @@ class GpuDtw(GpuMetric[Series], Dtw):
             lengths, costs = series.lengths[rows], ranges.new_empty(len(rows))
             arrays = rows, lengths * series.channels, ranges, first_envelopes[lengths] + clusters, costs
             launch(_keogh, len(rows), 4 * LANES, series.values, *arrays, len(series.lengths), ranges.shape[2])
-            return costs.sqrt_().mul_(self._shrink)
+            return costs.sqrt_().mul_(self._pairs.shrink)
 
         return bounds
 

@@ -1,0 +1,145 @@
+"""Puts pairs of series into the vector lanes, one pair a lane."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from tsclust.arrays import Array
+from tsclust.compiled.costs import lane_count
+from tsclust.compiled.jit import inline
+from tsclust.compiled.lanes import (
+    SQUARE,
+    aligned,
+    convert,
+    larger,
+    load,
+    load_first,
+    prefetch,
+    series_width,
+    smaller,
+    store,
+    transpose,
+    where,
+)
+
+
+class Series(NamedTuple):
+    """Samples or centroids as they are stored, in the working precision."""
+
+    values: Array  # (count, steps x channels), NaN past the end
+    lengths: Array  # (count,) int32
+    origin: Array  # subtracted from a row as it is loaded: padded to whole squares
+
+
+class Rounding(NamedTuple):
+    """How values become int16: times their pair's scale, cut off at a magnitude, and rounded."""
+
+    scales: Array  # (pairs,), in the working precision
+    largest: float
+
+
+class Workspace(NamedTuple):
+    """One thread's arrays, in the working precision or in int16. The last axis is the lanes.
+
+    The series have a channel axis only if there are several channels.
+    """
+
+    samples: Array  # (steps[, channels], lanes), with room for a square more
+    centroids: Array
+    row: Array  # (steps + 1, lanes)
+    fence: Array  # (offsets, lanes): 0 where j - i is in the lane's own band, else infinity
+    prices: Array  # (2, lanes): infinity, and the penalty of MSM
+    square: Array  # (SQUARE, SQUARE)
+    loaded: Array  # (2, lanes) int32: which sample and centroid each lane holds
+
+    @staticmethod
+    def of(
+        dtype: np.dtype, steps: int, channels: int, band: int, is_even: bool, penalty: float | None
+    ) -> "Workspace":
+        lanes = series_width(dtype, channels > 1)
+        series = (steps + SQUARE, *[channels] * (channels > 1), lanes)
+        shapes = (
+            series,
+            series,
+            (steps + 1, lanes),
+            (band,) if is_even else (band, lanes),
+            (2, lanes),
+            (SQUARE, SQUARE),
+        )
+        work = Workspace._make([*(aligned(shape, dtype) for shape in shapes), np.empty((2, lanes), np.int32)])
+        work.prices[0], work.prices[1] = (np.inf, penalty or 0) if dtype.kind == "f" else (-1, 0)
+        return work
+
+
+class Band(NamedTuple):
+    """What the lanes' bands cover together: -below <= j - i <= above, and j < longest."""
+
+    below: int
+    above: int
+    longest: int
+    is_fenced: bool  # the lanes differ in length
+
+
+@inline
+def channel_count(lanes: Array) -> int:
+    return 1 if lanes.ndim == 2 else lanes.shape[1]
+
+
+@inline
+def _load_lanes(
+    series: Series, picks: Array, first: int, rounding: Rounding | None, work: Workspace, side: int
+) -> tuple[int, int]:
+    """Transpose the series listed from `picks[first]` into lanes. Returns their least and most length."""
+    target, loaded = (work.centroids if side else work.samples), work.loaded[side]
+    lanes, columns, last = lane_count(target), series.values.shape[1], len(picks) - 1
+    shortest, longest, is_loaded = 2**31, 0, rounding is None
+    for lane in range(lanes):
+        pick = picks[min(first + lane, last)]
+        shortest, longest = min(shortest, series.lengths[pick]), max(longest, series.lengths[pick])
+        is_loaded &= loaded[lane] == pick
+        loaded[lane] = pick
+    for group in range(0, 0 if is_loaded else lanes, SQUARE):
+        for column in range(0, longest * channel_count(target), SQUARE):
+            origin = load(series.origin, column, SQUARE)
+            for lane in range(SQUARE):
+                index = loaded[group + lane] * columns + column
+                prefetch(series.values, index + 4 * SQUARE)
+                value = load_first(series.values, index, columns - column, SQUARE)
+                value = where(value == value, value - origin, 0)
+                if rounding is None:
+                    store(work.square, lane * SQUARE, convert(value, work.square.dtype))
+                else:
+                    value = value * rounding.scales[np.uint64(min(first + group + lane, last))]
+                    whole = convert(smaller(larger(value, -rounding.largest), rounding.largest), np.int32)
+                    store(work.square, lane * SQUARE, convert(whole, np.int16))
+            transpose(work.square, 0, SQUARE, target, column * lanes + group, lanes)
+    return shortest, longest
+
+
+@inline
+def load_pairs(
+    samples: Series,
+    centroids: Series,
+    rows: Array,
+    clusters: Array,
+    first: int,
+    radius: int,
+    rounding: Rounding | None,
+    work: Workspace,
+) -> Band:
+    """Put the pairs from `first` into the lanes. Spare lanes repeat the last pair."""
+    shortest = longest = 0
+    for side in (1, 0):
+        series, picks = (centroids, clusters) if side else (samples, rows)
+        shortest, longest = _load_lanes(series, picks, first, rounding, work, side)
+    steps, lanes = centroids.lengths[0], lane_count(work.samples)
+    below = min(radius + max(0, steps - shortest), steps)
+    above = min(radius + max(0, longest - steps), longest)
+    if work.fence.ndim == 2 and shortest < longest:
+        for lane in range(lanes):
+            work.row[0, lane] = samples.lengths[work.loaded[0, lane]] - steps
+        excess, infinity = load(work.row, 0, work.samples), load(work.prices, 0, work.samples)
+        for offset in range(-below, above + 1):
+            is_inside = (smaller(excess, 0) - radius <= offset) & (offset <= larger(excess, 0) + radius)
+            store(work.fence, (offset + below) * lanes, where(is_inside, 0, infinity))
+    return Band(below, above, longest, shortest < longest)

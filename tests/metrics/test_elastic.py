@@ -1,0 +1,76 @@
+"""What DTW and MSM share: the bounds in int16, and the sums that stay from pass to pass."""
+
+import numpy as np
+import pytest
+
+from tsclust.clustering.survey import survey
+from tsclust.metrics.elastic import rough
+
+from jobs import fit, metric_of, random_walks, same_bits
+
+CASES = [
+    ("dtw", {}),
+    ("dtw", {"dtype": np.float64}),
+    ("dtw", {"shortest": 8, "channels": 2}),
+    ("msm", {}),
+    ("msm", {"shortest": 8, "channels": 2}),
+]
+
+
+def rough_and_true(name, samples, share):
+    """Of each sample to one of five, given a reach of that share of the distance."""
+    metric = metric_of(samples, metric=name, window=6)
+    pairs, rows = metric._pairs, np.arange(5, len(samples))
+    centroids = pairs.centroids(metric.as_centroids(metric.block.gather(np.arange(5))))
+    listed = pairs.samples(slice(None), metric.block.values), centroids, rows, rows % 5
+    true = pairs.distances(pairs.costs(*listed))
+    return rough.rough_bounds(pairs, *listed, pairs.reach(np.zeros(1)) + true * share), true
+
+
+@pytest.mark.parametrize(("name", "shape"), CASES)
+def test_rough_bounds_are_close(name, shape):
+    bounds, true = rough_and_true(name, random_walks(300, 40, **shape), 1)
+    assert (bounds <= true).all()
+    assert np.median(bounds / true) > 0.99
+
+
+@pytest.mark.parametrize(("name", "shape"), CASES)
+@pytest.mark.parametrize("share", [0, 1e-4, 0.3, 1, 50, np.inf])
+def test_rough_bounds_hold_for_any_values_and_reach(name, shape, share):
+    walks, random = random_walks(300, 40, **shape), np.random.default_rng(1)
+    noise = random.standard_cauchy(walks.shape).astype(walks.dtype)
+    alike = 1000 * walks[:1] + 0 * walks  # the scaled values are far beyond 16 bits, and the differences not
+    for samples in walks, walks + noise, alike + walks, alike + noise / 1000, 1e-7 * walks, 1e9 * walks:
+        bounds, true = rough_and_true(name, samples, share)
+        assert (bounds <= true).all()
+
+
+@pytest.mark.parametrize(("name", "shape"), CASES)
+def test_a_fit_through_rough_bounds_has_the_unpruned_bits(name, shape, monkeypatch):
+    samples, weights = random_walks(1500, 50, **shape), np.random.default_rng(0).uniform(0, 2, 1500)
+    measured, bounds = [], rough.rough_bounds
+    monkeypatch.setattr(rough, "rough_bounds", lambda *listed: measured.append(1) or bounds(*listed))
+    for limits in {"max_iter": 12}, {"max_iter": 2, "shares": "equal"}:
+        measured.clear()
+        pruned, plain = (
+            fit(samples, 8, None, weights, metric=name, window=12, restarts=1, prune=prune, **limits)
+            for prune in (True, False)
+        )
+        assert measured and same_bits(pruned, plain)
+        assert pruned.history == plain.history and (pruned.labels == plain.labels).all()
+
+
+@pytest.mark.parametrize(("name", "shape"), CASES)
+def test_sums_that_are_kept_equal_fresh_ones(name, shape):
+    metric, random = metric_of(random_walks(150, 20, **shape), metric=name), np.random.default_rng(0)
+    extent, centroids = (
+        survey(metric.block, str).extent,
+        metric.as_centroids(metric.block.gather(np.arange(4))),
+    )
+    kept, labels = metric.averager(4, extent), np.zeros(150, np.int32)
+    for moving, changing in (0, 0.5), (0, 0), (0, 0.1), (0.5, 0), (0.5, 0.3), (1, 1):
+        centroids = centroids + (random.random((4, 1)) < moving) * random.standard_normal(centroids.shape)
+        labels = np.where(random.random(150) < changing, random.integers(4, size=150, dtype=np.int32), labels)
+        fresh = metric.averager(4, extent).statistics(centroids, labels, None)
+        assert (kept.statistics(centroids, labels, None) == fresh).all()
+        assert (kept.align(centroids, labels) == metric.costs(centroids, labels)).all()
