@@ -48,6 +48,15 @@ def test_a_table_reads_the_same_however_it_is_saved(read, text):
         ("utf-8", ["a\u2212", "b", "c"]),
         ("cp1252", ["Côte Sainte-Hélène", "Müller", "Peña"]),
         ("gbk", ["张三", "李四", "王小明"]),
+        ("cp1252", ["José", "Smith", "Jones"]),
+        ("cp1252", ["Zoë", "O\u2019Brien", "Jones"]),
+        ("mac-roman", ["Müller", "Schröder", "Düsseldorf"]),
+        ("cp1251", ["Иванов", "Смирнова", "Москва"]),
+        ("cp1254", ["Şanl\u0131urfa", "Muğla", "Eskişehir"]),
+        ("cp932", ["佐藤", "田中さくら", "センサー"]),
+        ("big5", ["陳怡君", "林志明", "台北"]),
+        ("euc-kr", ["김민준", "이서연", "서울"]),
+        ("utf-16", ["上海不", "三上", "\u0a05"]),
     ],
 )
 def test_encodings_are_found(read, encoding, names):

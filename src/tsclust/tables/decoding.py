@@ -2,21 +2,27 @@
 
 import bz2
 import codecs
-import gzip
+import io
+import itertools
 import lzma
-import zlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
+
+from isal import igzip, isal_zlib
 
 from tsclust.errors import UserError
 
 FIRST_BLOCK = 2**23
 BLOCK = 2**24  # larger ones are mapped afresh by the allocator each time, which costs more than it saves
 LONGEST_ROW = 2**27  # bytes
-# With more candidates, the few accented names in a table of numbers are too often mistaken.
-LIKELY_ENCODINGS = ["utf_8", "utf_16", "cp1252", "gb18030"]
-OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+# Without the Central European and Baltic code pages, for which Western names are too often mistaken.
+LIKELY_ENCODINGS = (
+    "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32",
+    "cp1252", "mac-roman", "cp1254", "cp1251", "koi8-r", "cp1253", "cp1255", "cp1256",
+    "gb18030", "big5", "cp932", "euc-jp", "cp949",
+)  # fmt: skip
+OPENERS: dict[str, Any] = {".gz": igzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 
 
 class TextFile:
@@ -44,7 +50,7 @@ class TextFile:
     def undecodable(self) -> UserError:
         return UserError(
             f"{self.path} is not {self.encoding or 'a table in'} text. "
-            "If it is text, name its encoding with input.encoding, such as cp1252, gbk or utf-16."
+            "If it is text, name its encoding with input.encoding, such as cp1250, gbk or utf-16."
         )
 
     def _pieces(self) -> Iterator[tuple[bytes, bool]]:
@@ -58,26 +64,26 @@ class TextFile:
                         piece += file.readline(size)
                         self.encoding = self._detect(piece)
                     is_last = not file.peek(1)
-                    if self.encoding and codecs.lookup(self.encoding).name != "utf-8":
+                    if self.encoding and codecs.lookup(self.encoding).name not in ("utf-8", "utf-8-sig"):
                         decoder = decoder or codecs.getincrementaldecoder(self.encoding)()
                         piece = decoder.decode(piece, final=is_last).encode()
                     yield piece, is_last
         except UnicodeError:
             raise self.undecodable() from None
-        except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
+        except (OSError, EOFError, lzma.LZMAError, isal_zlib.error) as error:
             raise UserError(f"{self.path} cannot be read: {error}. Copy or export it again.") from None
 
     def _detect(self, piece: bytes) -> str:
-        import charset_normalizer
+        import chardet
 
-        # Lines of ASCII say nothing about the encoding. UTF-16 cannot be cut into lines as bytes.
-        telling = [line for line in piece.splitlines(keepends=True) if not line.isascii()]
-        sample = piece[: 2**16] if b"\0" in piece[:8] else b"".join(telling[:1000])
-        matches = charset_normalizer.from_bytes(sample, cp_isolation=LIKELY_ENCODINGS, threshold=1)
-        if not matches:
+        # Lines of ASCII say nothing about the encoding, and would drown those that do.
+        telling = b"".join(itertools.islice((line for line in io.BytesIO(piece) if not line.isascii()), 1000))
+        found = chardet.detect(
+            telling, include_encodings=LIKELY_ENCODINGS, compat_names=False, no_match_encoding=None
+        )
+        if not found["encoding"]:
             raise self.undecodable()
-        # Numbers are no prose to judge by, but bytes are hardly ever valid UTF-8 by chance.
-        return codecs.lookup(min(matches, key=lambda match: match.encoding != "utf_8").encoding).name
+        return codecs.lookup(found["encoding"]).name
 
 
 def _last_row_end(piece: bytes, quotes_before: int) -> int:
