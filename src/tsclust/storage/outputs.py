@@ -15,6 +15,7 @@ from tsclust.clustering.portrait import Portrait
 from tsclust.parallel.grid import Grid
 from tsclust.parallel.stopwatch import Stopwatch
 from tsclust.settings import OutputSettings
+from tsclust.storage.csv_files import append_labels, write_centroids
 from tsclust.storage.folder import CENTROIDS, LABELS, OUTPUTS, REPORT, RESULT, SUMMARY
 from tsclust.storage.result import Description, Piece, result_writer
 from tsclust.storage.staging import staged
@@ -63,8 +64,6 @@ def write_outputs(
         with ExitStack() as stack:
             result = stack.enter_context(result_writer(paths[RESULT], clustering, description, id_width))
             if settings.csv:
-                from tsclust.storage.csv_files import append_labels, write_centroids
-
                 write_centroids(paths[CENTROIDS], clustering, description)
                 labels = stack.enter_context(paths[LABELS].open("wb"))
             for piece in pieces:

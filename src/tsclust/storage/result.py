@@ -92,7 +92,7 @@ class ResultWriter:
     def append(self, piece: Piece) -> None:
         rows = slice(self._written, self._written + len(piece.labels))
         for dataset, entries in zip(self._datasets, piece[:3], strict=True):
-            dataset[rows] = entries.astype(dataset.dtype)
+            dataset[rows] = entries.astype(dataset.dtype, copy=False).view(dataset.dtype)
         if piece.agreement is not None:
             self._file.require_dataset("agreement", self._datasets[0].shape, np.float64)[rows] = (
                 piece.agreement
@@ -110,6 +110,9 @@ class ResultWriter:
             "all_distances", (samples, k), np.float64, fillvalue=filler, fill_time="ifset"
         )
         for rows, table in tables:
+            if len(rows) and rows[-1] - rows[0] == len(rows) - 1:
+                dataset[rows[0] : rows[-1] + 1] = table
+                continue
             cuts = np.flatnonzero(np.diff(rows // max(1, DENSE_ENTRIES // k))) + 1
             for own, part in zip(np.split(rows, cuts), np.split(table, cuts), strict=True):
                 dense = np.full((own[-1] + 1 - own[0], k), np.nan)
