@@ -9,7 +9,9 @@ import pytest
 import scipy.io
 
 from tsclust.errors import UserError
-from tsclust.storage import source as source_module
+from tsclust.parallel import threads
+from tsclust.storage import axes as axes_module
+from tsclust.storage import inflating, tiles
 
 from inputs import NAN, opened
 
@@ -22,7 +24,7 @@ def save(path, **datasets):
     return path
 
 
-@pytest.mark.parametrize("kind", ["hdf5", "npy", "fortran"])
+@pytest.mark.parametrize("kind", ["hdf5", "gzip", "npy", "fortran"])
 @pytest.mark.parametrize(
     ("axes", "expected"),
     [
@@ -34,15 +36,21 @@ def save(path, **datasets):
     ],
 )
 def test_any_hyperslab_of_any_axes(tmp_path, monkeypatch, kind, axes, expected):
-    monkeypatch.setattr(source_module, "PIECE_VALUES", 40)
+    monkeypatch.setattr(tiles, "TILE_VALUES", 12)
+    monkeypatch.setattr(axes_module, "PAGE_VALUES", 5)
+    monkeypatch.setattr(inflating, "SMALLEST_CHUNK", 1)
+    monkeypatch.setattr(threads, "SMALLEST_PIECE", 1)
     np.save(tmp_path / "a.npy", np.asfortranarray(CUBE) if kind == "fortran" else CUBE)
-    source = opened(
-        save(tmp_path / "a.h5", x=CUBE) if kind == "hdf5" else tmp_path / "a.npy", axes=axes
-    ).source
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        packed = {"chunks": (3, 2, 4), "compression": "gzip", "shuffle": True} if kind == "gzip" else {}
+        file.create_dataset("x", data=CUBE, **packed)
+    source = opened(tmp_path / ("a.h5" if kind in ("hdf5", "gzip") else "a.npy"), axes=axes).source
     random = np.random.default_rng(0)
     for _ in range(30):
         rows, steps = (range(*np.sort(random.integers(0, side + 1, 2))) for side in expected.shape[:2])
-        slab = source.read(rows, steps)
+        few = np.sort(random.integers(0, len(expected), 3))
+        np.testing.assert_array_equal(source.take(few), expected[few].reshape(3, -1))
+        slab = source.read(rows, steps, threads.Team(2))
         assert slab.flags.c_contiguous and slab.shape == (len(rows), len(steps) * source.channels)
         assert (
             slab.ravel().tolist()
@@ -50,8 +58,48 @@ def test_any_hyperslab_of_any_axes(tmp_path, monkeypatch, kind, axes, expected):
         )
 
 
+@pytest.mark.parametrize("chunks", [(1, 3000), (40, 7), (9, 450)])
+def test_each_chunk_is_unpacked_once(tmp_path, monkeypatch, chunks):
+    monkeypatch.setattr(tiles, "TILE_VALUES", 1000)
+    monkeypatch.setattr(inflating, "SMALLEST_CHUNK", 1)
+    corners, inflated = [], inflating.Inflater._inflated
+    monkeypatch.setattr(inflating.Inflater, "_inflated", lambda *at: corners.append(at[1]) or inflated(*at))
+    random = np.random.default_rng(0)
+    values, keep, steps = random.random((40, 3000)), random.random(3000) < 0.5, random.permutation(40)[:30]
+    with h5py.File(save(tmp_path / "a.h5", keep=keep), "a") as file:
+        file.create_dataset("samples", data=values.astype(">f8"), chunks=chunks, compression="gzip")
+    table = opened(tmp_path / "a.h5", axes=["time", "sample"], rows="keep", attributes=steps.tolist())
+    np.testing.assert_array_equal(table.values, values[steps].T[keep])
+    assert 0 < len(corners) == len(set(corners))
+    few = np.array([0, 700, 701, 1400])
+    np.testing.assert_array_equal(table.source.take(few), values[steps].T[keep][few])
+
+
+def test_a_chunk_that_skipped_gzip_is_read_and_a_damaged_one_refused(tmp_path):
+    values = np.random.default_rng(0).random((100, 100))
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        samples = file.create_dataset("samples", data=values, chunks=(50, 100), compression="gzip")
+        samples.id.write_direct_chunk((50, 0), values[50:].tobytes(), filter_mask=1)
+        offset = samples.id.get_chunk_info(0).byte_offset
+    np.testing.assert_array_equal(opened(tmp_path / "a.h5").values, values)
+    content = bytearray((tmp_path / "a.h5").read_bytes())
+    content[offset + 9000] ^= 1
+    (tmp_path / "b.h5").write_bytes(content)
+    with pytest.raises(UserError, match="is damaged"):
+        opened(tmp_path / "b.h5").source.read(range(100), range(100))
+
+
+@pytest.mark.parametrize("kind", ["i2", "u8", "f8"])
+def test_many_numbers_as_ids(tmp_path, kind):
+    numbers = (np.arange(12_000) * (2 if kind == "i2" else 10**11 + 7)).astype(kind)
+    path = save(tmp_path / "a.h5", samples=np.ones((12_000, 2)), number=numbers[:, None])
+    assert opened(path, id="number").ids == [str(int(number)) for number in numbers]
+    assert opened(path).ids == [str(row) for row in range(12_000)]
+
+
 def test_chosen_rows_and_attributes_keep_their_ids_and_weights(tmp_path, monkeypatch):
-    monkeypatch.setattr(source_module, "PIECE_VALUES", 10)
+    monkeypatch.setattr(tiles, "TILE_VALUES", 2)
+    monkeypatch.setattr(axes_module, "PAGE_VALUES", 2)
     names = [b"a", b"b", b"c", b"e", b"f"]
     path = save(
         tmp_path / "a.h5",

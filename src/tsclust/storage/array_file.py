@@ -1,6 +1,5 @@
 """A file with an array of numbers. The plainest kind is NumPy's `.npy`."""
 
-import math
 import tokenize
 from pathlib import Path
 from typing import Any
@@ -27,12 +26,12 @@ class ArrayFile:
     shape: tuple[int, ...]
     dtype: np.dtype[Any]
     time_axis: int | None = None  # where the file itself says so
-    chunk_rows = 1  # along the first axis: to read one of them is to read them all
+    chunk: tuple[int, ...] | None = None  # the shape of the pieces in which it is stored, if it is
     is_transposed = False  # stored with its first axis running fastest
     plain_bytes: tuple[Path, int] | None = None  # where it lies in one piece and as `dtype`, if it does
 
     def read(self, box: Box, dtype: np.dtype[Any]) -> Array:
-        """A new array of the values within a slice on each axis. Gaps are NaN."""
+        """The values within a slice on each axis, perhaps read-only. Gaps are NaN."""
         raise NotImplementedError
 
     def has(self, name: str, size: int | None = None) -> bool:
@@ -69,13 +68,9 @@ class NpyFile(ArrayFile):
         self.plain_bytes = (path, values.offset) if values.dtype == self.dtype else None
 
     def read(self, box: Box, dtype: np.dtype[Any]) -> Array:
-        values = self._mapped()  # for one read only: mapped pages count as this process's memory
-        part = values[box]
-        if values.flags.c_contiguous and part.shape[1:] == self.shape[1:] and part.dtype == dtype:
-            start = values.offset + box[0].start * math.prod(self.shape[1:]) * dtype.itemsize
-            return np.fromfile(self.path, dtype, part.size, offset=start).reshape(part.shape)
+        part = self._mapped()[box]  # for one read only: mapped pages count as this process's memory
         with np.errstate(over="ignore"):
-            return np.array(part, dtype)
+            return np.asarray(part, dtype)
 
     def _mapped(self) -> np.memmap[Any, Any]:
         try:

@@ -11,10 +11,14 @@ from tsclust.errors import UserError
 from tsclust.storage.array_file import ArrayFile, Box
 
 ROLES = ("sample", "time", "channel")
+PAGE_VALUES = 2**14  # take about as long to read as one
 
 
 class Axes:
-    """Several sample axes count as one, on which the last of them runs fastest."""
+    """Several sample axes count as one, on which the last of them runs fastest.
+
+    To read one of `grain_rows` samples, or of `grain_steps` steps, is to read them all.
+    """
 
     def __init__(self, file: ArrayFile, given: Sequence[str] | None) -> None:
         self._file = file
@@ -38,6 +42,11 @@ class Axes:
         self.sample_shape = tuple(file.shape[axis] for axis in self.of("sample"))
         self.shape = tuple(math.prod(file.shape[axis] for axis in self.of(role)) for role in ROLES)
         self.is_plain = counts[0] == 1 and self._order == sorted(self._order) and not file.is_transposed
+        grain = file.chunk or _page(file)
+        sides = [grain[axis] for axis in self.of("sample")]
+        first = next((place for place, side in enumerate(sides) if side > 1), len(sides) - 1)
+        self.grain_rows = sides[first] * math.prod(self.sample_shape[first + 1 :])
+        self.grain_steps = math.prod(grain[axis] for axis in self.of("time"))
 
     def of(self, role: str) -> list[int]:
         return [axis for axis, given in enumerate(self.roles) if given == role]
@@ -52,6 +61,17 @@ class Axes:
             part = self._file.read(tuple(sides[axis] for axis in sorted(sides)), dtype)
             parts.append(part.transpose(self._order).reshape(shape))
         return parts[0] if len(parts) == 1 else np.concatenate(parts)
+
+
+def _page(file: ArrayFile) -> tuple[int, ...]:
+    """The shape of some values that lie together in an array without chunks."""
+    order = 1 if file.is_transposed else -1
+    fastest_first = file.shape[::order]
+    sides = (
+        min(side, max(PAGE_VALUES // math.prod(fastest_first[:axis]), 1))
+        for axis, side in enumerate(fastest_first)
+    )
+    return tuple(sides)[::order]
 
 
 def _boxes(start: int, stop: int, shape: tuple[int, ...]) -> Iterator[Box]:

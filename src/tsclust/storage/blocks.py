@@ -14,6 +14,7 @@ from tsclust.parallel.grid import Grid, even_part
 from tsclust.parallel.memory import Allowance, Needs, automatic_budget, size_in_words
 from tsclust.parallel.shares import part_by_count, part_by_work, rank_shares
 from tsclust.parallel.spool import Spool
+from tsclust.parallel.threads import Team
 from tsclust.settings import Settings, amount_of
 from tsclust.storage.source import Source
 
@@ -81,15 +82,19 @@ def _check_scratch(size: int, folder: Path, purpose: str) -> None:
 def _read(source: Source, grid: Grid, rows: range, needs: Needs, budget: float, folder: Path) -> Block:
     steps, allowance = even_part(source.length, grid.attributes), needs.allowance(budget, folder)
     with grid.world.agreed():
-        is_resident = needs.fit_in(budget) or not rows
-        values = source.read(rows, steps) if is_resident else _spool(source, rows, steps, allowance, needs)
+        if needs.fit_in(budget) or not rows:
+            values: Array | Spool = source.read(rows, steps, grid.team)
+        else:
+            values = _spool(source, rows, steps, allowance, needs, grid.team)
         weights = source.weights(rows)
     columns = range(steps.start * source.channels, steps.stop * source.channels)
     shape = source.samples, source.length, source.channels
     return Block(grid, *shape, rows, columns, values, weights, True, allowance)
 
 
-def _spool(source: Source, rows: range, steps: range, allowance: Allowance, needs: Needs) -> Spool:
+def _spool(
+    source: Source, rows: range, steps: range, allowance: Allowance, needs: Needs, team: Team
+) -> Spool:
     """The input file itself if it holds the block just as memory would, and a decoded copy otherwise."""
     shape, window_rows = (
         (len(rows), len(steps) * source.channels),
@@ -101,7 +106,7 @@ def _spool(source: Source, rows: range, steps: range, allowance: Allowance, need
     spool = Spool.scratch(allowance.folder, shape, source.dtype, window_rows)
     for start in range(0, len(rows), window_rows):
         part = slice(start, start + window_rows)
-        spool[part] = source.read(rows[part], steps)
+        spool[part] = source.read(rows[part], steps, team)
     return spool
 
 

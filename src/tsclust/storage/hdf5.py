@@ -46,21 +46,30 @@ def check_whole(dataset: h5py.Dataset) -> list[Path]:
         return files + _check_sources(dataset, where)
     _load_filters(dataset, where)
     if dataset.chunks and not _declares_fill(dataset):
-        sides = zip(dataset.shape, dataset.chunks, strict=True)
-        needed = math.prod(-(-size // chunk) for size, chunk in sides)
-        if (missing := needed - dataset.id.get_num_chunks()) > 0:
+        if missing := missing_chunks(dataset):
             raise UserError(
-                f"{missing:,} of the {needed:,} chunks of {where} were never written. Write the file "
-                "again or, if they stand for zeros, create the dataset with fillvalue=0."
+                f"{missing:,} of the {missing + dataset.id.get_num_chunks():,} chunks of {where} were never "
+                "written. Write the file again or, if they stand for zeros, create the dataset with "
+                "fillvalue=0."
             )
     elif dataset.size and not dataset.id.get_storage_size() and not _declares_fill(dataset):
         raise UserError(f"{where} was created but never written. Write the file again.")
     return files
 
 
-def _load_filters(dataset: h5py.Dataset, where: str) -> None:
+def missing_chunks(dataset: h5py.Dataset) -> int:
+    needed = math.prod(-(-size // chunk) for size, chunk in zip(dataset.shape, dataset.chunks, strict=True))
+    return max(needed - dataset.id.get_num_chunks(), 0)
+
+
+def filters_of(dataset: h5py.Dataset) -> dict[int, bytes]:
+    """Their names by number, in the order in which they were applied."""
     properties = dataset.id.get_create_plist()
-    for number, _, _, name in map(properties.get_filter, range(properties.get_nfilters())):
+    return {found[0]: found[3] for found in map(properties.get_filter, range(properties.get_nfilters()))}
+
+
+def _load_filters(dataset: h5py.Dataset, where: str) -> None:
+    for number, name in filters_of(dataset).items():
         if not h5py.h5z.filter_avail(number):
             import hdf5plugin  # noqa: F401 (registers Blosc, LZ4, Zstandard and others)
         if not h5py.h5z.filter_avail(number):

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 
@@ -35,6 +36,7 @@ def words_of(name: str) -> list[str]:
     return re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
 
 
+@lru_cache(2**17)  # asked many times of each column
 def stem_of(name: str) -> str:
     """What the names of a sequence share: wk# for wk1 and wk2, and # for numbers, dates and months."""
     marked = re.sub(r"[^\W\d_]+", lambda word: "0" if word[0] in CALENDAR else word[0], name.lower())
@@ -64,15 +66,34 @@ def time_labels(times: Array) -> list[str]:
 def as_ids(names: Array, where: object) -> Array:
     """UTF-8 bytes of the least fixed width. A whole number loses its `.0`."""
     if names.dtype.kind == "f" and (np.abs(names) < 2**53).all():
-        names = np.where(names % 1 == 0, names.astype(np.int64).astype("S"), names.astype("S"))
+        whole, is_whole = names.astype(np.int64), names % 1 == 0
+        names = whole if is_whole.all() else np.where(is_whole, whole.astype("S"), names.astype("S"))
+    if names.dtype.kind in "iu" and names.min(initial=0) >= 0:
+        names = digits_of(names, len(str(names.max(initial=0))))
     if names.dtype.kind in "OU":
-        texts = [name if isinstance(name, bytes) else str(name).encode() for name in names.tolist()]
-        names = np.array([text[: LONGEST_ID + 1] for text in texts], "S")
+        texts = names.tolist()
+        if set(map(type, texts)) != {bytes}:
+            texts = [name if isinstance(name, bytes) else str(name).encode() for name in texts]
+        names = np.array(texts, f"S{min(max(map(len, texts), default=0), LONGEST_ID) + 1}")
     names = names.astype("S", copy=False)
     lengths = np.strings.str_len(names)
     if (width := lengths.max(initial=1)) > LONGEST_ID:
         raise long_id(names[lengths.argmax()].decode(errors="replace"), where)
     return names.astype(f"S{width}", copy=False)
+
+
+def digits_of(numbers: Array, width: int) -> Array:
+    """Whole numbers from 0 as bytes of that width, several times as fast as `astype`."""
+    if len(numbers) < 10_000:
+        return numbers.astype(f"S{width}")
+    fours = np.strings.zfill(np.arange(10_000).astype("S4"), 4).view(np.uint32)
+    padded, rest = np.empty((len(numbers), -(-width // 4)), np.uint32), numbers.astype(np.uint64)
+    for place in reversed(range(padded.shape[1])):
+        higher = rest // 10_000
+        padded[:, place], rest = fours.take((rest - higher * 10_000).view(np.int64)), higher
+    digits = np.strings.lstrip(padded.view(f"S{4 * padded.shape[1]}").ravel(), b"0")
+    digits[numbers == 0] = b"0"
+    return digits.astype(f"S{width}")
 
 
 def long_id(name: str, where: object) -> UserError:

@@ -1,7 +1,7 @@
 """An array of samples in a file, read in place by hyperslab."""
 
-import bisect
 import copy
+import functools
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -10,18 +10,20 @@ import numpy as np
 
 from tsclust.arrays import Array
 from tsclust.errors import UserError, listing
+from tsclust.parallel.threads import ALONE, Team
 from tsclust.settings import InputSettings
 from tsclust.storage.array_file import ArrayFile, NpyFile
 from tsclust.storage.axes import Axes
-from tsclust.storage.flagged import FlaggedRows
+from tsclust.storage.flagged import STRETCH, FlaggedRows
 from tsclust.storage.formats import locate
 from tsclust.storage.hdf5 import reading
 from tsclust.storage.hdf5_file import Hdf5File
-from tsclust.storage.naming import as_ids, decoded, names_tell_time, time_labels
+from tsclust.storage.naming import as_ids, decoded, digits_of, names_tell_time, time_labels
 from tsclust.storage.selection import Names, position_range
+from tsclust.storage.tiles import gather, read_bytes, runs, span_of
 
-PIECE_VALUES = 2**22  # read at a time where values must be picked out or rearranged
-PAGE_VALUES = 2**14  # take about as long to read as one
+PIECE_VALUES = 2**22  # read at a time in a pass over the samples
+LARGEST_PIECE = 2**25  # even if each chunk of the file is then read several times
 
 
 class Source:
@@ -60,6 +62,7 @@ class Source:
             self._name_axes(settings)
         self._steps, self._channels = (np.arange(side) for side in self._axes.shape[1:])
         self.length, self.channels = self._axes.shape[1:]
+        self._is_whole = True
         if settings.attributes or settings.exclude:
             names = Names(self.attribute_names, self.length, origin or self.path, "attribute")
             excluded = set(names.choose(settings.exclude, "input.exclude"))
@@ -80,59 +83,41 @@ class Source:
         """The chosen time steps' positions in the file."""
         return self._steps
 
-    def read(self, rows: range, steps: range) -> Array:
+    def read(self, rows: range, steps: range, team: Team = ALONE) -> Array:
         """The hyperslab as (rows, steps x channels), in `dtype`."""
         shape = (len(rows), len(steps) * self.channels)
         if not (rows and steps):
             return np.empty(shape, self.dtype)
-        (step_span, step_picks), (channel_span, channel_picks) = (
-            _span(self._steps[steps.start : steps.stop]),
-            _span(self._channels),
-        )
-        stored = self._rows[rows.start : rows.stop]
-        if self._axes.is_plain and isinstance(stored, range) and step_picks is None and channel_picks is None:
-            return self._axes.read(_span(stored)[0], step_span, channel_span, self.dtype).reshape(shape)
-        slab = np.empty((len(rows), len(steps), self.channels), self.dtype)
-        width = (step_span.stop - step_span.start) * (channel_span.stop - channel_span.start)
-        for part in _nearby(stored, max(PIECE_VALUES // width, 1)):
-            row_span, row_picks = _span(stored[part])
-            piece = self._axes.read(row_span, step_span, channel_span, self.dtype)
-            for axis, picks in enumerate((row_picks, step_picks, channel_picks)):
-                piece = piece if picks is None else piece.take(picks, axis)
-            slab[part] = piece
-        return slab.reshape(shape)
+        if len(steps) == self.length and (place := self.bytes_at(rows.start)):
+            with reading(self.path):
+                return read_bytes(*place, np.empty(shape, self.dtype), team)
+        stored, chosen = self._rows[rows.start : rows.stop], self._steps[steps.start : steps.stop]
+        return gather(self._axes, stored, chosen, self._channels, self.dtype, team).reshape(shape)
 
     def bytes_at(self, row: int) -> tuple[Path, int] | None:
         """The file and offset of a row, if the rows from there on lie just as `read` would give them."""
-        _, length, channels = self._axes.shape
-        is_whole = np.array_equal(self._steps, range(length)) and np.array_equal(
-            self._channels, range(channels)
-        )
-        is_as_stored = (
-            self._axes.is_plain and self.dtype == self._file.dtype and isinstance(self._rows, range)
-        )
-        if (
-            not (is_whole and is_as_stored and (place := self._file.plain_bytes))
-            or place[1] % self.dtype.itemsize
-        ):
+        place, rows, size = self._file.plain_bytes, self._rows, self.dtype.itemsize
+        is_as_stored = self._is_whole and self._axes.is_plain and self.dtype == self._file.dtype
+        if not (place and is_as_stored and isinstance(rows, range)) or place[1] % size:
             return None
-        return place[0], place[1] + int(
-            self._rows[row : row + 1][0]
-        ) * length * channels * self.dtype.itemsize
+        return place[0], place[1] + rows[row] * self.length * self.channels * size
 
     def take(self, rows: Array) -> Array:
-        """A few whole samples, by rising row. Those that lie together in the file are read together."""
-        width = self.length * self.channels
-        together = max(self._file.chunk_rows, PAGE_VALUES // width) if self._axes.is_plain else self.samples
-        found = np.empty((len(rows), width), self.dtype)
-        for part in _nearby(rows, max(min(together, PIECE_VALUES // width), 1)):
-            first, last = int(rows[part][0]), int(rows[part][-1])
-            found[part] = self.read(range(first, last + 1), range(self.length))[rows[part] - first]
-        return found
+        """A few whole samples, by rising row."""
+        if not len(rows):
+            return self.read(range(0), range(self.length))
+        if isinstance(self._rows, range):
+            stored = rows + self._rows.start
+        else:
+            near = (rows[part] for part in runs(rows, STRETCH))
+            stored = np.concatenate([self._rows[own[0] : own[-1] + 1][own - own[0]] for own in near])
+        found = gather(self._axes, stored, self._steps, self._channels, self.dtype, ALONE)
+        return found.reshape(len(rows), -1)
 
     def pieces(self) -> Iterator[range]:
         """All the rows, in runs that are small enough to read at once."""
-        size = max(PIECE_VALUES // (self.length * self.channels), 1)
+        width, grain = self.length * self.channels, self._axes.grain_rows
+        size = min(max(PIECE_VALUES // (width * grain), 1) * grain, max(LARGEST_PIECE // width, 1))
         return (range(start, min(start + size, self.samples)) for start in range(0, self.samples, size))
 
     def weights(self, rows: range) -> Array | None:
@@ -149,10 +134,10 @@ class Source:
         stored = self._rows[rows.start : rows.stop]
         positions = np.arange(stored.start, stored.stop) if isinstance(stored, range) else stored
         if not self._coordinates:
-            return positions.astype(f"S{len(str(self._axes.shape[0]))}")
+            return digits_of(positions, len(str(self._axes.shape[0])))
         indices = np.unravel_index(positions, self._axes.sample_shape)
-        parts = [labels[index].tolist() for labels, index in zip(self._coordinates, indices, strict=True)]
-        return as_ids(np.array([" ".join(words) for words in zip(*parts, strict=True)], str), self.path)
+        parts = [labels[index] for labels, index in zip(self._coordinates, indices, strict=True)]
+        return as_ids(functools.reduce(np.strings.add, parts), self.path)
 
     def place(self, row: int, column: int | None = None) -> str:
         """Where a sample, or one of its values, is: in words for a message."""
@@ -206,6 +191,7 @@ class Source:
         return [names.position(name, noun) for name in wanted]
 
     def _narrow(self, steps: Sequence[int], channels: Sequence[int]) -> None:
+        self._is_whole &= [*steps] == [*range(self.length)] and [*channels] == [*range(self.channels)]
         self._steps, self._channels = self._steps[steps], self._channels[channels]
         self.length, self.channels = len(steps), len(channels)
         self.times = None if self.times is None else self.times[steps]
@@ -238,11 +224,12 @@ class Source:
         labels = [file.coordinate(axis) for axis in self._axes.of("sample")]
         found = ["ids"] if file.has("ids") else labels if len(labels) == 1 else []
         self._ids = vector(next(iter(found if settings.id is None else settings.id), None), "input.id")
-        self._coordinates = []
+        self._coordinates: list[Array] = []
         if settings.id is None and self._ids is None and all(labels):  # a point of a map: lat=50 lon=7.5
             for name, side in zip(map(str, labels), self._axes.sample_shape, strict=True):
                 values = decoded(file.vector(name, "input.id", side, "positions")[:], self.path)
-                self._coordinates.append(np.array([f"{name}={value}" for value in values]))
+                lead = " " * bool(self._coordinates)
+                self._coordinates.append(np.array([f"{lead}{name}={value}".encode() for value in values]))
         weight = settings.weight or ("weights" if file.mark("is_weighted") else "none")
         self._weights = vector(None if weight == "none" else weight, "input.weight")
         if self._weights is not None and self._weights.dtype.kind not in "biuf":
@@ -280,23 +267,6 @@ class Source:
     def _entries(self, vector: Any, rows: range) -> Array:
         if not rows:
             return vector[0:0]
-        span, picks = _span(self._rows[rows.start : rows.stop])
+        span, picks = span_of(self._rows[rows.start : rows.stop])
         with reading(self.path):
             return vector[span] if picks is None else vector[span][picks]
-
-
-def _span(positions: range | Array) -> tuple[slice, Array | None]:
-    """The slice that covers the positions, and their places within it unless they are all of it in order."""
-    if isinstance(positions, range):
-        return slice(positions.start, positions.stop), None
-    span = slice(int(positions.min()), int(positions.max()) + 1)
-    return span, None if (np.diff(positions) == 1).all() else positions - span.start
-
-
-def _nearby(positions: range | Array, reach: int) -> Iterator[slice]:
-    """Split rising positions into parts that each span at most `reach`."""
-    start = 0
-    while start < len(positions):
-        stop = bisect.bisect_left(positions, positions[start] + reach, start)
-        yield slice(start, stop)
-        start = stop

@@ -70,7 +70,7 @@ class TextFile:
                     yield piece, is_last
         except UnicodeError:
             raise self.undecodable() from None
-        except (OSError, EOFError, lzma.LZMAError, isal_zlib.error) as error:
+        except (OSError, EOFError, lzma.LZMAError, isal_zlib.error) as error:  # type: ignore[misc]
             raise UserError(f"{self.path} cannot be read: {error}. Copy or export it again.") from None
 
     def _detect(self, piece: bytes) -> str:
