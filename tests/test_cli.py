@@ -1,3 +1,5 @@
+from unittest.mock import Mock
+
 import pytest
 
 
@@ -18,3 +20,16 @@ import pytest
 def test_a_mistaken_command_line_gets_one_line_of_advice(command, words, advice):
     status, output, error = command(*words.split())
     assert (status, output, error.count("\n")) == (2, "", 1) and advice in error
+
+
+@pytest.mark.parametrize(
+    ("failure", "advice"),
+    [
+        (OSError("No space left on device (os error 28)"), "Free some space"),
+        (MemoryError("Unable to allocate 9 GiB"), "Set a lower parallel.memory"),
+    ],
+)
+def test_a_full_disk_or_memory_says_what_to_do(command, monkeypatch, failure, advice):
+    monkeypatch.setattr("tsclust.commands.run.main", Mock(side_effect=failure))
+    status, _, error = command("job.yaml")
+    assert status == 1 and str(failure) in error and advice in error

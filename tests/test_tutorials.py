@@ -30,14 +30,14 @@ def labels(folder):
 
 def test_patients_are_grouped_by_their_kind_of_curve(command):
     follow(command, "patients")
-    found = labels("results") | labels("predictions")
+    found = labels("groups") | labels("new-groups")
     assert sorted(found) == [f"{number:03}" for number in range(54)]
     assert (
         len({(int(patient) % 3, cluster) for patient, cluster in found.items()})
         == len(set(found.values()))
         == 3
     )
-    assert json.loads(Path("results/summary.json").read_text())["preprocess"]["filled_values"] > 100
+    assert json.loads(Path("groups/summary.json").read_text())["preprocess"]["filled_values"] > 100
 
 
 def test_customers_keep_their_segments_next_month_and_after_a_refit(command):

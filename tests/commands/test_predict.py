@@ -12,7 +12,7 @@ from tsclust.metrics import base
 from tsclust.parallel import threads
 from tsclust.storage import result
 
-from jobs import read_result, write_samples
+from jobs import random_walks, read_result, write_samples
 
 FIT = "cluster.k=3", "cluster.restarts=1"
 
@@ -224,3 +224,15 @@ def test_every_metric_predicts_its_fit(command, monkeypatch, metric):
     fit, new = read_result("results"), read_result("predictions")
     for name in ("labels", "distances", "all_distances"):
         np.testing.assert_array_equal(new[name], fit[name], name)
+
+
+def test_scores_from_a_sample_compare_with_the_fits(command):
+    np.save("a.npy", random_walks(9000, 6))
+    assert command("input.path=a.npy", "cluster.k=5", "cluster.restarts=1")[0] == 0
+    assert command("predict", "results", "input.path=a.npy")[0] == 0
+    fitted, predicted = (
+        json.loads(Path(folder, "summary.json").read_text())["scores"]
+        for folder in ("results", "predictions")
+    )
+    assert predicted["silhouette_samples"] < 3000
+    assert predicted["calinski_harabasz"] == pytest.approx(fitted["calinski_harabasz"], rel=0.1)

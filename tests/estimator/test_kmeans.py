@@ -137,6 +137,7 @@ def test_every_setting_is_a_parameter_with_its_default_and_help():
         ({"transformation": "log1p"}, WALKS, "transformation='log1p' needs values above -1"),
         ({}, GAPPY, "X[0, 5] is NaN, a gap. Set missing='interpolate'"),
         ({}, [[1, 2, 3], [1, 2], [3, 4, 5]], "length 2, not 3. Set metric='dtw', or length=N"),
+        ({}, [[1, 2, 3], [1, 2], [3, 4, 5]], "X[1, 2] is NaN"),
         ({}, [[np.nan, 2], [1, 2], [3, 4]], "X[0, 0] is NaN, a gap at the start"),
         ({"missing": "drop"}, [[np.nan, 2]] * 3, "missing='drop' leaves none"),
     ],

@@ -136,6 +136,14 @@ def test_unequal_series_with_channels(report, settings, words):
         assert "NaN" not in page.inner_html("#clusters")
 
 
+def test_the_range_of_sizes_covers_the_clusters_that_are_not_drawn(report):
+    write_samples("walks.h5", random_walks(4000, 4)[:, :, 0])
+    page = report("input.path=walks.h5", "cluster.k=600", "cluster.max_iter=1", "cluster.restarts=1")
+    counts = read_result("results")["counts"]
+    assert counts.min() < counts[:500].min()
+    assert f"From {counts.min()} to {counts.max()} series. These are the first 500" in page.inner_text("body")
+
+
 def test_a_hundred_clusters_get_bands_and_can_be_enlarged(report, tmp_path):
     write_samples("walks.h5", random_walks(20_000, 40, dtype=np.float64)[:, :, 0])
     page = report("input.path=walks.h5", "cluster.k=100", "cluster.max_iter=2", "cluster.restarts=1")

@@ -1,6 +1,7 @@
 """Streams a source through a fitted model. Each thread reads, preprocesses and assigns a piece at a time."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -105,7 +106,13 @@ class Assigner:
         if weights is not None and not any(world.allgather(weights[rows].any())):
             return Scores()
         sample = preprocessed(sample, self._preprocessing, source.place)[0]
-        return sample_scores(self._model, sample, labels[rows], size >= source.samples)
+        scores = sample_scores(self._model, sample, labels[rows], size >= source.samples)
+        assigned = sum(world.allgather(int(np.count_nonzero(labels >= 0))))
+        if scores.calinski_harabasz is None or sample.samples == assigned:
+            return scores
+        # An F ratio: its excess over 1 grows with the samples. So scaled, it compares with the fit's.
+        excess = (scores.calinski_harabasz - 1) * assigned / sample.samples
+        return replace(scores, calinski_harabasz=max(0.0, 1 + excess))
 
     def _pieces(self, start: int, stop: int) -> Iterator[slice]:
         return (slice(row, min(row + self._step, stop)) for row in range(start, stop, self._step))

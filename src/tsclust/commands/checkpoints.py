@@ -53,10 +53,8 @@ class Checkpoints:
             except _Stopped:
                 return self._world.on_root(self._report)
             except RuntimeError:
-                if (
-                    self._alarm.cause and self._world.size > 1
-                ):  # MPI has lost a rank that ended a moment sooner
-                    self._end()
+                if self._alarm.cause and self._world.size > 1:
+                    self._end()  # MPI has lost a rank that ended a moment sooner
                 raise
         if self._world.is_root:
             self._path.unlink(missing_ok=True)
@@ -67,7 +65,7 @@ class Checkpoints:
         self._fingerprint = fingerprint
         resumed = self._saved = self._latest = self._folder.checkpoint(Progress, fingerprint)
         if resumed and self._world.is_root:
-            print(f"Resuming from {self._path}, at iteration {resumed.state.iterations}", flush=True)
+            print(f"Resuming from {self._where(resumed)}", flush=True)
         return self._watched(search.steps(resumed), is_repeat=resumed is not None)
 
     def _watched(self, steps: Iterator[Progress], is_repeat: bool) -> Iterator[Progress]:
@@ -105,9 +103,13 @@ class Checkpoints:
         if self._saved is None:
             print(f"Stopped {why}, with no iteration saved. The same command starts again.", flush=True)
         else:
-            where = f"{self._path}, at iteration {self._saved.state.iterations}"
-            print(f"Stopped {why}. The same command resumes from {where}.", flush=True)
+            print(f"Stopped {why}. The same command resumes from {self._where(self._saved)}.", flush=True)
         return STOPPED if is_saved else 1
+
+    def _where(self, progress: Progress) -> str:
+        restart = f" of restart {progress.restart + 1:,}" * (progress.restart > 0)
+        fit = f" of fit {len(progress.winners) + 1:,}" * bool(progress.winners)  # of a sweep or a consensus
+        return f"{self._path}, at iteration {progress.state.iterations}{restart}{fit}"
 
     def _end_unless(self, ended: threading.Event) -> None:
         """Runs beside the job, so it calls no collective."""

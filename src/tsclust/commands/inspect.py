@@ -69,7 +69,7 @@ def _gaps(facts: Facts, source: Source) -> Iterator[str]:
     yield f"Gaps: {facts.gaps.sum():,} of {source.samples * len(facts.names):,} values"
     for flaw, (count, row, column) in facts.flaws.items():
         yield f"  {flaw}: {count:,} of {source.samples:,} samples, first {source.place(row, column)}"
-    if facts.shortest < facts.longest:
+    if source.is_time_axis and facts.shortest < facts.longest:
         yield f"  up to their last value, the series have {facts.shortest:,} to {facts.longest:,} steps"
 
 

@@ -11,17 +11,17 @@ import numpy as np
 from tsclust.clustering.clusters import cluster_reach
 from tsclust.commands.arguments import add_result, add_settings, result_path
 from tsclust.commands.assigning import Assigner
-from tsclust.commands.comparison import compare, comparison_words
-from tsclust.commands.findings import findings_of, findings_words
+from tsclust.commands.comparison import compare
 from tsclust.commands.matching import check_shape, settings_for, wanted_names
 from tsclust.commands.opening import open_samples
 from tsclust.commands.painting import painter_of, reader_of
-from tsclust.commands.summary import (
+from tsclust.commands.summary import findings_of, fingerprint_of, summary_of
+from tsclust.commands.words import (
     closing_words,
-    fingerprint_of,
+    comparison_words,
+    findings_words,
     opening_words,
     speaker,
-    summary_of,
     tally_words,
 )
 from tsclust.metrics import check_device

@@ -13,17 +13,16 @@ from tsclust.clustering.scores import choose
 from tsclust.clustering.search import Search
 from tsclust.commands.arguments import add_settings
 from tsclust.commands.checkpoints import Checkpoints
-from tsclust.commands.findings import findings_of, findings_words
 from tsclust.commands.opening import open_samples
 from tsclust.commands.painting import painter_of, reader_of
 from tsclust.commands.progress import shown
-from tsclust.commands.summary import (
+from tsclust.commands.summary import findings_of, fingerprint_of, summary_of
+from tsclust.commands.words import (
     closing_words,
-    fingerprint_of,
+    findings_words,
     fit_words,
     opening_words,
     speaker,
-    summary_of,
     tally_words,
 )
 from tsclust.metrics import check_device

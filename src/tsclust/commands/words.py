@@ -1,21 +1,20 @@
-"""What `run` and `predict` say as they start and end, and the summary that they write."""
+"""What `run` and `predict` say as they start and end."""
 
-import hashlib
-import json
 from collections.abc import Callable
 from pathlib import Path
 
+import numpy as np
+
 from tsclust import __version__
-from tsclust.clustering.model import Clustering
 from tsclust.clustering.preprocess import Tally
+from tsclust.clustering.scores import Scores
 from tsclust.metrics.gpu import card_name
 from tsclust.parallel.grid import Grid
 from tsclust.parallel.group import Group
-from tsclust.settings import Settings
 from tsclust.storage.outputs import Summary
-from tsclust.storage.result import Description
 from tsclust.storage.source import Source
 
+SHOWN_CLUSTERS = 12
 STOP_WORDS = {
     "stable": "stable",
     "max_iter": "still moving (raise cluster.max_iter to go on)",
@@ -42,40 +41,6 @@ def opening_words(source: Source, grid: Grid) -> str:
     return f"tsclust {__version__}: {source.extent}; {ranks} x {threads}{device}, {grid.world.library}"
 
 
-def fingerprint_of(settings: Settings, digest: str, start: bytes | None) -> str:
-    """Stands for all that shapes the result. Data and starting centroids count by content, not by path.
-
-    Keys at their defaults are left out, so that a release that adds a key keeps the fingerprints.
-    """
-    ignored = {"input": {"path"}, "cluster": {"prune"} if start is None else {"prune", "init"}}
-    shaping = settings.model_dump(mode="json", exclude=ignored, exclude_defaults=True)
-    sections = {name: shaping[name] for name in ("input", "preprocess", "cluster") if shaping.get(name)}
-    return hashlib.sha256(
-        json.dumps([sections, digest], sort_keys=True).encode() + (start or b"")
-    ).hexdigest()[:32]
-
-
-def summary_of(clustering: Clustering, description: Description, tally: Tally, grid: Grid) -> Summary:
-    return {
-        "k": len(clustering.counts),
-        "samples": description.samples,
-        "metric": clustering.model.geometry.metric,
-        "inertia": clustering.inertia,
-        "iterations": clustering.iterations,
-        "stop_reason": clustering.stop_reason,
-        "counts": clustering.counts.tolist(),
-        "preprocess": tally._asdict()
-        | {"centroid_units": clustering.model.restored(description.preprocessing)[1]},
-        **({"pruning": clustering.pair_shares} if clustering.pair_shares else {}),
-        "ranks": grid.world.size,
-        "attribute_split": grid.attributes.size,
-        "threads": grid.team.size,
-        "device": card_name(grid) if grid.device.kind == "gpu" else "cpu",
-        "mpi": grid.world.library,
-        "version": __version__,
-    }
-
-
 def tally_words(tally: Tally) -> list[str]:
     """A line for each thing that was done about NaN."""
     filled = f"Filled {_counted(tally.filled_values, 'gap')} in {_counted(tally.filled_samples, 'sample')}"
@@ -89,6 +54,52 @@ def tally_words(tally: Tally) -> list[str]:
 
 def _counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def findings_words(summary: Summary) -> list[str]:
+    scores, lines = Scores(**summary["scores"]), []
+    if sweep := summary.get("sweep"):
+        lines.append(f"{'k':>5}  {'silhouette':>10}  {'separation':>10}  {'inertia':>14}")
+        for fit in sweep["fits"]:
+            cells = ("" if fit[name] is None else f"{fit[name]:.3f}" for name in ("silhouette", "separation"))
+            mark = f"  <- chosen by {sweep['chosen_by']}" * (fit["k"] == summary["k"])
+            lines.append(
+                f"{fit['k']:>5}  {next(cells):>10}  {next(cells):>10}  {fit['inertia']:>14.8g}{mark}"
+            )
+        if not sweep["has_clear_groups"]:
+            lines.append("There are no clear groups: no k scores above what samples without groups can.")
+        elif sweep["is_at_an_end"]:
+            lines.append(
+                "The best k is at an end of the range. Widen the range: a better one may lie beyond."
+            )
+    named = {
+        "silhouette": scores.silhouette,
+        "Calinski-Harabasz": scores.calinski_harabasz,
+        "Davies-Bouldin": scores.davies_bouldin,
+        "voters' agreement": summary.get("agreement"),
+    }
+    if shown := [f"{name} {score:,.3f}" for name, score in named.items() if score is not None]:
+        lines.append(f"Scores: {', '.join(shown)}")
+    return lines
+
+
+def comparison_words(comparison: Summary) -> str:
+    """A table of the clusters or, if there are many, of those whose share changed most."""
+    shares = np.array(comparison["shares"])
+    shown = np.sort(np.argsort(-np.abs(shares[:, 1] - shares[:, 0]), kind="stable")[:SHOWN_CLUSTERS])
+    lines = ["cluster   share in fit      now   mean distance in fit        now"]
+    for cluster in shown:
+        was, now = ("-" if mean is None else f"{mean:.4g}" for mean in comparison["mean_distances"][cluster])
+        lines.append(f"{cluster:>7}{shares[cluster, 0]:>15.1%}{shares[cluster, 1]:>9.1%}{was:>23}{now:>11}")
+    if len(shown) < len(shares):
+        lines.append(f"(the {len(shown)} of {len(shares):,} clusters whose share changed most)")
+    (was, now), beyond = comparison["mean_distance"], comparison["beyond_reach"]
+    lines += [
+        f"Shares have moved by {comparison['share_moved']:.1%} in all. "
+        f"The mean distance is {now:.4g}, against {was:.4g} in the fit.",
+        f"Samples farther from their centroid than any of its fitted members: {beyond:,}",
+    ]
+    return "\n".join(lines)
 
 
 def fit_words(summary: Summary) -> str:

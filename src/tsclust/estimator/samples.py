@@ -1,5 +1,6 @@
 """Samples as Python holds them: arrays, data frames, h5py datasets and lists of series."""
 
+import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -46,9 +47,9 @@ class Samples:
     def place(self, row: int, column: int | None = None) -> str:
         """As the caller would index it."""
         rank = int(np.searchsorted(self.starts, row, "right")) - 1
-        index, name = [row - self.starts[rank]], ""
+        index, name = [int(row) - self.starts[rank]], ""
         if column is not None:
-            index += divmod(column, self.channels)[: self.values.ndim - 1]
+            index += divmod(int(column), self.channels)[: self.values.ndim - 1]
             name = f" ({self.attribute_names[index[1]]})" if self.attribute_names else ""
         return f"{self.where}{index}{name}" + f" on rank {rank}" * (len(self.starts) > 1)
 
@@ -63,6 +64,11 @@ class Samples:
 
 def samples_of(given: Any, where: str = "X", weights: Any = None) -> Samples:
     """Shorter series are padded with NaN, as in a file."""
+    if isinstance(given, str | os.PathLike | Iterator | None):
+        raise NotNumbers(
+            f"{where} takes an array, a data frame or a list of series, not {type(given).__name__}. "
+            "Load the samples into one of those; the command reads files."
+        )
     names = list(getattr(given, "columns", ()))
     with _as_mistake(where, given):
         values = _stacked(given, where) if _is_list(given) else _numbers(given)

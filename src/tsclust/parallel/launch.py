@@ -1,5 +1,6 @@
 """Starts a job with or without MPI, and ends it so that no rank is left waiting."""
 
+import errno
 import os
 import sys
 import time
@@ -15,6 +16,7 @@ from tsclust.parallel.threads import usable_cores
 SIZE_VARIABLES = ("OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS")
 RANK_VARIABLES = ("OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK", "PALS_RANKID", "ALPS_APP_PE")
 INDEPENDENT_VARIABLE = "TSCLUST_INDEPENDENT"
+NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 PATIENCE_SECONDS = 30  # how long a rank with a user's mistake waits for the others to meet it too
 
 
@@ -65,12 +67,21 @@ def _start_mpi() -> Any:
     return MPI.COMM_WORLD
 
 
+def _in_words(error: BaseException) -> str:
+    if isinstance(error, KeyboardInterrupt):
+        return "Interrupted."
+    if isinstance(error, MemoryError):
+        return f"Out of memory ({error}). Set a lower parallel.memory to stream the data, or use more nodes."
+    # By its words, since Polars gives no error number.
+    if isinstance(error, OSError) and any(os.strerror(number) in str(error) for number in NO_ROOM):
+        return f"The output does not fit: {error}. Free some space, or write to another disk."
+    return str(error)
+
+
 def _complain(error: BaseException) -> int:
     """Print why this rank stops, and return the exit status."""
     if isinstance(error, UserError | OSError | MemoryError | KeyboardInterrupt):
-        words = {MemoryError: "Out of memory. ", KeyboardInterrupt: "Interrupted. "}
-        cause = next((text for kind, text in words.items() if isinstance(error, kind)), "")
-        print(f"tsclust: error: {cause}{error}", file=sys.stderr)
+        print(f"tsclust: error: {_in_words(error)}", file=sys.stderr)
     else:
         traceback.print_exception(error)
     sys.stdout.flush()

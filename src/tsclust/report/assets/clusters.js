@@ -102,8 +102,8 @@ function barRow(name, share, words, style) {
   );
 }
 
-function sizesFigure(clusters, drawing) {
-  const [least, most] = extent([clusters.map(({ size }) => size)]);
+function sizesFigure(clusters, counts, drawing) {
+  const [least, most] = extent([counts]);
   if (clusters.length <= FEW) {
     const before = (label) =>
       summary.against_fit ? ` (fit: ${percent(summary.against_fit.shares[label][0])})` : "";
@@ -134,7 +134,9 @@ function sizesFigure(clusters, drawing) {
     });
   return [
     hint(
-      `From ${number(least)} to ${counted(most, ONE, MANY)}, in the clusters’ order. Click a bar to see its cluster.`,
+      `From ${number(least)} to ${counted(most, ONE, MANY)}. `,
+      clusters.length < counts.length ? `These are the first ${clusters.length} clusters` : "The clusters are",
+      " in their order. Click a bar to see its cluster.",
     ),
     html("div", { class: "columns" }, clusters.map(column)),
   ];
@@ -152,7 +154,7 @@ function showClusters(fit, view) {
   fill(
     part("overview"),
     drawing.overview && panel(...drawing.overview),
-    panel("Cluster sizes", sizesFigure(clusters, drawing)),
+    panel("Cluster sizes", sizesFigure(clusters, fit.counts, drawing)),
   );
   fill(
     part("guide"),

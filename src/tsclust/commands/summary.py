@@ -1,15 +1,22 @@
-"""What the summary says about the clusters: their scores, their members, and the choice of k."""
+"""What `summary.json` says: the outcome, its fingerprint, the scores, the members, and the choice of k."""
 
+import hashlib
+import json
 from dataclasses import asdict
 
 import numpy as np
 
+from tsclust import __version__
 from tsclust.arrays import Array
 from tsclust.clustering.clusters import notable_members
 from tsclust.clustering.model import Clustering
-from tsclust.clustering.scores import Scores, best_k
+from tsclust.clustering.preprocess import Tally
+from tsclust.clustering.scores import best_k
+from tsclust.metrics.gpu import card_name
 from tsclust.parallel.exact import exact_sum
+from tsclust.parallel.grid import Grid
 from tsclust.parallel.group import Group
+from tsclust.settings import Settings
 from tsclust.storage.outputs import Summary
 from tsclust.storage.result import Description
 
@@ -19,6 +26,40 @@ SCORE_GUIDE = {
     "calinski_harabasz": {"better": "higher", "metrics": ["euclidean"]},
     "davies_bouldin": {"better": "lower", "metrics": ["euclidean"]},
 }
+
+
+def fingerprint_of(settings: Settings, digest: str, start: bytes | None) -> str:
+    """Stands for all that shapes the result. Data and starting centroids count by content, not by path.
+
+    Keys at their defaults are left out, so that a release that adds a key keeps the fingerprints.
+    """
+    ignored = {"input": {"path"}, "cluster": {"prune"} if start is None else {"prune", "init"}}
+    shaping = settings.model_dump(mode="json", exclude=ignored, exclude_defaults=True)
+    sections = {name: shaping[name] for name in ("input", "preprocess", "cluster") if shaping.get(name)}
+    return hashlib.sha256(
+        json.dumps([sections, digest], sort_keys=True).encode() + (start or b"")
+    ).hexdigest()[:32]
+
+
+def summary_of(clustering: Clustering, description: Description, tally: Tally, grid: Grid) -> Summary:
+    return {
+        "k": len(clustering.counts),
+        "samples": description.samples,
+        "metric": clustering.model.geometry.metric,
+        "inertia": clustering.inertia,
+        "iterations": clustering.iterations,
+        "stop_reason": clustering.stop_reason,
+        "counts": clustering.counts.tolist(),
+        "preprocess": tally._asdict()
+        | {"centroid_units": clustering.model.restored(description.preprocessing)[1]},
+        **({"pruning": clustering.pair_shares} if clustering.pair_shares else {}),
+        "ranks": grid.world.size,
+        "attribute_split": grid.attributes.size,
+        "threads": grid.team.size,
+        "device": card_name(grid) if grid.device.kind == "gpu" else "cpu",
+        "mpi": grid.world.library,
+        "version": __version__,
+    }
 
 
 def findings_of(
@@ -58,30 +99,3 @@ def findings_of(
             ],
         }
     return findings
-
-
-def findings_words(summary: Summary) -> list[str]:
-    scores, lines = Scores(**summary["scores"]), []
-    if sweep := summary.get("sweep"):
-        lines.append(f"{'k':>5}  {'silhouette':>10}  {'separation':>10}  {'inertia':>14}")
-        for fit in sweep["fits"]:
-            cells = ("" if fit[name] is None else f"{fit[name]:.3f}" for name in ("silhouette", "separation"))
-            mark = f"  <- chosen by {sweep['chosen_by']}" * (fit["k"] == summary["k"])
-            lines.append(
-                f"{fit['k']:>5}  {next(cells):>10}  {next(cells):>10}  {fit['inertia']:>14.8g}{mark}"
-            )
-        if not sweep["has_clear_groups"]:
-            lines.append("There are no clear groups: no k scores above what samples without groups can.")
-        elif sweep["is_at_an_end"]:
-            lines.append(
-                "The best k is at an end of the range. Widen the range: a better one may lie beyond."
-            )
-    named = {
-        "silhouette": scores.silhouette,
-        "Calinski-Harabasz": scores.calinski_harabasz,
-        "Davies-Bouldin": scores.davies_bouldin,
-        "voters' agreement": summary.get("agreement"),
-    }
-    if shown := [f"{name} {score:,.3f}" for name, score in named.items() if score is not None]:
-        lines.append(f"Scores: {', '.join(shown)}")
-    return lines
