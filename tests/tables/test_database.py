@@ -39,10 +39,21 @@ def test_sqlite_by_path_or_url_with_cells_of_any_type(embedded, tmp_path):
 
 
 def test_many_batches(embedded, monkeypatch):
-    monkeypatch.setattr(database, "FETCH_CELLS", 1)
+    monkeypatch.setattr(database, "HEAD_CELLS", 1)
+    monkeypatch.setattr(database, "FETCH_CELLS", 7)
     query = "WITH n(i) AS (SELECT 0 UNION ALL SELECT i + 1 FROM n WHERE i < 349)"
     query += "SELECT i AS id, nullif(i / 200, 0) * 0.5 AS a FROM n"
     opened(embedded, query=query).holds({str(row): [NAN if row < 200 else 0.5] for row in range(350)})
+
+
+def test_text_among_the_numbers_after_the_head(embedded, monkeypatch):
+    monkeypatch.setattr(database, "HEAD_CELLS", 1)
+    monkeypatch.setattr(database, "FETCH_CELLS", 7)
+    query = "WITH n(i) AS (SELECT 0 UNION ALL SELECT i + 1 FROM n WHERE i < 199)"
+    query += "SELECT i * 0.5 AS a, 'p' || i AS id, iif(i = 150, '{}', i) AS b FROM n"
+    opened(embedded, query=query.format("150.0")).holds({f"p{row}": [row / 2, row] for row in range(200)})
+    with pytest.raises(UserError, match="row 151, column b: 'high' is not a number"):
+        opened(embedded, query=query.format("high"))
 
 
 def test_a_query_runs_again_except_on_a_resume(embedded):

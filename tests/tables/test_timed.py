@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from tsclust.errors import UserError
-from tsclust.tables import decoding, readings
+from tsclust.tables import decoding, placing, shelf
 
 from inputs import NAN, opened
 
@@ -23,7 +23,8 @@ def test_missing_days_are_placed_by_time_never_by_position(read):
 
 @pytest.mark.parametrize("duplicates", ["mean", "first", "last"])
 def test_shuffled_readings_match_a_plain_pivot(read, monkeypatch, duplicates):
-    monkeypatch.setattr(readings, "WINDOW_VALUES", 100)
+    monkeypatch.setattr(placing, "WINDOW_VALUES", 100)
+    monkeypatch.setattr(shelf, "HELD_BYTES", 1000)
     monkeypatch.setattr(decoding, "FIRST_BLOCK", 2000)
     monkeypatch.setattr(decoding, "BLOCK", 1000)
     rows = np.random.default_rng(1).integers(0, [12, 20, 99, 99], (500, 4))
@@ -189,3 +190,39 @@ def test_a_file_for_each_sample(tmp_path):
         opened(tmp_path / "*.csv", align="first", step="5min")
     table = opened(tmp_path / "*.csv", align="first", step="5min", duplicates="mean")
     table.holds({"cpu": [1, 2, NAN, NAN], "disk": [0, 1.5, NAN, 3]})
+
+
+@pytest.mark.parametrize(
+    "odd",
+    [
+        "date,kwh|2024-01-01,7|2024-01-03,8",
+        "date,kwh\r|2024-01-01,7\r|2024-01-03,8\r|",
+        "Export||KWH;Date|7;2024-01-01|8;2024-01-03|",
+        "date,kwh|2024-01-01,7||2024-01-03,8|||",
+        "date,kwh|2024-01-01,7|2024-01-02,n/a|2024-01-03,8|",
+        "date,kwh|2024-01-01,7|2024-01-03,8|Total,15|",
+    ],
+)
+def test_a_file_among_many_reads_as_it_would_alone(tmp_path, odd):
+    expected = {f"m{file}": [file, 0.5, 2] for file in range(9)} | {"m5": [7, NAN, 8]}
+    for file in range(9):
+        text = odd if file == 5 else f"date,kwh|2024-01-01,{file}|2024-01-02,0.5|2024-01-03,2|"
+        (tmp_path / f"m{file}.csv").write_bytes(text.replace("|", "\n").encode())
+    opened(tmp_path / "*.csv").holds(expected)
+
+
+@pytest.mark.parametrize(
+    ("last", "message"),
+    [
+        ("2024-01-01,3", r"m3.csv, row 2 and row 4: m3 has two readings"),
+        ("soon,3", r"m3.csv, row 4, column date: 'soon'"),
+        (",3", r"m3.csv, row 4, column date: the cell"),
+        ("2024-01-03,high", r"m3.csv, row 4, column kwh: 'high'"),
+    ],
+)
+def test_a_fault_among_many_files_is_named_by_file_and_row(tmp_path, last, message):
+    for file in range(6):
+        rows = ["date,kwh", "2024-01-01,1", "2024-01-02,2", last if file == 3 else "2024-01-03,3"]
+        (tmp_path / f"m{file}.csv").write_text("\n".join(rows))
+    with pytest.raises(UserError, match=message):
+        opened(tmp_path / "*.csv")

@@ -5,6 +5,7 @@ import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from tsclust.errors import UserError
 from tsclust.settings import InputSettings
@@ -19,7 +20,7 @@ SUFFIXES = {
     ".ts": "ts",
 }
 # Formats that are not read, by signature or suffix, and the way from each to one that is.
-FOREIGN: dict[tuple[bytes | str, ...], str] = {
+FOREIGN: dict[tuple[Any, ...], str] = {
     (b"CDF\x01", b"CDF\x02", b"CDF\x05"): "is netCDF-3. Convert it with `nccopy -k nc4 OLD.nc NEW.nc`",
     (b"MATLAB 5.0",): "is an older MATLAB file. In MATLAB, save it again with `save(NAME, '-v7.3')`",
     (b"\x0e\x03\x13\x01",): "is HDF4. Convert it with `h4toh5`",
@@ -110,7 +111,7 @@ def _format(path: Path) -> str:
         return "hdf5"
     suffix = path.suffix.lower()
     for marks, advice in FOREIGN.items():
-        if any(start.startswith(mark) if isinstance(mark, bytes) else suffix == mark for mark in marks):
+        if start.startswith(marks) if isinstance(marks[0], bytes) else suffix in marks:
             raise UserError(f"input.path: {path} {advice}.")
     signed = (name for signature, name in SIGNATURES.items() if start.startswith(signature))
     return next(signed, SUFFIXES.get(suffix, "text"))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -9,13 +10,25 @@ import polars as pl
 from tsclust.arrays import Array
 from tsclust.errors import UserError
 from tsclust.tables import cells
-from tsclust.tables.table import ROW, Table, ahead
+from tsclust.tables.table import FILE, ROW, Table, ahead
 from tsclust.tables.times import TimeReader
 
 FLAGS = dict.fromkeys(("true", "t", "yes", "y", "1"), True) | dict.fromkeys(
     ("false", "f", "no", "n", "0"), False
 )
+EXAMPLES = {"number": "a number", "date": "2024-01-31 or 2024-01-31 18:00", "clock": "18:00"}
 FLOAT32_HOLDS = {pl.Float32, pl.Int8, pl.Int16, pl.UInt8, pl.UInt16}
+
+
+class Origin(NamedTuple):
+    """Where some rows come from. `files` has each one's position in `names`, if there are several."""
+
+    names: list[str]
+    files: Array | None
+    rows: range | Array
+
+    def place(self, row: int) -> tuple[str, int]:
+        return self.names[0 if self.files is None else self.files[row]], int(self.rows[row])
 
 
 @dataclass
@@ -29,6 +42,14 @@ class Batch:
     @property
     def rows(self) -> Array:
         return self.frame[ROW].to_numpy()
+
+    @property
+    def origin(self) -> Origin:
+        rows = self.rows
+        if FILE in self.frame.columns:
+            return Origin(self.table.files, self.frame[FILE].to_numpy(), rows)
+        is_run = rows[-1] - rows[0] == len(rows) - 1
+        return Origin(self.table.files, None, range(rows[0], rows[-1] + 1) if is_run else rows)
 
     def only(self, kept: Array) -> "Batch":
         return self if kept.all() else Batch(self.table, self.frame.filter(kept))
@@ -44,13 +65,15 @@ class Batch:
     def numbers(self, names: Sequence[str]) -> Array:
         """(rows, columns) in float64, or in float32 if the table stores no more. Gaps are NaN."""
         numbers = self.frame[self.table.own(names)]
-        if written := [name for name, dtype in numbers.schema.items() if not dtype.is_numeric()]:
+        types = set(numbers.dtypes)
+        if not all(dtype.is_numeric() for dtype in types):
+            written = [name for name, dtype in numbers.schema.items() if not dtype.is_numeric()]
             text = cells.stacked(numbers[written].cast(pl.String))
             parsed, unread = cells.parse_numbers(text, *self.table.marks)
             if len(unread):
                 self._report(unread, text, written)
             numbers = numbers.with_columns(map(pl.Series, written, parsed.reshape(len(written), -1)))
-        types = set(numbers.dtypes)
+            types = set(numbers.dtypes)
         dtype = pl.Float32 if types <= FLOAT32_HOLDS else pl.Float64
         return (numbers if types == {dtype} else numbers.cast(dtype)).to_numpy(order="c")
 
@@ -70,13 +93,14 @@ class Batch:
         self._refuse(flags.is_null().to_numpy(), [name], "is neither true nor false, as input.rows needs")
         return flags.to_numpy()
 
-    def times(self, names: Sequence[str], reader: TimeReader) -> Array:
-        times = reader.read(self.joined(names))
-        example = {"number": "a number", "date": "2024-01-31 or 2024-01-31 18:00", "clock": "18:00"}[
-            reader.unit
-        ]
-        self._refuse(~(np.abs(times) < 1e30), names, f"is no time like the others. Write it as {example}")
-        return times
+    def times(self, names: Sequence[str], reader: TimeReader) -> tuple[Array, Array | None]:
+        """As `TimeReader.coded` gives them."""
+        times, codes = reader.coded(self.joined(names))
+        if (faults := ~(np.abs(times) < 1e30)).any():
+            problem = f"is no time like the others. Write it as {EXAMPLES[reader.unit]}"
+            self._refuse(faults if codes is None else faults[codes], names, problem)
+            times = np.where(faults, times[~faults][0], times)  # no row has those
+        return times, codes
 
     def _refuse(self, faults: Array, names: Sequence[str], problem: str) -> None:
         if faults.any():
@@ -86,7 +110,8 @@ class Batch:
 
     def _place(self, row: int, column: str, cell: str | None) -> str:
         shown = repr(cell[:40]) if cell else "the cell"
-        return f"{self.table.name}, row {self.rows[row]}, column {column}: {shown}"
+        name, number = self.origin.place(row)
+        return f"{name}, row {number}, column {column}: {shown}"
 
     def _report(self, unread: Array, text: pl.Series, columns: list[str]) -> None:
         if len(doubtful := unread[cells.reads_two_ways(text.gather(unread))]):

@@ -34,11 +34,14 @@ class Kind(IntEnum):
 
 def stacked(frame: pl.DataFrame) -> pl.Series:
     """The columns end to end, so that a table of any width costs one operation."""
-    return pl.concat(frame.get_columns()) if frame.width else pl.Series(dtype=pl.String)
+    return pl.concat(frame.get_columns(), rechunk=True) if frame.width else pl.Series(dtype=pl.String)
 
 
 def kinds_of(frame: pl.DataFrame) -> Array:
     """The `Kind` of each cell of a table of text, as (rows, columns)."""
+    flat = stacked(frame)
+    kinds = np.full(len(flat), Kind.NUMBER.value)
+    others = flat.cast(pl.Float64, strict=False).is_nan().fill_null(True).arg_true()
     cell = pl.first().str.strip_chars()
     kind = (
         pl.when(cell.is_null() | cell.str.to_lowercase().is_in(GAP_MARKS))
@@ -51,7 +54,8 @@ def kinds_of(frame: pl.DataFrame) -> Array:
         .then(Kind.NUMBER.value)
         .otherwise(Kind.TEXT.value)
     )
-    return stacked(frame).to_frame().select(kind).to_series().to_numpy().reshape(frame.width, frame.height).T
+    kinds[others.to_numpy()] = flat.gather(others).to_frame().select(kind).to_series().to_numpy()
+    return kinds.reshape(frame.width, frame.height).T
 
 
 def column_kinds(cells: Array) -> Array:
@@ -77,7 +81,8 @@ def as_text(column: pl.Series) -> pl.Series:
 
 def same_spelling(ids: pl.Series) -> pl.Series:
     """Ids that look the same become the same: accents are composed, and odd spaces made plain."""
-    if not ids.str.contains("[^ -~]").any():
+    letters = ids.str.join("").item()
+    if letters.isascii() and "\0" not in letters:
         return ids
     return ids.str.normalize("NFC").str.replace_all("\u00a0", " ", literal=True).str.strip_chars("\0 ")
 

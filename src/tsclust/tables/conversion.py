@@ -13,8 +13,9 @@ from tsclust.storage.sample_file import sample_writer
 from tsclust.storage.source import Source
 from tsclust.storage.staging import ASIDE_SUFFIX
 from tsclust.tables.archive import write_archive
-from tsclust.tables.columns import Wanted
+from tsclust.tables.columns import Roles, Wanted
 from tsclust.tables.job import Job
+from tsclust.tables.joining import later_tables
 from tsclust.tables.parquet import ParquetTable
 from tsclust.tables.readings import Readings
 from tsclust.tables.roles import find_roles
@@ -45,13 +46,18 @@ def convert_table(
             tempfile.TemporaryFile(dir=folder) as scratch,
         ):
             if location.format == "ts":
-                note = write_archive(location.files, settings.encoding, settings.dtype, writer)
+                note = write_archive(location.files, settings.encoding, settings.dtype, writer, scratch)
                 notes, choice = [f"{settings.path}: {note}"], settings
             else:
                 with closing(_open(location, 0, settings)) as first:
                     roles = find_roles(first, len(location.files) > 1, wanted or Wanted())
                     job = Job(
-                        settings, first, partial(_tables, first, location), roles, writer, Readings(scratch)
+                        settings,
+                        first,
+                        partial(_tables, first, location, roles),
+                        roles,
+                        writer,
+                        Readings(scratch),
                     )
                     choice = _write(job, location)
                 notes = _account(job, location)
@@ -83,8 +89,14 @@ def _open(location: Location, number: int, settings: InputSettings) -> Table:
     return (ParquetTable if location.format == "parquet" else TextTable)(location.files[number], settings)
 
 
-def _tables(first: Table, location: Location) -> Iterator[Table]:
+def _tables(first: Table, location: Location, roles: Roles) -> Iterator[Table]:
     yield first
+    if isinstance(first, TextTable):
+        labels = roles.taken
+        yield from later_tables(
+            first, location.files[1:], [name for name in roles.values if name not in labels]
+        )
+        return
     for number in range(1, len(location.files)):
         yield _open(location, number, first.settings)
 

@@ -3,22 +3,28 @@
 import itertools
 import os
 import re
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Collection, Generator, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
+import numpy as np
 import polars as pl
 import sqlalchemy as sql
 
+from tsclust.arrays import Array
 from tsclust.errors import UserError, listing, without_passwords
 from tsclust.settings import InputSettings
 from tsclust.tables import postgres
 from tsclust.tables.table import Table, column_names, numbered
 
-FETCH_CELLS = 2**19  # few, because each is a Python object on its way
+HEAD_CELLS = 2**19
+FETCH_CELLS = 2**15  # few, because each is a Python object on its way, and those should stay in the cache
+PIECES = 16  # fetches to a frame
 VARIABLE = r"\$\{(\w+)\}"
+
+Rows = Sequence[Sequence[Any]]
 
 
 class DatabaseTable(Table):
@@ -96,12 +102,11 @@ class DatabaseTable(Table):
             if not result.returns_rows:
                 raise UserError("input.query returns no rows. Write a SELECT, or the name of a table.")
             names = column_names(list(result.keys()), self.name)
-            while True:
-                rows = result.fetchmany(max(FETCH_CELLS // len(names), 100))
-                cells = zip(*rows, strict=True) if rows else [()] * len(names)
-                yield pl.DataFrame([_column(*named) for named in zip(names, cells, strict=True)])
-                if not rows:
-                    return
+            # SQLite's own cursor is as lazy as SQLAlchemy's, and makes no second object of each row.
+            cursor: Any = result.cursor if connection.dialect.name == "sqlite" else result
+            pieces = iter(lambda: cursor.fetchmany(max(FETCH_CELLS // len(names), 1)), [])
+            yield _frame(cursor.fetchmany(max(HEAD_CELLS // len(names), 100)), names)
+            yield from _typed_frames(pieces, names, self._numeric)
 
     @contextmanager
     def _reading(self) -> Iterator[None]:
@@ -116,6 +121,40 @@ class DatabaseTable(Table):
             raise UserError(
                 f"{self.name} cannot be read: {cause}. Check input.path and input.query."
             ) from None
+
+
+def _typed_frames(
+    pieces: Iterator[Rows], names: list[str], numeric: Collection[str]
+) -> Iterator[pl.DataFrame]:
+    """The cells of all `numeric` columns go through Polars as one list, unless one of them is no number."""
+    numbers = [name for name in names if name in numeric]
+    others = [name for name in names if name not in numeric]
+    is_number = [name in numeric for name in names]
+    places = [at for at, name in enumerate(names) if name not in numeric]
+
+    def parted(rows: Rows) -> tuple[Rows, Array | None]:
+        every = list(itertools.chain.from_iterable(rows))
+        labels = [every[at :: len(names)] for at in places]
+        cells = list(itertools.compress(every, is_number * len(rows)))
+        try:
+            return labels, pl.Series(cells, dtype=pl.Float64).to_numpy().reshape(-1, len(numbers))
+        except (TypeError, ValueError):
+            return rows, None
+
+    while parts := list(map(parted, itertools.islice(pieces, PIECES))):
+        for is_typed, run in itertools.groupby(parts, lambda part: part[1] is not None):
+            cells, values = zip(*run, strict=True)
+            if not is_typed:
+                yield _frame(list(itertools.chain(*cells)), names)
+                continue
+            labels = (list(itertools.chain(*column)) for column in zip(*cells, strict=True))
+            frame = pl.DataFrame(np.concatenate(values), numbers, orient="row")
+            yield frame.hstack(list(map(_column, others, labels)))
+
+
+def _frame(rows: Rows, names: list[str]) -> pl.DataFrame:
+    cells = list(itertools.chain.from_iterable(rows))
+    return pl.DataFrame([_column(name, cells[at :: len(names)]) for at, name in enumerate(names)])
 
 
 def _column(name: str, values: Sequence[Any]) -> pl.Series:

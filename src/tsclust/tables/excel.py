@@ -1,17 +1,20 @@
 """Tables in Excel and OpenDocument workbooks."""
 
 import datetime
+import itertools
 import warnings
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import polars as pl
 from python_calamine import CalamineError, CalamineWorkbook, CellError, PasswordError, SheetVisibleEnum
 
 from tsclust.errors import UserError, listing
 from tsclust.settings import InputSettings
 from tsclust.storage.selection import Names
+from tsclust.tables import cells
 from tsclust.tables.header import TOP_ROWS, find_header, trimmed
 from tsclust.tables.table import ROW, Table, numbered
 
@@ -28,13 +31,7 @@ class ExcelTable(Table):
             if sum(any(cell.lstrip("-")[:1].isdigit() for cell in row[1:]) for row in top) < 2:
                 raise UserError(f"{self.name} holds no table. Choose input.sheet among {listing(others)}.")
         header = find_header(top, self)
-        frame = pl.DataFrame(
-            {
-                name: [_text(row[position]) for row in rows[header.rows :]]
-                for position, name in enumerate(header.names)
-            },
-            dict.fromkeys(header.names, pl.String),
-        )
+        frame = _as_text(rows[header.rows :], header.names)
         self._frame = trimmed(numbered(frame, header.rows + 1), self)
         self.head = self._frame.drop(ROW)
 
@@ -61,6 +58,18 @@ def _read_sheet(path: Path, wanted: str | None) -> tuple[str, list[str], list[li
         raise UserError(f"{path} cannot be read as a workbook ({error}). Save it again as .xlsx.") from None
     rows = sheet.to_python(skip_empty_area=False, preserve_errors=True)
     return name, [] if wanted else shown[1:], rows
+
+
+def _as_text(rows: list[list[Any]], names: list[str]) -> pl.DataFrame:
+    """Polars spells the numbers, far sooner than Python."""
+    flat = list(itertools.chain.from_iterable(itertools.islice(zip(*rows, strict=True), len(names))))
+    others = [position for position, cell in enumerate(flat) if type(cell) is not float]
+    words = pl.Series([_text(flat[position]) for position in others], dtype=pl.String)
+    for position in others:
+        flat[position] = 0.0
+    text = cells.as_text(pl.Series(np.array(flat, float)))
+    text = text.zip_with(~text.str.contains(r"\.\d{3}$"), text + "0").scatter(np.array(others, int), words)
+    return pl.DataFrame({name: text.slice(at * len(rows), len(rows)) for at, name in enumerate(names)})
 
 
 def _text(cell: Any) -> str:

@@ -1,5 +1,6 @@
 """Finds the table in a sheet or text file: below titles and header rows, above a row of totals."""
 
+import itertools
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -54,8 +55,8 @@ def find_header(top: list[list[str]], table: Table) -> Header:
 class _Grid:
     def __init__(self, top: list[list[str]]) -> None:
         width = max(map(len, top))
-        self.text = [[cell.strip() for cell in row] + [""] * (width - len(row)) for row in top]
-        flat = pl.DataFrame({"cells": [cell for row in self.text for cell in row]})
+        self.text = [list(map(str.strip, row)) + [""] * (width - len(row)) for row in top]
+        flat = pl.DataFrame({"cells": list(itertools.chain.from_iterable(self.text))})
         self.kinds = cells.kinds_of(flat).reshape(-1, width)
         self.filled = (flat["cells"] != "").to_numpy().reshape(-1, width)
         self.rows: list[int] = np.flatnonzero(self.filled.any(axis=1)).tolist()
@@ -153,8 +154,14 @@ class _Grid:
 
 def tidy(frame: pl.DataFrame) -> pl.DataFrame:
     """A frame of text without its blank rows."""
-    filled = cells.stacked(frame.drop(ROW)).str.strip_chars().str.len_bytes().fill_null(0).to_numpy()
-    return frame.filter(np.logical_or.reduce(filled.reshape(frame.width - 1, frame.height)))
+    doubtful = cells.as_text(frame.to_series()).is_null()
+    if not doubtful.any():
+        return frame
+    text = cells.stacked(frame.filter(doubtful).drop(ROW))
+    filled = text.str.strip_chars().str.len_bytes().fill_null(0).to_numpy().reshape(frame.width - 1, -1)
+    kept = ~doubtful.to_numpy()
+    kept[~kept] = filled.any(axis=0)
+    return frame.filter(kept)
 
 
 def trimmed(frame: pl.DataFrame, table: Table) -> pl.DataFrame:

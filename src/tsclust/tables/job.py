@@ -13,7 +13,8 @@ from tsclust.storage.naming import LONGEST_ID, long_id
 from tsclust.storage.sample_file import SampleWriter
 from tsclust.tables.batch import Batch, batches
 from tsclust.tables.columns import Roles
-from tsclust.tables.readings import Part, Placing, Readings
+from tsclust.tables.placing import Placing, Reading
+from tsclust.tables.readings import Readings
 from tsclust.tables.table import Table
 from tsclust.tables.time_grid import TimeGrid
 from tsclust.tables.times import Unit
@@ -55,9 +56,15 @@ class Job:
         lengths = texts.str.len_bytes().to_numpy()
         if lengths.max() > LONGEST_ID:
             raise long_id(texts[int(lengths.argmax())], self.settings.path)
+        width = max(int(lengths.max()), 1)
         for start in range(0, len(texts), 2**18):
-            part = texts[start : start + 2**18].cast(pl.Binary).to_numpy()
-            self.writer.write_rows(name, start, part.astype(f"S{max(lengths.max(), 1)}"))
+            part = slice(start, start + 2**18)
+            letters = np.frombuffer(texts[part].str.join("").cast(pl.Binary).item(), np.uint8)
+            if len(letters) < len(lengths[part]) * width:
+                padded = np.zeros((len(lengths[part]), width), np.uint8)
+                padded[np.arange(width, dtype=np.uint32) < lengths[part, None]] = letters
+                letters = padded.ravel()
+            self.writer.write_rows(name, start, letters.view(f"S{width}"))
 
     def place_readings(self, ids: pl.Series, unit: Unit, channels: Sequence[str] | None) -> None:
         """Write the readings that were kept as samples on one time grid."""
@@ -68,15 +75,14 @@ class Job:
         grid = TimeGrid(self.readings, len(ids), unit, time, settings)
         shape = (len(ids), grid.length, len(channels or "-"))
 
-        def repeated(pair: list[Part]) -> UserError:
-            one, other = pair
+        def repeated(one: Reading, other: Reading) -> UserError:
             elsewhere = "" if other.table == one.table else f"{other.table}, "
-            times = dict.fromkeys(grid.label(part.times[0]) for part in pair)
+            times = dict.fromkeys(map(grid.label, (one.time, other.time)))
             spare = f", add {listing(self.roles.spare_keys)} to input.id" if self.roles.spare_keys else ""
             shorter = ", set a shorter input.step" * (len(times) > 1)
             return UserError(
-                f"{one.table}, row {one.rows[0]} and {elsewhere}row {other.rows[0]}: "
-                f"{ids[int(one.samples[0])]} has two readings at one step of {grid.spacing} "
+                f"{one.table}, row {one.row} and {elsewhere}row {other.row}: "
+                f"{ids[one.sample]} has two readings at one step of {grid.spacing} "
                 f"({' and '.join(times)}). Remove one{spare}{shorter}, "
                 "or set input.duplicates to mean, first or last."
             )
@@ -85,6 +91,7 @@ class Job:
         for start, window in placing.windows(settings.duplicates, repeated):
             samples = window if shape[2] > 1 else window[:, :, 0]
             self.writer.write_rows("samples", start, samples.astype(self.dtype, copy=False))
+            del window, samples
         names, times = grid.axis()
         self.writer.name_axes(names, channels, times)
         counted = ", counted from each sample's first reading" * (settings.align == "first")

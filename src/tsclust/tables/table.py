@@ -15,6 +15,7 @@ from tsclust.tables import cells
 from tsclust.tables.cells import Kind
 
 ROW = "\0row"  # a frame's column of row numbers, as the table's editor shows them
+FILE = "\0file"  # that of positions in `Table.files`, if there are several
 BATCH_CELLS = 2**22
 GLANCE_CELLS = 2**17  # looked at to tell what the columns hold
 MOST_COLUMNS = 100_000
@@ -32,6 +33,7 @@ class Table:
 
     def __init__(self, name: str, settings: InputSettings) -> None:
         self.name, self.settings = name, settings
+        self.files = [name]
         self.notes: list[str] = []
         self.text_cells = 0  # read as gaps
 
@@ -54,24 +56,23 @@ class Table:
 
     @cached_property
     def kinds(self) -> dict[str, Kind]:
-        kinds = {
-            name: Kind.NUMBER
-            if dtype.is_numeric() or dtype == pl.Boolean
-            else Kind.TIME
-            if dtype.is_temporal()
-            else Kind.TEXT
-            for name, dtype in self.head.schema.items()
-        }
+        dtypes = self.head.dtypes
+        kind_of = {dtype: _kind_of(dtype) for dtype in set(dtypes)}
+        kinds = dict(zip(self.head.columns, map(kind_of.__getitem__, dtypes), strict=True))
         written = self.glance.select(pl.col(pl.String))
         found = map(Kind, cells.column_kinds(cells.kinds_of(written)))
         return kinds | dict(zip(written.columns, found, strict=True))
 
     @cached_property
+    def written_numbers(self) -> pl.Series:
+        """The cells of the glance that are text, in the columns of numbers and the empty ones."""
+        written = self.glance.select(pl.col(pl.String))
+        return cells.stacked(written[[name for name in written.columns if self.kinds[name] <= Kind.NUMBER]])
+
+    @cached_property
     def marks(self) -> tuple[str, str]:
         """What the point of 1.234 and the comma of 1,234 are."""
-        numeric = [name for name, kind in self.kinds.items() if kind == Kind.NUMBER]
-        written = cells.stacked(self.glance[numeric].select(pl.col(pl.String)))
-        mark = self.settings.decimal or cells.decimal_mark(written)
+        mark = self.settings.decimal or cells.decimal_mark(self.written_numbers)
         if mark == "comma":
             self.notes.append("decimal commas")
             return "thousands", "decimal"
@@ -80,7 +81,15 @@ class Table:
     def own(self, names: Sequence[str]) -> list[str]:
         """This table's spelling of another file's column names."""
         columns = self.head.columns
+        if set(columns).issuperset(names):
+            return list(names)
         return [columns[self.names.position(name, "input.path")] for name in names]
+
+
+def _kind_of(dtype: pl.DataType) -> Kind:
+    if dtype.is_numeric() or dtype == pl.Boolean:
+        return Kind.NUMBER
+    return Kind.TIME if dtype.is_temporal() else Kind.TEXT
 
 
 def ahead(items: Iterator[Item]) -> Iterator[Item]:

@@ -6,6 +6,7 @@ import io
 import itertools
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 from pathlib import Path
 
 import polars as pl
@@ -37,9 +38,9 @@ class TextTable(Table):
         self.notes.append(f"{separator}-separated")
         top = list(itertools.islice(self._split(lines, 1, strict=False), TOP_ROWS))
         header = find_header([row for row, _ in top], self)
-        self._columns, self._first_row = header.names, header.rows + 1
-        self._skipped_bytes = len("".join(lines[: top[header.rows - 1][1] if header.rows else 0]).encode())
-        first = self._as_text(LEAD + block[self._skipped_bytes :], self._first_row)
+        self._columns, self.first_row = header.names, header.rows + 1
+        self.preamble = "".join(lines[: top[header.rows - 1][1] if header.rows else 0]).encode()
+        first = self._as_text(LEAD + block[len(self.preamble) :], self.first_row)
         self.head = trimmed(first, self).drop(ROW)
 
     def frames(self, columns: Sequence[str], numeric: Sequence[str]) -> Iterator[pl.DataFrame]:
@@ -48,31 +49,34 @@ class TextTable(Table):
             self.notes.insert(0, self._file.encoding)
 
     def _frames(self, numeric: Sequence[str]) -> Iterator[pl.DataFrame]:
-        written = cells.stacked(self.glance[list(numeric)])
-        gaps = written.filter(written.str.to_lowercase().is_in(cells.GAP_MARKS)).mode().sort()
-        gap_marks = dict.fromkeys(numeric, gaps[0]) if len(gaps) else None
-        row = self._first_row
+        row = self.first_row
         for count, block in enumerate(ahead(self._file.blocks(LEAD))):
-            block = block if count else LEAD + block[len(LEAD) + self._skipped_bytes :]
-            frame = self._as_numbers(block, numeric, gap_marks)
+            block = block if count else LEAD + block[len(LEAD) + len(self.preamble) :]
+            frame = self.as_numbers(block, numeric)
             whole = self._as_text(block, row) if frame is None else numbered(frame, row)
             row += whole.height
             yield tidy(whole) if frame is None else whole
 
-    def _as_numbers(
-        self, block: bytes, numeric: Sequence[str], gaps: dict[str, str] | None
-    ) -> pl.DataFrame | None:
+    @cached_property
+    def _gap_mark(self) -> str | None:
+        """The commonest."""
+        written = self.written_numbers
+        gaps = written.filter(written.str.to_lowercase().is_in(cells.GAP_MARKS))
+        return next(iter(gaps.mode().sort()), None)
+
+    def as_numbers(self, block: bytes, numeric: Sequence[str]) -> pl.DataFrame | None:
         """The fast way, for a block with plain numbers and without blank or overlong rows."""
         point, comma = self.marks
         if point != "decimal" and re.search(rb"\.[0-9]{3}(?![0-9.])", block):
             return None
+        gaps = None if self._gap_mark is None else dict.fromkeys(numeric, self._gap_mark)
         frame = self._parse(block, numeric, gaps, decimal_comma=comma == "decimal")
         if frame is None or frame.drop_in_place(BEYOND).count():
             return None
-        first = frame.to_series()
-        if first.has_nulls() or (first.dtype == pl.String and (first.str.strip_chars() == "").any()):
-            return None
-        return frame
+        if numeric and not frame[numeric[-1]].has_nulls():
+            return frame
+        unnamed = cells.as_text(frame.to_series()).is_null()
+        return None if (unnamed & frame[numeric[-1]].is_null() if numeric else unnamed).any() else frame
 
     def _parse(
         self,

@@ -57,7 +57,8 @@ class TimeGrid:
         self.length = int(last) + 1
 
     def steps_of(self, part: Part) -> Array:
-        return np.floor(self._offsets(part) / self.step + self._rounding).astype(np.int64)
+        steps = np.floor(self._offsets(part) / self.step + self._rounding).astype(np.int64)
+        return steps if self._is_aligned else part.by_reading(steps)
 
     @property
     def spacing(self) -> str:
@@ -100,29 +101,31 @@ class TimeGrid:
         return _dates(times).astype("M8[M]").astype(np.float64) if self._in_months else times
 
     def _offsets(self, part: Part) -> Array:
-        return self._scaled(part.times) - (
-            self._origins[part.samples] if self._is_aligned else self._origins[0]
+        """Of each reading if the samples are aligned, and else of each of the part's times."""
+        times = self._scaled(part.times)
+        return (
+            part.by_reading(times) - self._origins[part.samples]
+            if self._is_aligned
+            else times - self._origins[0]
         )
 
     def _survey(self, count: int) -> tuple[Array, float, float, tuple[Array, Array]]:
         """Each sample's first time with a value; the earliest and latest time; some successive times."""
         firsts, earliest, latest = np.full(count, np.inf), np.inf, -np.inf
-        stride = 1 + self._readings.count // STUDIED_READINGS
-        studied: list[tuple[Array, Array]] = []
+        is_studied = np.arange(count) % (1 + self._readings.count // STUDIED_READINGS) == 0
+        if self._readings.renumbering is not None:
+            is_studied = is_studied[self._readings.renumbering]
+        studied, room = [], 2 * STUDIED_READINGS
         for part in self._readings:
             earliest, latest = min(earliest, part.times.min()), max(latest, part.times.max())
             if self._is_aligned:
-                np.minimum.at(
-                    firsts, part.samples, np.where(np.isnan(part.values).all(axis=1), np.inf, part.times)
-                )
-            if sum(len(times) for _, times in studied) < 2 * STUDIED_READINGS:
-                chosen = np.flatnonzero(part.samples % stride == 0)
-                studied.append((part.samples[chosen], part.times[chosen]))
-        samples, times = map(np.concatenate, zip(*studied, strict=True))
-        order = np.lexsort((times, samples))
-        samples, times = samples[order], times[order]
-        follows = np.flatnonzero((np.diff(samples) == 0) & (np.diff(times) > 0))
-        return np.minimum(firsts, latest), earliest, latest, (times[follows], times[follows + 1])
+                times = np.where(np.isnan(part.values).all(axis=-1), np.inf, part.by_reading(part.times))
+                np.minimum.at(firsts, np.broadcast_to(part.samples, part.shape).ravel(), times.ravel())
+            if room > 0:
+                chosen = np.flatnonzero(np.broadcast_to(is_studied.take(part.numbers), part.shape))
+                studied.append(part[chosen])
+                room -= len(chosen)
+        return np.minimum(firsts, latest), earliest, latest, _successive(studied)
 
     def _given_step(self, text: str, column: str) -> float:
         ((number, name),) = re.findall(STEP_PATTERN, text)
@@ -180,13 +183,30 @@ class TimeGrid:
                 continue
             if (np.rint(offsets) != offsets).any() or np.abs(offsets).max() >= 2**63:
                 return None
-            divisor = int(np.gcd.reduce(offsets.astype(np.int64), initial=divisor))
+            divisor = int(np.gcd.reduce(offsets.astype(np.int64), axis=None, initial=divisor))
         return float(divisor or (DAY if self._unit == "date" and not self._in_months else 1))
 
 
 def real_times(times: Array, unit: Unit) -> Array:
     """Dates as datetime64, and times of day in hours."""
     return _dates(times) if unit == "date" else times / SPANS["h"] if unit == "clock" else times
+
+
+def _successive(parts: list[Part]) -> tuple[Array, Array]:
+    """The pairs of times that follow each other within a sample."""
+    times, ranks = np.unique(np.concatenate([part.times for part in parts]), return_inverse=True)
+    by_part = np.split(ranks, np.cumsum([len(part.times) for part in parts[:-1]], dtype=int))
+    # Sample and time in one integer sort many times as fast as the two apart.
+    keys = np.concatenate(
+        [
+            part.samples.astype(np.int64) << 32 | part.by_reading(own)
+            for part, own in zip(parts, by_part, strict=True)
+        ]
+    )
+    keys.sort()
+    samples, ranks = keys >> 32, keys & (2**32 - 1)
+    follows = (samples[1:] == samples[:-1]) & (ranks[1:] > ranks[:-1])
+    return times.take(ranks[:-1][follows]), times.take(ranks[1:][follows])
 
 
 def _dates(times: Array) -> Array:

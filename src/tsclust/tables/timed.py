@@ -23,9 +23,9 @@ def write_long(job: Job) -> None:
     categories = pl.Categories.random()
     alive = pl.Series(dtype=pl.Categorical(categories))  # Polars forgets categories that no column has
     for table in job.tables():
-        for batch, times in _timed_batches(job, table, reader):
+        for batch, times, codes in _timed_batches(job, table, reader):
             samples = batch.ids(roles.id).cast(alive.dtype).to_physical().to_numpy()
-            job.readings.add(Part(table.name, batch.rows, samples, times, job.values(batch)))
+            job.readings.add(Part(batch.origin, samples, times, codes, job.values(batch)))
             weights.add(batch, samples)
     written = same_spelling(categories.to_series())
     distinct = written.drop_nulls().unique().to_frame("id")
@@ -45,10 +45,9 @@ def write_columns(job: Job) -> None:
     roles, reader = job.roles, _time_reader(job)
     samples = np.arange(len(roles.values))
     for table in job.tables():
-        for batch, times in _timed_batches(job, table, reader):
-            job.readings.add(
-                Part.of_matrix(table.name, batch.rows, samples, times[:, None], job.values(batch))
-            )
+        for batch, times, codes in _timed_batches(job, table, reader):
+            times, codes = (times[:, None], None) if codes is None else (times, codes[:, None])
+            job.readings.add(Part(batch.origin, samples, times, codes, job.values(batch)[:, :, None]))
     ids = same_spelling(pl.Series(roles.values))
     job.place_readings(ids, reader.unit, None)
     job.write_text("ids", ids)
@@ -56,11 +55,14 @@ def write_columns(job: Job) -> None:
 
 def write_files(job: Job, files: list[Path]) -> None:
     reader, weights = _time_reader(job), _Weights(job)
-    for sample, table in enumerate(job.tables()):
-        for batch, times in _timed_batches(job, table, reader):
-            samples = np.full(len(batch), sample, np.uint32)
-            job.readings.add(Part(table.name, batch.rows, samples, times, job.values(batch)))
+    first = 0
+    for table in job.tables():
+        for batch, times, codes in _timed_batches(job, table, reader):
+            within = batch.origin.files
+            samples = np.full(len(batch), first, np.uint32) if within is None else first + within
+            job.readings.add(Part(batch.origin, samples, times, codes, job.values(batch)))
             weights.add(batch, samples)
+        first += len(table.files)
     names = [path.stem for path in files]
     if len(set(names)) < len(names):
         folder = os.path.commonpath([path.absolute() for path in files])
@@ -84,18 +86,17 @@ def _time_reader(job: Job) -> TimeReader:
     return reader
 
 
-def _timed_batches(job: Job, table: Table, reader: TimeReader) -> Iterator[tuple[Batch, Array]]:
+def _timed_batches(job: Job, table: Table, reader: TimeReader) -> Iterator[tuple[Batch, Array, Array | None]]:
     roles, first_row = job.roles, None
     if not roles.time and table is not job.first and roles.layout == "columns":
         raise UserError(f"{table.name} has no times by which to join it to {job.first.name}. Set input.time.")
     for whole in job.batches(table):
         first_row = first_row or whole.rows[0]
         batch = whole.only(whole.flags(roles.flag)) if roles.flag else whole
-        if len(batch):
-            yield (
-                batch,
-                batch.times(roles.time, reader) if roles.time else (batch.rows - first_row).astype(float),
-            )
+        if len(batch) and roles.time:
+            yield batch, *batch.times(roles.time, reader)
+        elif len(batch):
+            yield batch, (batch.rows - first_row).astype(float), None
 
 
 class _Weights:
@@ -103,19 +104,25 @@ class _Weights:
 
     def __init__(self, job: Job) -> None:
         self._job = job
-        self._seen = pl.DataFrame(schema={"sample": pl.UInt32, "weight": pl.Float64})
+        self._seen = np.empty(0)  # by the number under which a sample was met; NaN if it was not
+        self._clashes: list[Array] = []
 
     def add(self, batch: Batch, samples: Array) -> None:
         if self._job.roles.weight:
-            pairs = pl.DataFrame({"sample": samples, "weight": batch.weights(self._job.roles.weight)})
-            self._seen = pl.concat([self._seen, pairs]).unique().group_by("sample").head(2)
+            given = batch.weights(self._job.roles.weight)
+            if (needed := int(samples.max()) + 1) > len(self._seen):
+                self._seen = np.concatenate([self._seen, np.full(needed, np.nan)])
+            is_new = np.isnan(self._seen[samples])
+            self._seen[samples[is_new]] = given[is_new]
+            self._clashes.append(np.unique(samples[self._seen[samples] != given]))
 
     def write(self, ids: pl.Series, numbers: Array) -> None:
         if self._job.roles.weight:
-            samples, given = numbers[self._seen["sample"].to_numpy()], self._seen["weight"].to_numpy()
+            met = np.flatnonzero(~np.isnan(self._seen))
             weights = np.zeros(len(ids))
-            weights[samples] = given
-            if len(clashes := samples[weights[samples] != given]):
+            weights[numbers[met]] = self._seen[met]
+            respelled = met[weights[numbers[met]] != self._seen[met]]
+            if len(clashes := numbers[np.concatenate([respelled, *self._clashes])]):
                 raise UserError(
                     f"input.weight: {self._job.roles.weight} differs between the rows of "
                     f"{ids[int(clashes.min())]}. Give all rows of a sample one weight."

@@ -95,21 +95,26 @@ class TimeReader:
 
     def read(self, column: pl.Series) -> Array:
         """NaN where a cell holds no time. Times with a zone are brought to UTC."""
+        times, codes = self.coded(column)
+        return times if codes is None else times[codes]
+
+    def coded(self, column: pl.Series) -> tuple[Array, Array | None]:
+        """The time of each cell; or that of each distinct spelling, and each cell's position among those."""
         if column.dtype in (pl.Date, pl.Datetime):
-            return column.dt.epoch("us").cast(pl.Float64).to_numpy()
+            return column.dt.epoch("us").cast(pl.Float64).to_numpy(), None
         if column.dtype == pl.Duration:
-            return column.dt.total_microseconds().cast(pl.Float64).to_numpy()
+            return column.dt.total_microseconds().cast(pl.Float64).to_numpy(), None
         if column.dtype.is_numeric() and self.unit == "number":
-            return column.cast(pl.Float64).to_numpy()
+            return column.cast(pl.Float64).to_numpy(), None
         column = column if column.dtype == pl.String else cells.as_text(column)
-        categories = pl.Categories.random()  # each distinct spelling is read once
-        coded = column.cast(pl.Categorical(categories))
-        text = categories.to_series().str.strip_chars()
+        categories = pl.Categories.random()
+        coded = (column.fill_null("") if column.has_nulls() else column).cast(pl.Categorical(categories))
+        text = cells.as_text(categories.to_series())
         if self._is_serial:
             times = np.rint((_numbers(text) - SPREADSHEET_1970) * 86_400) * 1e6
         else:
             times = {"number": _numbers, "clock": _clocks, "date": self._dates}[self.unit](text)
-        return pl.Series(times).gather(coded.to_physical()).to_numpy()
+        return times, coded.to_physical().to_numpy().astype(np.min_scalar_type(len(times)))
 
     def _dates(self, text: pl.Series) -> Array:
         times = _parse(text, self._formats[0]) if self._formats else np.full(len(text), np.nan)

@@ -18,9 +18,12 @@ _OUTCOME = "class|label|cluster|target|total"
 _QUANTITY = r".*\b(income|salary|revenue|price|amount|sales|spend|cost|value|count|balance|total|kwh|age)\b.*"
 
 
+_has_digit = re.compile(r"\d").search
+
+
 def _is(pattern: str, name: str) -> bool:
     """A name with a digit is one of a sequence, such as meter1."""
-    return not re.search(r"\d", name) and bool(re.fullmatch(pattern, " ".join(words_of(name))))
+    return not _has_digit(name) and bool(re.fullmatch(pattern, " ".join(words_of(name))))
 
 
 def is_unnamed(name: str) -> bool:
@@ -43,8 +46,8 @@ def is_time_name(name: str) -> bool:
 
 def mentions_time(name: str) -> bool:
     """Short forms such as w, kw and min mean too many other things."""
-    words = {word for word in words_of(name) if len(word.encode()) > 2 and word != "min"}
-    return _is(".+", name) and not words.isdisjoint(TIME_WORDS)
+    words = () if _has_digit(name) else words_of(name)
+    return any(word in TIME_WORDS and len(word.encode()) > 2 and word != "min" for word in words)
 
 
 def is_no_reading(name: str) -> bool:

@@ -10,7 +10,7 @@ from tsclust.errors import UserError
 from tsclust.storage.naming import stem_of
 from tsclust.storage.selection import position_range
 from tsclust.tables import cells
-from tsclust.tables.batch import Batch
+from tsclust.tables.batch import Batch, Origin
 from tsclust.tables.job import Job
 from tsclust.tables.readings import Part
 from tsclust.tables.time_grid import real_times
@@ -25,16 +25,15 @@ def write_wide(job: Job) -> None:
         raise UserError(
             f"input.step and input.align need times, but the columns of {job.first.name} name none."
         )
-    ids, rows, classes, tables, count = [], [], [], [], 0
+    ids, origins, classes, count = [], [], [], 0
     for batch, positions in _chosen_batches(job):
         ids.append(batch.ids(roles.id) if roles.id else pl.Series(positions).cast(pl.String))
-        rows.append(batch.rows)
-        tables.append(batch.table.name)
+        origins.append(batch.origin)
         values = job.values(batch)
         if is_gridded:
             steps = np.arange(values.shape[1], dtype=np.float64) if times is None else times
             samples = np.arange(count, count + len(batch))
-            job.readings.add(Part.of_matrix(batch.table.name, batch.rows, samples[:, None], steps, values))
+            job.readings.add(Part(batch.origin, samples[:, None], steps, None, values[:, :, None]))
         else:
             writer.write_rows("samples", count, values)
         if roles.weight:
@@ -46,12 +45,14 @@ def write_wide(job: Job) -> None:
         raise UserError(f"input.rows: {settings.rows} chooses no row of {settings.path}.")
     names = cells.same_spelling(pl.concat(ids))
     if roles.id and settings.layout == "auto":
-        _check_distinct(names, rows, tables, job)
+        _check_distinct(names, origins, job)
     job.write_text("ids", names)
     if classes:
         job.write_text("classes", pl.concat(classes))
-    if len(set(tables)) == 1:
-        writer.write_rows("table_rows", 0, np.concatenate(rows))
+    if origins[0].place(0)[0] == origins[-1].place(-1)[0]:
+        rows = (origin.rows for origin in origins)
+        spelled = [np.arange(own.start, own.stop) if isinstance(own, range) else own for own in rows]
+        writer.write_rows("table_rows", 0, np.concatenate(spelled))
     if is_gridded:
         job.place_readings(names, unit, None)
     else:
@@ -100,17 +101,18 @@ def _order_by_time(job: Job) -> tuple[Array | None, Unit]:
     return times[order], reader.unit
 
 
-def _check_distinct(ids: pl.Series, rows: list[Array], tables: list[str], job: Job) -> None:
+def _check_distinct(ids: pl.Series, origins: list[Origin], job: Job) -> None:
     hashes = np.sort(ids.hash().to_numpy())  # far quicker to compare than the ids
     if (hashes[1:] == hashes[:-1]).any() and len(later := (~ids.is_first_distinct()).arg_true()):
         pair = [ids.index_of(ids[later[0]]) or 0, later[0]]
-        batches = np.searchsorted(np.cumsum([len(part) for part in rows]), pair, side="right")
-        one, other = (
-            f"{tables[batch]}, row {row}"
-            for batch, row in zip(batches, np.concatenate(rows)[pair], strict=True)
+        ends = np.cumsum([len(origin.rows) for origin in origins])
+        (table, row), (other, other_row) = (
+            origins[batch].place(at - ends[batch])
+            for at, batch in zip(pair, np.searchsorted(ends, pair, side="right"), strict=True)
         )
+        elsewhere = "" if other == table else f"{other}, "
         raise UserError(
-            f"{one} and {other.removeprefix(f'{tables[batches[0]]}, ')} have the same id, {ids[later[0]]}. "
+            f"{table}, row {row} and {elsewhere}row {other_row} have the same id, {ids[later[0]]}. "
             "If a row is a reading, name its time with input.time=COLUMN. If it is a sample, name other "
             f"columns than {', '.join(job.roles.id)} with input.id, or allow repeats with input.layout=wide."
         )
