@@ -7,7 +7,7 @@ import numpy as np
 
 from tsclust.arrays import Array
 from tsclust.clustering.needs import Load
-from tsclust.clustering.preprocess.fitted import lengths_of
+from tsclust.clustering.preprocess.gaps import lengths_of
 from tsclust.errors import UserError
 from tsclust.parallel.block import Block
 from tsclust.parallel.grid import Grid, even_part
@@ -115,7 +115,7 @@ def _warping_work(block: Block, window: int | str) -> Array | None:
     lengths = np.empty(block.count, np.int64)
 
     def measure(_: int, rows: slice, values: Array) -> None:
-        lengths[rows] = lengths_of(np.isnan(values).reshape(len(values), -1, block.channels))
+        lengths[rows] = lengths_of(values, block.channels)
 
     block.visit(measure)
     counts = block.grid.samples.allreduce(np.bincount(lengths, minlength=block.length + 1))

@@ -1,20 +1,27 @@
 """A fitted preprocessing: a pure function of each sample, and its inverse for centroids."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from tsclust.arrays import Array
-from tsclust.clustering.preprocess import series as steps
+from tsclust.clustering.preprocess import gaps, series
 from tsclust.compiled.jit import kernel
 from tsclust.errors import UserError
 
 
+LONG_RUN = 1024  # values, beside which the start of a vector loop costs little
+
+
 @kernel
 def _scale(values: Array, offsets: Array, spreads: Array, factors: Array, changed: Array) -> None:
-    for row in range(len(values)):
-        for column in range(values.shape[1]):
-            changed[row, column] = (values[row, column] - offsets[column]) / spreads[column] * factors[column]
+    """Flat values, in runs as long as the terms. Division is slow, so `spreads` may be empty."""
+    for start in range(0, len(values), len(offsets)):
+        given, scaled = values[start : start + len(offsets)], changed[start:]
+        for index in range(len(given)):
+            value = given[index] - offsets[index]
+            scaled[index] = (value / spreads[index] if len(spreads) else value) * factors[index]
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,26 +66,24 @@ class Preprocessing:
 
     def shaped(self, values: Array) -> Array:
         """The steps before the attributes are scaled and weighted."""
+        values = np.ascontiguousarray(values)
         if self.missing == "mean" and self.means is not None:
-            values = self._filled(values, self.means)
-        rows, length = len(values), values.shape[1] // self.channels
-        series = _turned(values.reshape(rows, length, self.channels)).reshape(-1, length)
+            values = gaps.filled(values, self.channels, self.means, self.takes_any_length)
         if self.missing == "interpolate":
-            series = steps.interpolated(series)
+            values = gaps.interpolated(values, self.channels)
         if self.length is not None:
-            series, length = steps.resampled(series, self.length), self.length
-        if self.transform != "none":
-            series = np.log1p(series) if self.transform == "log1p" else steps.differentiated(series)
-        if self.scale == "zscore":
-            series = steps.zscored(series)
-        return _turned(series.reshape(rows, self.channels, length)).reshape(rows, length * self.channels)
+            values = series.resampled(values, self.channels, self.length)
+        if self.transform == "log1p":
+            values = np.log1p(values)
+        if self.transform == "derivative":
+            values = series.differentiated(values, self.channels)
+        return series.zscored(values, self.channels) if self.scale == "zscore" else values
 
     def scaled(self, values: Array) -> Array:
         if self.offsets is None and self.weights is None:
             return values
-        offsets, spreads, factors = self._terms(values.shape[1])
-        _scale(values, offsets, spreads, factors, changed := np.empty_like(values))
-        return changed
+        _scale(values.ravel(), *self._run, changed := np.empty(values.size, values.dtype))
+        return changed.reshape(values.shape)
 
     def unscaled(self, centroids: Array) -> Array:
         """The inverse of `scaled`. An attribute of weight zero has left no trace, and is NaN."""
@@ -120,30 +125,9 @@ class Preprocessing:
             for given, neutral in ((self.offsets, 0.0), (self.spreads, 1.0), (factors, 1.0))
         ]
 
-    def _filled(self, values: Array, means: Array) -> Array:
-        """A step past the fitted ones takes the means of the last."""
-        if not len(rows := steps.glance(values)[0]):
-            return values
-        missing, filled = np.isnan(values[rows]).reshape(len(rows), -1, self.channels), values.copy()
-        positions, means = np.arange(missing.shape[1]), means.reshape(-1, self.channels)
-        if self.takes_any_length:
-            missing &= (positions < lengths_of(missing)[:, None])[:, :, None]
-        means = means.take(positions, axis=0, mode="clip").astype(values.dtype)
-        filled[rows] = np.where(missing.reshape(len(rows), -1), means.ravel(), values[rows])
-        return filled
-
-
-def _turned(values: Array) -> Array:
-    """The last two axes swapped. With one channel, that moves nothing."""
-    return np.ascontiguousarray(values.transpose(0, 2, 1))
-
-
-def lengths_of(missing: Array) -> Array:
-    """The steps up to each row's last value, given where (rows, steps, channels) is NaN."""
-    is_blank: Array = missing[:, :, 0] if missing.shape[2] == 1 else np.logical_and.reduce(missing, axis=2)
-    lengths = np.full(len(missing), missing.shape[1])
-    shorter = is_blank[is_blank[:, -1]]
-    lengths[is_blank[:, -1]] -= np.where(
-        shorter.all(axis=1), missing.shape[1], shorter[:, ::-1].argmin(axis=1)
-    )
-    return lengths
+    @cached_property
+    def _run(self) -> tuple[Array, Array, Array]:
+        """The terms of whole rounds of the attributes."""
+        attributes = max(len(given) for given in (self.offsets, self.weights) if given is not None)
+        offsets, spreads, factors = self._terms(attributes * max(1, LONG_RUN // attributes))
+        return offsets, spreads[:0] if self.spreads is None else spreads, factors

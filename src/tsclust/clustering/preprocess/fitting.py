@@ -1,6 +1,6 @@
 """Fits a preprocessing and applies it: one pass screens and measures, and one changes the values.
 
-Means for gaps take a pass of their own if a scaling must be measured after them; quartiles take several.
+Means for gaps take a pass of their own if a scaling must be measured after them; quartiles take two or more.
 """
 
 import hashlib
@@ -13,7 +13,7 @@ from tsclust.arrays import Array
 from tsclust.clustering.preprocess.fitted import Preprocessing
 from tsclust.clustering.preprocess.moments import Moments, MomentSums
 from tsclust.clustering.preprocess.quartiles import quartiles
-from tsclust.clustering.preprocess.screening import Tally, screen
+from tsclust.clustering.preprocess.screening import Tally, kept_of, screen
 from tsclust.clustering.survey import Place, Survey, check_weights, digest_of, survey
 from tsclust.errors import UserError
 from tsclust.metrics.base import typical_samples
@@ -78,7 +78,7 @@ def prepare(
         _check_spreads(passes.moments(2), names, block.channels)
     if settings.scale not in (None, "none", "zscore"):
         passes.fit_scaling()
-    (kept, tally), fitted, rows = passes.screened or passes.scan(None), passes.fitted, block.rows
+    (kept, tally), fitted, rows = passes.screened or passes.screen(None), passes.fitted, block.rows
     block = changed(block, fitted, kept, tally)
     return Prepared(block, found or survey(block, after_preprocessing), fitted, rows, kept, tally)
 
@@ -97,9 +97,9 @@ def after_preprocessing(row: int, column: int | None) -> str:
 
 @dataclass
 class _Passes:
-    """Measures the kept samples after the steps that are `fitted` so far. Every pass screens them, too.
+    """Measures the kept samples after the steps that are `fitted` so far. The first pass screens them, too.
 
-    Nothing is kept between passes, which are collective.
+    Passes are collective.
     """
 
     block: Block
@@ -107,9 +107,18 @@ class _Passes:
     place: Place
     screened: tuple[Array | None, Tally] | None = None
 
-    def scan(self, add: Callable[[int, Array], None] | None) -> tuple[Array | None, Tally]:
-        shaped = self.fitted.shaped
-        also = add and (lambda worker, values: add(worker, shaped(values)))
+    def scan(self, add: Callable[[int, Array], None]) -> None:
+        def also(worker: int, values: Array) -> None:
+            add(worker, self.fitted.shaped(values))
+
+        if self.screened is None:
+            self.screen(also)
+        elif (kept := self.screened[0]) is None:
+            self.block.visit(lambda worker, _, values: also(worker, values))
+        else:
+            self.block.visit(lambda worker, rows, values: also(worker, kept_of(values, kept[rows])))
+
+    def screen(self, also: Callable[[int, Array], None] | None) -> tuple[Array | None, Tally]:
         self.screened = screen(self.block, self.fitted, self.place, also)
         if self.screened[1].dropped_samples == self.block.samples:
             raise UserError(
@@ -119,14 +128,13 @@ class _Passes:
         return self.screened
 
     def moments(self, powers: int) -> Moments:
-        with np.errstate(all="ignore"):  # the pass refuses a bad value
-            sums = MomentSums(self.block, self.fitted.shaped(self._typical()), powers)
+        sums = MomentSums(self.block, self._unscreened(self._typical()), powers)
         self.scan(sums.add)
         return sums.merged()
 
     def fit_means(self) -> None:
         sums = MomentSums(self.block, self._typical(), 1)
-        self.screened = screen(self.block, self.fitted, self.place, sums.add)
+        self.screen(sums.add)
         means = sums.merged().means.reshape(-1, self.block.channels)
         if self.fitted.takes_any_length:
             means = means[: np.flatnonzero(~np.isnan(means).all(axis=1))[-1] + 1]
@@ -141,7 +149,7 @@ class _Passes:
         fitted = self.fitted
         attributes = fitted.channels * (1 if fitted.warps else fitted.length or self.block.length)
         if fitted.scale == "robust":
-            lower, offsets, upper = quartiles(self.block, self.scan, attributes)
+            lower, offsets, upper = quartiles(self.block, self.scan, self._unscreened, attributes)
             spreads = upper - lower
         elif fitted.scale == "standard":
             moments = self.moments(2).pooled(attributes)
@@ -154,6 +162,10 @@ class _Passes:
             np.resize(np.where(spreads > 0, spreads, 1), attributes),
         )
         self.fitted = replace(fitted, offsets=offsets, spreads=spreads)
+
+    def _unscreened(self, values: Array) -> Array:
+        with np.errstate(all="ignore"):  # the first pass refuses a bad value
+            return self.fitted.shaped(values)
 
     def _typical(self) -> Array:
         return typical_samples(self.block).astype(self.block.dtype)

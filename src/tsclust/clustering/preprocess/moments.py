@@ -5,33 +5,21 @@ A column keeps the sums of the LIMBS highest places that any of its terms reache
 place does not depend on the other terms, so neither do those sums.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from tsclust.arrays import Array
+from tsclust.clustering.preprocess.folding import TILE_ROWS, WIDTH, by_fold, load_strip, repeated, stride_for
 from tsclust.clustering.survey import LARGEST
 from tsclust.compiled.jit import inline, kernel
-from tsclust.compiled.lanes import (
-    Vector,
-    convert,
-    larger,
-    load,
-    load_first,
-    padded,
-    prefetch,
-    reinterpret,
-    smaller,
-    store,
-    where,
-)
+from tsclust.compiled.lanes import Vector, convert, larger, load, prefetch, reinterpret, smaller, store, where
 from tsclust.parallel.block import Block
-from tsclust.parallel.exact import ROUNDER, ROUNDER_BITS, limb_bits
+from tsclust.parallel.exact import ROUNDER, limb_bits
 
-WIDTH = 8
 LIMBS = 3
-AHEAD = 1024
-TINY = 1e-270  # keeps the scale of the lowest place finite
+TINY = 1e-270  # keeps the unit of the lowest place a normal number
 
 
 class Moments(NamedTuple):
@@ -54,59 +42,90 @@ class Moments(NamedTuple):
         return Moments(counts.sum(axis=0), least, np.nanmax(greatest, axis=0), mean, variance)
 
 
+class _Share(NamedTuple):
+    """One thread's part. The last axis is that of the folded columns."""
+
+    extremes: Array  # (2, columns)
+    ceilings: (
+        Array  # (powers, columns): no term reaches it, which is half the unit of the place above the top
+    )
+    sums: Array  # (powers, LIMBS, columns), the top place first
+    counts: Array
+
+
 @kernel
-def _extend(values: Array, least: Array, greatest: Array) -> None:
-    columns = values.shape[1]
-    for row in range(len(values)):
-        for column in range(0, columns, WIDTH):
-            prefetch(values, row * columns + column + AHEAD)
-            value = load_first(values, row * columns + column, columns - column, WIDTH)
-            store(least, column, smaller(value, load(least, column, WIDTH)))
-            store(greatest, column, larger(value, load(greatest, column, WIDTH)))
+def _extend(values: Array, stride: int, least: Array, greatest: Array) -> None:
+    for tile in range(0, len(values), TILE_ROWS * stride):
+        for column in range(0, stride, WIDTH):
+            low, high = load(least, column, WIDTH), load(greatest, column, WIDTH)
+            for index in range(tile + column, min(tile + TILE_ROWS * stride, len(values)), stride):
+                prefetch(values, index + 4 * WIDTH)
+                value = load_strip(values, index, stride - column)
+                low, high = smaller(value, low), larger(value, high)
+            store(least, column, low)
+            store(greatest, column, high)
+
+
+@kernel
+def _raise_ceilings(share: _Share, origin: Array, limb: float) -> None:
+    """Make room for the extremes. The lowest places are given up for it."""
+    for column, centre in enumerate(origin):
+        reach = max(centre - share.extremes[0, column], share.extremes[1, column] - centre, 0.0)
+        term = reach = min(reach, 2 * LARGEST)
+        for power in range(len(share.ceilings)):
+            ceiling, rise = share.ceilings[power, column], 0
+            while term >= ceiling:
+                ceiling, rise = ceiling * limb, rise + 1
+            if rise:
+                share.ceilings[power, column], sums = ceiling, share.sums[power, :, column]
+                for place in range(LIMBS - 1, -1, -1):
+                    sums[place] = sums[place - rise] if place >= rise else 0
+            term *= reach
 
 
 @inline
-def _with_limb(rest: Vector, limb: float, sums: Vector) -> tuple[Vector, Vector]:
-    rounded = rest + ROUNDER
-    return (rest - (rounded - ROUNDER)) * limb, sums + (reinterpret(rounded, np.int64) - ROUNDER_BITS)
+def _with_term(sums: tuple, term: Vector, rounders: tuple) -> tuple:
+    """Adding a place's rounder leaves the limb in the low bits. The rounder's own bits are added too."""
+    high = term + rounders[0]
+    term = term - (high - rounders[0])
+    middle = term + rounders[1]
+    low = term - (middle - rounders[1]) + rounders[2]
+    return (
+        sums[0] + reinterpret(high, np.int64),
+        sums[1] + reinterpret(middle, np.int64),
+        sums[2] + reinterpret(low, np.int64),
+    )
 
 
 @kernel
-def _add(values: Array, origin: Array, power: int, scales: Array, limb: float, sums: Array) -> None:
-    """Add the first or second `power` of the differences from `origin` to (LIMBS + 1, columns) `sums`.
-
-    The last row counts the terms.
-    """
-    columns, stride = values.shape[1], len(origin)
-    for column in range(0, columns, WIDTH):
-        centre, scale = load(origin, column, WIDTH), load(scales, column, WIDTH)
-        high, middle = load(sums, column, WIDTH), load(sums, stride + column, WIDTH)
-        low, count = load(sums, 2 * stride + column, WIDTH), load(sums, 3 * stride + column, WIDTH)
-        for row in range(len(values)):
-            term = convert(load_first(values, row * columns + column, columns - column, WIDTH), np.float64)
-            is_number = term == term
-            count = where(is_number, count + 1, count)
-            term = where(is_number, term - centre, 0.0)
-            rest, high = _with_limb((term * term if power == 2 else term) * scale, limb, high)
-            rest, middle = _with_limb(rest, limb, middle)
-            rest, low = _with_limb(rest, limb, low)
-        for place, merged in enumerate((high, middle, low, count)):
-            store(sums, place * stride + column, merged)
-
-
-class _Share:
-    """One thread's extremes, (2, columns), and for each power its top places and its sums."""
-
-    def __init__(self, columns: int, dtype: np.dtype, powers: int) -> None:
-        self.extremes = np.array([[np.inf], [-np.inf]], dtype).repeat(columns, axis=1)
-        self.tops = np.full((powers, 1, columns), -(2**20))
-        self.sums = np.zeros((powers, LIMBS + 1, columns), np.int64)
-
-    def raise_to(self, tops: Array) -> None:
-        if (tops > self.tops).any():
-            places = np.arange(LIMBS)[:, None] - (tops - self.tops)
-            self.sums[:, :LIMBS] = np.take_along_axis(self.sums, places.clip(0), axis=1) * (places >= 0)
-            self.tops = tops
+def _add(values: Array, stride: int, origin: Array, limb: float, share: _Share) -> None:
+    """Add the powers of the differences from `origin`."""
+    width = len(origin)
+    for tile in range(0, len(values), TILE_ROWS * stride):
+        stop = min(tile + TILE_ROWS * stride, len(values))
+        for column in range(0, stride, WIDTH):
+            centre, indices = load(origin, column, WIDTH), range(tile + column, stop, stride)
+            for power in range(len(share.sums)):
+                top = load(share.ceilings, power * width + column, WIDTH) * (2 * ROUNDER / limb)
+                rounders, count = (
+                    (top, top * (1 / limb), top * (1 / limb**2)),
+                    load(share.counts, column, WIDTH),
+                )
+                sums = count ^ count, count ^ count, count ^ count
+                for index in indices:
+                    prefetch(values, index + 2 * WIDTH)
+                    value = load_strip(values, index, stride - column)
+                    term = where(value == value, convert(value, np.float64) - centre, 0.0)
+                    if power:
+                        term = term * term
+                    else:
+                        count = where(value == value, count + 1, count)
+                    sums = _with_term(sums, term, rounders)
+                store(share.counts, column, count)
+                for place in range(LIMBS):
+                    limbs = sums[place] - reinterpret(rounders[place], np.int64) * len(indices)
+                    index = (power * LIMBS + place) * width + column
+                    store(share.sums, index, load(share.sums, index, WIDTH) + limbs)
 
 
 class MomentSums:
@@ -121,40 +140,48 @@ class MomentSums:
             limb_bits(block.samples),
             typical.shape[1],
         )
-        self._origin = np.zeros(padded(self._columns, WIDTH))
-        self._origin[: self._columns] = _middle(typical, block.channels)
-        self._powers = np.arange(1, powers + 1)[:, None, None]
-        self._shares = [_Share(len(self._origin), block.dtype, powers) for _ in range(block.grid.team.size)]
+        middle = _middle(typical, block.channels) if powers else np.zeros(self._columns)
+        self._origin = repeated(middle.astype(np.float64))
+        width, lowest = len(self._origin), 2.0 ** (self._bits * (math.frexp(TINY)[1] // self._bits + 1) - 1)
+        self._shares = [
+            _Share(
+                np.array([[np.inf], [-np.inf]], block.dtype).repeat(width, axis=1),
+                np.full((powers, width), lowest),
+                np.zeros((powers, LIMBS, width), np.int64),
+                np.zeros(width, np.int64),
+            )
+            for _ in range(block.grid.team.size)
+        ]
 
     def add(self, worker: int, values: Array) -> None:
-        share = self._shares[worker]
-        _extend(values, *share.extremes)
-        share.raise_to(self._tops(share.extremes))
-        for power, (tops, sums) in enumerate(zip(share.tops, share.sums, strict=True), 1):
-            _add(values, self._origin, power, np.ldexp(1.0, -self._bits * tops[0]), 2.0**self._bits, sums)
+        share, values, stride = self._shares[worker], values.ravel(), stride_for(self._columns)
+        _extend(values, stride, *share.extremes)
+        if len(share.sums):
+            _raise_ceilings(share, self._origin, 2.0**self._bits)
+            _add(values, stride, self._origin, 2.0**self._bits, share)
 
     def merged(self) -> Moments:
         """Collective."""
-        least, greatest = np.array([share.extremes for share in self._shares], np.float64).transpose(1, 0, 2)
-        extremes = self._group.allreduce(np.array([-least.min(axis=0), greatest.max(axis=0)]), "max")
-        extremes[0] *= -1
-        tops = self._tops(extremes)
-        for share in self._shares:
-            share.raise_to(tops)
-        sums = self._group.allreduce(np.sum([share.sums for share in self._shares], axis=0))
-        is_held = extremes[0] <= extremes[1]
-        counts = sums[0, LIMBS] if len(sums) else is_held.astype(np.int64)
-        means = np.zeros((2, len(counts)))
-        places = self._bits * (tops - np.arange(LIMBS)[:, None])
-        means[: len(sums)] = np.ldexp(sums[:, :LIMBS], places).sum(axis=1) / counts.clip(1)
+        columns, signs = self._columns, np.array([[-1.0], [1.0]])
+        outward = by_fold(np.array([share.extremes for share in self._shares]) * signs, columns)
+        extremes = self._group.allreduce(outward.max(axis=(0, 2)), "max") * signs
+        is_held, means = extremes[0] <= extremes[1], np.zeros((2, columns))
+        counts = is_held.astype(np.int64)
+        if powers := len(self._shares[0].sums):
+            for share in self._shares:
+                share.extremes[:] = repeated(extremes)
+                _raise_ceilings(share, self._origin, 2.0**self._bits)
+            sums, counts = (
+                self._group.allreduce(by_fold(sum(parts[1:], parts[0]), columns).sum(axis=-2))
+                for parts in zip(*((share.sums, share.counts) for share in self._shares), strict=True)
+            )
+            places = (
+                np.frexp(share.ceilings[:, None, :columns])[1] - self._bits * np.arange(1, LIMBS + 1)[:, None]
+            )
+            means[:powers] = np.ldexp(sums, places).sum(axis=1) / counts.clip(1)
         # Adding zero settles the sign of an extreme that is zero, which the order of the rows decides.
-        measured = [*(extremes + 0.0), self._origin + means[0], (means[1] - means[0] ** 2).clip(0)]
-        return Moments(counts[: self._columns], *np.where(is_held, measured, np.nan)[:, : self._columns])
-
-    def _tops(self, extremes: Array) -> Array:
-        """The place above which every term rounds to zero."""
-        reach = np.maximum(self._origin - extremes[0], extremes[1] - self._origin).clip(0, 2 * LARGEST)
-        return np.frexp(np.maximum(reach**self._powers, TINY))[1].astype(np.int64) // self._bits
+        measured = [*(extremes + 0.0), self._origin[:columns] + means[0], (means[1] - means[0] ** 2).clip(0)]
+        return Moments(counts, *np.where(is_held, measured, np.nan))
 
 
 def _middle(typical: Array, channels: int) -> Array:
@@ -165,4 +192,6 @@ def _middle(typical: Array, channels: int) -> Array:
         return np.take_along_axis(np.sort(values, axis=0), counts[None] // 2, axis=0)[0]
 
     columns = middle(np.where(np.isfinite(typical), typical, np.nan)).reshape(-1, channels)
-    return np.nan_to_num(np.where(np.isnan(columns), middle(columns), columns)).ravel()
+    if np.isnan(columns).any():
+        columns = np.nan_to_num(np.where(np.isnan(columns), middle(columns), columns))
+    return columns.ravel()

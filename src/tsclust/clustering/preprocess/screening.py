@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from tsclust.arrays import Array
-from tsclust.clustering.preprocess.fitted import Preprocessing, lengths_of
-from tsclust.clustering.preprocess.series import glance
+from tsclust.clustering.preprocess.fitted import Preprocessing
+from tsclust.clustering.preprocess.gaps import gaps_in, glance
 from tsclust.clustering.survey import LARGEST, Place
 from tsclust.errors import UserError
 from tsclust.parallel.block import Block
@@ -47,13 +47,12 @@ def screen(
         gappy, least, greatest = glance(values)
         found = [_bad_value(values, lowest)] if least <= lowest or greatest > LARGEST else []
         if len(gappy):
-            missing = np.isnan(values[gappy]).reshape(len(gappy), -1, block.channels)
-            gap, kept[rows.start + gappy], tally = _gaps(missing, rules)
+            gap, kept[rows.start + gappy], tally = _gaps(values, gappy, rules)
             tallies[worker] += tally
-            found += [gap._replace(row=int(gappy[gap.row]))] if gap else []
+            found += [gap] if gap else []
         faults.extend(fault._replace(row=block.rows.start + rows.start + fault.row) for fault in found)
         if also and not found:
-            also(worker, values if kept[rows].all() else values[kept[rows]])
+            also(worker, kept_of(values, kept[rows] if len(gappy) else None))
 
     block.visit(work, rules.length if also else None)
     with block.grid.world.agreed():
@@ -62,6 +61,10 @@ def screen(
             raise UserError(f"{place(row, column)} {words}.")
     tally = Tally(*block.grid.samples.allreduce(tallies.sum(axis=0)).tolist())
     return kept if tally.dropped_samples else None, tally
+
+
+def kept_of(values: Array, kept: Array | None) -> Array:
+    return values if kept is None or kept.all() else values.compress(kept, axis=0)
 
 
 def with_dropped(entries: Array, kept: Array | None, filler: float) -> Array:
@@ -82,22 +85,24 @@ def _bad_value(values: Array, lowest: float) -> _Fault:
     return _Fault(row, column, f"is {value:g}, but {words}")
 
 
-def _gaps(missing: Array, rules: Preprocessing) -> tuple[_Fault | None, Array, Tally]:
-    """The first fault, the rows to keep and the tally, given where gappy (rows, steps, channels) are NaN."""
-    count, steps, channels = missing.shape
-    lengths = lengths_of(missing)
-    ends = lengths if rules.takes_any_length else np.full(count, steps)
-    is_empty = lengths == 0
-    has_gap = is_empty | (missing.reshape(count, -1).argmax(axis=1) < ends * channels)
+def _gaps(values: Array, rows: Array, rules: Preprocessing) -> tuple[_Fault | None, Array, Tally]:
+    """The first fault among the rows that hold NaN, which of them to keep, and their tally."""
+    channels, steps = rules.channels, values.shape[1] // rules.channels
+    lengths, counts, at_edges = gaps_in(values, rows, channels)
+    ends = lengths if rules.takes_any_length else np.full(len(rows), steps)
+    counts -= (steps - ends) * channels
+    is_empty, is_shorter = lengths == 0, ends < steps
+    has_gap = is_empty | (counts > 0)
     if rules.missing == "drop":
-        return None, ~has_gap, Tally(0, 0, has_gap.sum(), np.sum(ends[~has_gap] < steps))
+        return None, ~has_gap, Tally(0, 0, int(has_gap.sum()), int(is_shorter[~has_gap].sum()))
     refused = is_empty if rules.missing == "mean" else has_gap
     if rules.missing == "interpolate":
-        refused = (missing[:, 0] | missing[np.arange(count), ends - 1]).any(axis=1)
-    row = int(refused.argmax())
-    fault = _Fault(row, *_explain(missing[row], lengths[row], ends[row])) if refused[row] else None
-    filled = np.count_nonzero(missing) - (steps - ends).sum() * channels
-    return fault, ~refused, Tally(filled, has_gap.sum(), 0, np.sum(ends < steps))
+        refused = (at_edges > 0) | (lengths < ends)
+    fault, first = None, int(refused.argmax())
+    if refused[first]:
+        missing = np.isnan(values[rows[first]]).reshape(steps, channels)
+        fault = _Fault(int(rows[first]), *_explain(missing, lengths[first], ends[first]))
+    return fault, ~refused, Tally(counts.sum(), int(has_gap.sum()), 0, int(is_shorter.sum()))
 
 
 def _explain(missing: Array, length: int, end: int) -> tuple[int | None, str]:

@@ -1,4 +1,5 @@
-"""The steps that work along a series. Each takes (series, steps), where NaN to the end marks a shorter one.
+"""The steps that work along a series. Each takes (rows, steps x channels) values without gaps, where NaN to
+the end marks a shorter series.
 
 The arithmetic is float64. None of them changes its argument.
 """
@@ -6,92 +7,52 @@ The arithmetic is float64. None of them changes its argument.
 import numpy as np
 
 from tsclust.arrays import Array
+from tsclust.clustering.preprocess.gaps import length_of
 from tsclust.compiled.jit import inline, kernel
-from tsclust.compiled.lanes import (
-    bits_of,
-    convert,
-    larger,
-    least,
-    load,
-    load_first,
-    prefetch,
-    smaller,
-    splat,
-    total,
-)
+from tsclust.compiled.lanes import convert, load, splat, total
 
 WIDTH = 16
-AHEAD = 1024
-
-
-@inline
-def _length(series: Array) -> int:
-    length = len(series)
-    while length and np.isnan(series[length - 1]):
-        length -= 1
-    return length
-
-
-@inline
-def _pad(series: Array, length: int) -> None:
-    for step in range(length, len(series)):
-        series[step] = np.nan
 
 
 @kernel
-def _glance(values: Array, has_nan: Array) -> tuple[float, float]:
-    columns = values.shape[1]
-    low = high = load_first(values, 0, 0, WIDTH)
+def _resample(
+    values: Array, channels: int, steps: Array, places: Array, shares: Array, changed: Array
+) -> None:
+    """For each new value before the last step, `steps` has its step and `places[0]` its channel."""
+    offsets, lefts, rights, planned = places[0], places[1], places[2], -1
     for row in range(len(values)):
-        numbers = 2**WIDTH - 1
-        for column in range(0, columns, WIDTH):
-            prefetch(values, row * columns + column + AHEAD)
-            value = load_first(values, row * columns + column, columns - column, WIDTH)
-            low, high, numbers = smaller(value, low), larger(value, high), numbers & bits_of(value == value)
-        has_nan[row] = numbers != 2**WIDTH - 1
-    return least(low), -least(0 - high)
+        series, points, last = values[row], changed[row], max(length_of(values[row], channels) - 1, 0)
+        if last != planned:
+            stride, planned = last / (len(steps) // channels), last
+            for index in range(len(steps)):
+                before = np.int32(steps[index] * stride)
+                shares[index] = steps[index] * stride - before
+                lefts[index] = before * channels + offsets[index]
+                rights[index] = lefts[index] + (channels if last else 0)
+        for index in range(len(steps)):
+            left = np.float64(series[lefts[index]])
+            points[index] = left + (series[rights[index]] - left) * shares[index]
+        for channel in range(channels):
+            points[len(steps) + channel] = series[last * channels + channel]
 
 
 @kernel
-def _interpolate(values: Array, rows: Array) -> None:
-    for row in rows:
-        series, known = values[row], -1
-        for step in range(len(series)):
-            if not np.isnan(series[step]):
-                if 0 <= known < step - 1:
-                    left = np.float64(series[known])
-                    slope = (series[step] - left) / (step - known)
-                    for gap in range(known + 1, step):
-                        series[gap] = left + slope * (gap - known)
-                known = step
-
-
-@kernel
-def _resample(values: Array, changed: Array) -> None:
-    spans = changed.shape[1] - 1
+def _differentiate(values: Array, channels: int, changed: Array) -> None:
     for row in range(len(values)):
-        series, last = values[row], max(_length(values[row]) - 1, 0)
-        stride = last / spans
-        for step in range(spans):
-            before = int(step * stride)
-            left = np.float64(series[before])
-            changed[row, step] = left + (series[min(before + 1, last)] - left) * (step * stride - before)
-        changed[row, spans] = series[last]
-
-
-@kernel
-def _differentiate(values: Array, changed: Array) -> None:
-    for row in range(len(values)):
-        series, slopes, length = values[row], changed[row], _length(values[row])
-        for step in range(length - 2):
-            before = np.float64(series[step])
-            slopes[step + 1] = ((series[step + 1] - before) + (series[step + 2] - before) / 2) / 2
-        if length > 2:
-            slopes[0], slopes[length - 1] = slopes[1], slopes[length - 2]
-        else:
-            for step in range(length):
-                slopes[step] = series[length - 1] - series[0]
-        _pad(slopes, length)
+        series, slopes = values[row], changed[row]
+        last = (length_of(series, channels) - 1) * channels
+        middle, after, inner = series[channels:], series[2 * channels :], slopes[channels:]
+        for index in range(last - channels):
+            before = np.float64(series[index])
+            inner[index] = ((middle[index] - before) + (after[index] - before) / 2) / 2
+        for first in range(channels if last >= 0 else 0):
+            if last > channels:
+                slopes[first], slopes[last + first] = inner[first], slopes[last - channels + first]
+            else:
+                slopes[first] = slopes[last + first] = series[last + first] - series[first]
+        beyond = slopes[last + channels :]
+        for index in range(len(beyond)):
+            beyond[index] = np.nan
 
 
 @inline
@@ -103,7 +64,7 @@ def _moments(series: Array, length: int, centre: float) -> tuple[float, float]:
         differences = convert(load(series, step, WIDTH), np.float64) - centre
         sums, squares = sums + differences, squares + differences * differences
     first, second = total(sums), total(squares)
-    for step in range(whole, length):
+    for step in range(np.uint64(whole), np.uint64(length)):
         difference = series[step] - centre
         first, second = first + difference, second + difference * difference
     return first / length, second / length
@@ -111,8 +72,9 @@ def _moments(series: Array, length: int, centre: float) -> tuple[float, float]:
 
 @kernel
 def _zscore(values: Array, changed: Array) -> None:
+    """Of one channel."""
     for row in range(len(values)):
-        series, scores, length = values[row], changed[row], _length(values[row])
+        series, scores, length = values[row], changed[row], length_of(values[row], 1)
         mean = np.float64(series[0])  # a flat series then has exactly its own mean, and no spread
         mean += _moments(series, length, mean)[0]
         spread = np.sqrt(_moments(series, length, mean)[1])
@@ -121,31 +83,37 @@ def _zscore(values: Array, changed: Array) -> None:
             scores[step] = (series[step] - mean) * factor
 
 
-def glance(values: Array) -> tuple[Array, float, float]:
-    """The rows that hold NaN, then the least and the greatest of the other values and zero."""
-    low, high = _glance(values, has_nan := np.empty(len(values), bool))
-    return np.flatnonzero(has_nan), low, high
+@kernel
+def _copy(source: Array, target: Array) -> None:
+    """NumPy would take the few channels for its inner loop."""
+    for row in range(len(source)):
+        for channel in range(source.shape[1]):
+            for step in range(source.shape[2]):
+                target[row, channel, step] = source[row, channel, step]
 
 
-def interpolated(series: Array) -> Array:
-    """A straight line across each gap that lies between two values."""
-    _interpolate(changed := series.copy(), glance(series)[0])
-    return changed
-
-
-def resampled(series: Array, length: int) -> Array:
+def resampled(values: Array, channels: int, length: int) -> Array:
     """Evenly spaced points, from the first value to the last, on the lines that join the values."""
-    _resample(series, changed := np.empty((len(series), length), series.dtype))
+    changed = np.empty((len(values), length * channels), values.dtype)
+    places = np.empty((3, (length - 1) * channels), np.uint32)
+    steps, places[0] = np.divmod(np.arange(places.shape[1], dtype=np.uint32), channels)
+    _resample(values, channels, steps.astype(np.float64), places, np.empty(len(steps)), changed)
     return changed
 
 
-def differentiated(series: Array) -> Array:
+def differentiated(values: Array, channels: int) -> Array:
     """The slopes of derivative DTW: the mean of the backward and the central difference."""
-    _differentiate(series, changed := np.empty_like(series))
+    _differentiate(values, channels, changed := np.empty_like(values))
     return changed
 
 
-def zscored(series: Array) -> Array:
-    """Mean 0 and standard deviation 1. A flat series becomes zeros."""
-    _zscore(series, changed := np.empty_like(series))
+def zscored(values: Array, channels: int) -> Array:
+    """Mean 0 and standard deviation 1 in each channel. A flat one becomes zeros."""
+    changed, length = np.empty_like(values), values.shape[1] // channels
+    if channels == 1:
+        _zscore(values, changed)
+        return changed
+    given, wanted = (each.reshape(-1, length, channels).transpose(0, 2, 1) for each in (values, changed))
+    _copy(given, turned := changed.reshape(given.shape))
+    _copy(zscored(turned.reshape(-1, length), 1).reshape(given.shape), wanted)
     return changed
