@@ -135,7 +135,8 @@ class Block:
         columns = range(steps.start * self.channels, steps.stop * self.channels)
         target: Array | Spool
         fits = all(self.grid.attributes.allgather(len(columns) <= len(self.columns)))
-        if fits and self.owns_values and isinstance(self.values, np.ndarray):
+        is_in_place = fits and self.owns_values
+        if is_in_place and isinstance(self.values, np.ndarray):
             target = self.values.reshape(-1)[: len(own) * len(columns)].reshape(len(own), len(columns))
         else:
             target = self._room(len(own), length)
@@ -144,11 +145,17 @@ class Block:
         def write(_: int, rows: slice, values: Array) -> None:
             target[rows] = change(values)[:, columns.start : columns.stop]
 
+        # Where rows move up, over those that another thread has yet to read, a batch is first set aside.
+        aside = np.empty((min(self.count, max(1, BATCH_VALUES // self.width)), self.width), self.dtype)
         for rows, values in self._batches():
-            if kept is not None:
-                values = values[kept[rows]]
-            elif len(columns) < len(self.columns):
-                values = values.copy()  # rows move up, over those that another thread has yet to read
+            if kept is not None or (is_in_place and length < self.length):
+                picks = np.arange(len(values)) if kept is None else np.flatnonzero(kept[rows])
+
+                def set_aside(_: int, start: int, stop: int) -> None:
+                    values.take(picks[start:stop], 0, aside[start:stop], "clip")
+
+                self.grid.team.spread(set_aside, len(picks), self.width)
+                values = aside[: len(picks)]
             self._in_pieces(write, written, values, length)
             written += len(values)
         weights = self.weights if self.weights is None or kept is None else self.weights[kept]

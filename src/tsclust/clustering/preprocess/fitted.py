@@ -10,7 +10,6 @@ from tsclust.clustering.preprocess import gaps, series
 from tsclust.compiled.jit import kernel
 from tsclust.errors import UserError
 
-
 LONG_RUN = 1024  # values, beside which the start of a vector loop costs little
 
 

@@ -113,10 +113,13 @@ class _Passes:
 
         if self.screened is None:
             self.screen(also)
-        elif (kept := self.screened[0]) is None:
-            self.block.visit(lambda worker, _, values: also(worker, values))
-        else:
-            self.block.visit(lambda worker, rows, values: also(worker, kept_of(values, kept[rows])))
+            return
+        kept = self.screened[0]
+
+        def work(worker: int, rows: slice, values: Array) -> None:
+            also(worker, values if kept is None else kept_of(values, kept[rows]))
+
+        self.block.visit(work, self.fitted.length)
 
     def screen(self, also: Callable[[int, Array], None] | None) -> tuple[Array | None, Tally]:
         self.screened = screen(self.block, self.fitted, self.place, also)

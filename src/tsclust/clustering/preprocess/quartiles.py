@@ -5,7 +5,9 @@ parts, and the merged counts say which part, or which side, is the next range. T
 from some rows. Once the ranges hold few keys, a last pass gathers those.
 """
 
+import operator
 from collections.abc import Callable
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -134,9 +136,9 @@ class _Search:
             (np.frexp((lasts - starts).view(np.uint64))[1] - parts.bit_length() + 1).clip(0).astype(np.int64)
         )
         numbers, below, shares, _ = self._pass(ranges, shifts, parts)
-        counts = sum((seen.counts for seen in shares[1:]), shares[0].counts).reshape(3, -1, parts)
-        counts = counts[:, : stride_for(self._columns)].reshape(3, -1, self._columns, parts)
-        counts = group.allreduce(counts.sum(axis=1))
+        own = np.reshape(reduce(operator.iadd, (seen.counts for seen in shares)), (3, -1, parts))
+        folds = own[:, : stride_for(self._columns)].reshape(3, -1, self._columns, parts)
+        counts = group.allreduce(folds.sum(axis=1))
         ranks, ends = ((numbers - 1) * SHARES).astype(np.int64) - below, counts.cumsum(axis=2)
         part = np.count_nonzero(ends[..., :-1] <= ranks[..., None], axis=2)
         start, sides = starts + (part << shifts), [ranks < 0, ranks >= ends[..., -1]]
@@ -203,11 +205,12 @@ def quartiles(block: Block, scan: Scan, shaped: Callable[[Array], Array], column
 
     `shaped` takes any of the block's rows to values like those that the scan shows.
     """
-    search, size = _Search(block, scan, columns), block.samples * max(block.width, columns)
+    width = shaped(np.empty((0, block.width), block.dtype)).shape[1]
+    search, size = _Search(block, scan, columns), block.samples * width
     ranges, held = search.everything, 3 * size
     few = min(max(FEW_KEYS, size // SPARSE, 3 * columns), MANY_KEYS)
     if held > few:
-        count = max(1, min(GUESSED_VALUES // max(block.width, columns), int(block.samples ** (2 / 3)), 2**14))
+        count = max(1, min(GUESSED_VALUES // max(block.width, width), int(block.samples ** (2 / 3)), 2**14))
         rows = block.gather(np.sort(np.random.default_rng(0).integers(block.samples, size=count)))
         ranges = search.guessed(shaped(rows.astype(block.dtype)))
     parts = 2 ** max(

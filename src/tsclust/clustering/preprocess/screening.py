@@ -52,7 +52,7 @@ def screen(
             found += [gap] if gap else []
         faults.extend(fault._replace(row=block.rows.start + rows.start + fault.row) for fault in found)
         if also and not found:
-            also(worker, kept_of(values, kept[rows] if len(gappy) else None))
+            also(worker, kept_of(values, kept[rows]))
 
     block.visit(work, rules.length if also else None)
     with block.grid.world.agreed():
@@ -63,8 +63,8 @@ def screen(
     return kept if tally.dropped_samples else None, tally
 
 
-def kept_of(values: Array, kept: Array | None) -> Array:
-    return values if kept is None or kept.all() else values.compress(kept, axis=0)
+def kept_of(values: Array, kept: Array) -> Array:
+    return values if kept.all() else values.compress(kept, axis=0)
 
 
 def with_dropped(entries: Array, kept: Array | None, filler: float) -> Array:
