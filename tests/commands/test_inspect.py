@@ -1,10 +1,16 @@
+import re
+import tracemalloc
+
 import numpy as np
+import pytest
 
 from tsclust.cli import main
+from tsclust.parallel.memory import BUFFER_BYTES, PROGRAM_BYTES
 from tsclust.storage import source
 from tsclust.storage.facts import gather_facts
 
 from inputs import opened
+from jobs import random_walks
 
 
 def test_the_reading_gaps_ranges_and_memory_are_shown(tmp_path, monkeypatch, capsys):
@@ -35,3 +41,22 @@ def test_facts_gathered_in_pieces_match_numpy(tmp_path, monkeypatch):
     assert facts.least.tolist() == np.nanmin(flat, axis=0).tolist()
     assert facts.greatest.tolist() == np.nanmax(flat, axis=0).tolist()
     assert facts.gaps.tolist() == np.isnan(flat).sum(axis=0).tolist()
+
+
+@pytest.mark.parametrize("job", ["cluster.k=20", "cluster.k=150 preprocess.length=2000", "cluster.k=21..40"])
+def test_the_estimate_of_memory_is_near_a_runs_peak(command, job):
+    """Of what NumPy allocates. The program's own size differs between machines."""
+    np.save("a.npy", random_walks(6000, 1000))
+    words = (
+        "input.path=a.npy",
+        "cluster.max_iter=2",
+        "cluster.init=random",
+        "parallel.threads=2",
+        *job.split(),
+    )
+    estimate = 1e6 * float(re.search(r"about (\S+)MB", command("inspect", *words)[1])[1]) - PROGRAM_BYTES
+    tracemalloc.start()
+    status = command(*words, "output.report=false")[0]
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert status == 0 and estimate / 3 < peak < estimate + BUFFER_BYTES

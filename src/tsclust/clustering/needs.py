@@ -59,7 +59,8 @@ class Load(NamedTuple):
         slopes = fitted * (self.cluster.metric == "consensus")
         bounds = min(fitted // 2, 2 * self.rows * self.cluster.ks[-1])
         buffers = min(self._working_bytes + fitted // 4, BUFFER_BYTES)
-        return PROGRAM_BYTES + needs.least + needs.data + self.copy_bytes + slopes + bounds + buffers
+        fitting = max(needs.data, fitted) + slopes + bounds + buffers
+        return PROGRAM_BYTES + needs.least + max(needs.data + self.copy_bytes, fitting)
 
     def check_in_memory(self, grid: Grid) -> None:
         """For samples that are in memory already, and cannot be streamed. Collective."""

@@ -58,8 +58,8 @@ def main(arguments: argparse.Namespace, world: Group) -> int:
 
 def _for_estimate(cluster: dict[str, Any]) -> dict[str, Any]:
     """Unlike a run, this command needs no k."""
-    shares = cluster.get("shares")
-    return {"k": len(shares) if isinstance(shares, list) else TYPICAL_K} | cluster
+    shares, k = cluster.get("shares"), cluster.get("k")
+    return cluster | {"k": k or (isinstance(shares, list) and len(shares)) or TYPICAL_K}
 
 
 def _gaps(facts: Facts, source: Source) -> Iterator[str]:
