@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from tsclust.metrics.euclidean.bounds import EPOCHS
+from tsclust.metrics.euclidean.sketch import Sketcher
 
 import naive
 from jobs import metric_of
@@ -51,3 +52,67 @@ def test_bounds_outlast_their_epochs():
     for _ in range(EPOCHS + 20):
         centroids = centroids + 5e-4 * heading
         assert (metric.assign(centroids) == metric.table(centroids, slice(None)).argmin(axis=0)).all()
+
+
+@pytest.mark.parametrize("width", [1, 2, 6, 7, 15, 16, 17, 127, 128, 130, 300])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_all_pairs_at_once_have_the_bits_of_one_at_a_time(width, dtype):
+    random = np.random.default_rng(width)
+    samples, centroids = (
+        random.standard_normal((77, width)).astype(dtype),
+        random.standard_normal((70, width)),
+    )
+    centroids[69] = centroids[3] = samples[5]
+    metric = metric_of(samples)
+    metric.prune = False
+    singly = np.array([metric.costs(centroids, np.full(77, label, np.int32)) for label in range(70)])
+    assert (metric.table(centroids, slice(3, 75)) == singly[:, 3:75]).all()
+    assert (metric.matrix(centroids, slice(3, 75)) == np.sqrt(singly.T[3:75])).all()
+    assert (metric.assign(centroids) == singly.argmin(axis=0)).all()
+
+
+def smooth_samples(random, count, width, components):
+    patterns = random.standard_normal((components, width))
+    return random.standard_normal((count, components)) @ patterns + 0.3 * random.standard_normal(
+        (count, width)
+    )
+
+
+@pytest.mark.parametrize("kind", HARD)
+@pytest.mark.parametrize(("width", "components", "k"), [(130, 5, 4), (150, 20, 40), (260, 45, 50)])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_sketches_never_change_a_label(kind, width, components, k, dtype, monkeypatch):
+    monkeypatch.setattr(Sketcher, "_proves", lambda *_: True)  # however poor the directions
+    random = np.random.default_rng(width)
+    samples = HARD[kind](smooth_samples(random, 1500, width, components), random).astype(dtype)
+    metric, centroids = metric_of(samples), samples[:k].astype(np.float64)
+    for _ in range(8):
+        labels = metric.table(centroids, slice(None)).argmin(axis=0)
+        assert (metric.assign(centroids) == labels).all()
+        for label in np.unique(labels):
+            centroids[label] = samples[labels == label].mean(axis=0, dtype=np.float64)
+    assert metric._sketcher._directions is not None
+
+
+def test_rests_that_point_apart_stay_within_a_sketchs_margin(monkeypatch):
+    monkeypatch.setattr(Sketcher, "_proves", lambda *_: True)
+    samples = np.zeros((4000, 128))
+    samples[:, :2] = np.random.default_rng(0).uniform(-1, 1, (4000, 2))
+    metric, centroids = metric_of(samples), np.zeros((2, 128))
+    centroids[:, 0] = -0.5, 0.5
+    centroids += metric.geometry.origin
+    for lift in (0, 0, 0, 0.01, 0.1, -0.3):  # across the one direction that the first centroids span
+        lifted = centroids.copy()
+        lifted[:, 1] += lift, -lift
+        assert (metric.assign(lifted) == naive.squared_distances(samples, lifted).argmin(axis=1)).all()
+    assert len(metric._sketcher._directions) == 1
+
+
+@pytest.mark.parametrize(("components", "is_sketched"), [(12, True), (200, False)])
+def test_only_rows_that_sketches_can_label_are_sketched(components, is_sketched):
+    samples = smooth_samples(np.random.default_rng(0), 5000, 200, components)
+    metric, centroids = metric_of(samples), samples[:100]
+    for _ in range(4):
+        labels = metric.assign(centroids)
+        centroids = np.array([samples[labels == label].mean(axis=0) for label in range(100)])
+    assert (metric._sketcher._directions is not None) == is_sketched

@@ -33,6 +33,35 @@ def _add_by_label(amounts: Array, labels: Array, scales: Array, sums: Array) -> 
             sums[1, label] += whole & LIMB_MASK
 
 
+@kernel
+def _count_members(labels: Array, first: int, counts: Array, firsts: Array) -> None:
+    for row in range(len(labels) - 1, -1, -1):
+        label = np.uint32(labels[row])
+        counts[label] += 1
+        firsts[label] = first + row
+
+
+@kernel
+def _look_up(labels: Array, numbers: Array, found: Array) -> None:
+    for row in range(len(labels)):
+        found[row] = numbers[np.uint32(labels[row])]
+
+
+def renumbered(labels: Array, numbers: Array) -> Array:
+    """`numbers[labels]`, without NumPy's copy of the labels in 64 bits. No label is -1."""
+    found = np.empty(len(labels), np.int32)
+    _look_up(labels, numbers, found)
+    return found
+
+
+def counts_and_order(labels: Array, k: int, first: int, group: Group) -> tuple[Array, Array]:
+    """Each cluster's members, and the clusters by falling size, then by first member. No label is -1, and
+    this rank's rows begin at `first`. Collective."""
+    counts, firsts = np.zeros(k, np.int64), np.full(k, 2**62)
+    _count_members(labels, first, counts, firsts)
+    return counts, np.lexsort((group.allreduce(firsts, "min"), -group.allreduce(counts)))
+
+
 def highest_members(
     scores: Array, labels: Array, shape: tuple[int, int], first: int, group: Group
 ) -> tuple[Array, Array]:
@@ -60,11 +89,12 @@ def _greatest(amounts: Array, labels: Array, k: int, group: Group) -> Array:
 
 def cluster_sums(amounts: Array, labels: Array, k: int, group: Group) -> Array:
     """Of amounts that are not negative, the same on any ranks. Collective."""
-    greatest = _greatest(amounts, labels, k, group)
-    scales, sums = (
-        np.ldexp(1.0, 2 * LIMB_BITS - np.frexp(np.maximum(greatest, 1e-200))[1]),
-        np.zeros((2, k), np.int64),
-    )
+    return _sums(amounts, labels, _greatest(amounts, labels, k, group), group)
+
+
+def _sums(amounts: Array, labels: Array, greatest: Array, group: Group) -> Array:
+    scales = np.ldexp(1.0, 2 * LIMB_BITS - np.frexp(np.maximum(greatest, 1e-200))[1])
+    sums = np.zeros((2, len(greatest)), np.int64)
     _add_by_label(amounts, labels, scales, sums)
     high, low = group.allreduce(sums)
     return (high * 2.0**LIMB_BITS + low) / scales
@@ -74,7 +104,7 @@ def cluster_reach(labels: Array, distances: Array, counts: Array, group: Group) 
     """(k, 2): the mean and the greatest distance within each cluster. Collective."""
     greatest = _greatest(distances, labels, len(counts), group)
     reach = np.empty((len(counts), 2))
-    reach[:, 0] = cluster_sums(distances, labels, len(counts), group) / np.maximum(counts, 1)
+    reach[:, 0] = _sums(distances, labels, greatest, group) / np.maximum(counts, 1)
     reach[:, 1] = greatest
     return reach
 

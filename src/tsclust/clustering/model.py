@@ -93,16 +93,3 @@ class Clustering:
 
     def without_rows(self) -> "Clustering":
         return replace(self, labels=np.empty(0, np.int32), distances=np.empty(0), agreement=None)
-
-
-def cluster_counts(block: Block, labels: Array, k: int) -> Array:
-    """Collective."""
-    return block.grid.samples.allreduce(np.bincount(labels, minlength=k))
-
-
-def numbers_by_size(block: Block, labels: Array, counts: Array) -> Array:
-    """A number for each cluster: by falling size, then by first member. Collective."""
-    first = np.full(len(counts), block.samples)
-    np.minimum.at(first, labels, np.arange(block.rows.start, block.rows.stop))
-    order = np.lexsort((block.grid.samples.allreduce(first, "min"), -counts))
-    return np.argsort(order).astype(np.int32)

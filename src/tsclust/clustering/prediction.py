@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tsclust.arrays import Array
+from tsclust.clustering.clusters import renumbered
 from tsclust.clustering.model import Model
 from tsclust.clustering.preprocess import Preprocessing, Tally, screen, with_dropped
 from tsclust.clustering.preprocess.fitting import after_preprocessing, changed
@@ -55,7 +56,7 @@ def predict(model: Model, preprocessing: Preprocessing, block: Block, place: Pla
 
 def nearest(model: Model, metric: Metric) -> Array:
     """The labels of the metric's block, which is preprocessed. Ties go as they did in the fit."""
-    return model.tie_order.take(metric.assign(model.targets[model.tie_order]))
+    return renumbered(metric.assign(model.targets[model.tie_order]), model.tie_order)
 
 
 def distance_tables(
@@ -67,5 +68,5 @@ def distance_tables(
     """
     metric = model.metric_on(block)
     positions = first + (np.arange(block.count) if kept is None else np.flatnonzero(kept))
-    for rows, costs in metric.tables(model.targets):
-        yield positions[rows], metric.distances(costs).T
+    for rows in metric.runs(len(model.targets)):
+        yield positions[rows], metric.matrix(model.targets, rows)

@@ -7,9 +7,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from tsclust.arrays import Array
+from tsclust.clustering.clusters import counts_and_order, renumbered
 from tsclust.clustering.lloyd import Lloyd, State
 from tsclust.clustering.methods import Consensus, Contest, OneMetric
-from tsclust.clustering.model import Clustering, cluster_counts, numbers_by_size
+from tsclust.clustering.model import Clustering
 from tsclust.clustering.seeding import plus_plus, random_samples
 from tsclust.clustering.sizes import size_limits
 from tsclust.clustering.survey import LARGEST, Survey, TooFewDistinct, check_distinct
@@ -115,16 +116,15 @@ class Search:
             contest = self._method.contest(k, winners[:-1])
             fit = Lloyd(contest.metric, contest.extent, contest.settings, best)
             next(iter(fit))
-        counts = cluster_counts(block, fit.labels, k)
-        if self._given is None and not isinstance(self.settings.shares, list):
-            numbers = numbers_by_size(block, fit.labels, counts)
-        else:
-            numbers = np.arange(k, dtype=np.int32)
+        counts, order = counts_and_order(fit.labels, k, block.rows.start, block.grid.samples)
+        if self._given is not None or isinstance(self.settings.shares, list):
+            order = np.arange(k)
+        numbers = order.argsort().astype(np.int32)
         clustering = Clustering(
             self._method.model(winners, fit.labels, numbers),
-            numbers[fit.labels],
+            renumbered(fit.labels, numbers),
             fit.metric.distances(fit.costs),
-            counts[np.argsort(numbers)],
+            counts[order],
             best.inertia,
             best.history,
             str(best.stop_reason),

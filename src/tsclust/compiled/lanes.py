@@ -263,22 +263,23 @@ def store_many(call: Call, array: Any, index: Any, vectors: Any) -> None:
         )
 
 
-@operation(lambda array, index, pairs, sums: sums)
-def add_pair_products(call: Call, array: Any, index: Any, pairs: Any, sums: Any) -> Any:
-    """One step of a matrix product in int16, two terms at a time. Each int32 operand is a pair of int16.
+@operation(lambda array, index, stride, pairs, sums: sums)
+def add_pair_products(call: Call, array: Any, index: Any, stride: Any, pairs: Any, sums: Any) -> Any:
+    """One step of a matrix product in int16, two terms at a time. Each int32 in `pairs` is two int16.
 
-    Each lane of accumulator n gains the dot product of that lane of `pairs` with `array[index + n]`.
-    On x86 that is one instruction, with twice the terms of a float32 one.
+    Each lane of accumulator n gains the dot product of that lane of `pairs` with the two elements from
+    `array[index + n * stride]`. On x86 that is one instruction, with twice the terms of a float32 one.
     """
     builder, width = call.builder, call.result.dtype.width
-    first = call.address(array, index, _INT32)
+    first, step = call.address(array, index, ir.IntType(16)), call.integer(stride, 2)
 
     def widened(vector: Any) -> Any:
         halves = builder.bitcast(vector, ir.VectorType(ir.IntType(16), 2 * width))
         return builder.sext(halves, ir.VectorType(_INT32, 2 * width))
 
     for n in range(call.result.count):
-        pair = spread(builder, builder.load(builder.gep(first, [_INT32(n)])), width)
+        place = builder.gep(first, [builder.mul(step, step.type(n))])
+        pair = spread(builder, builder.load(builder.bitcast(place, _INT32.as_pointer()), align=2), width)
         terms = builder.mul(widened(pair), widened(pairs))
         gain = builder.add(*(shuffle(builder, terms, range(half, 2 * width, 2)) for half in (0, 1)))
         sums = builder.insert_value(sums, builder.add(builder.extract_value(sums, n), gain), n)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from tsclust.arrays import Array
-from tsclust.clustering.prediction import distance_tables, nearest, predict, preprocessed
+from tsclust.clustering.prediction import nearest, predict, preprocessed
 from tsclust.clustering.preprocess import with_dropped
 from tsclust.clustering.survey import Place, check_each_weight
 from tsclust.errors import UserError, listing
@@ -58,12 +58,10 @@ class Fitted:
             return with_dropped(nearest(model, model.metric_on(block)), kept, -1)
 
     def distances(self, given: Any, parameters: Mapping[str, Any]) -> Array:
+        model = self.fit.clustering.model
         with self._block_of(given, None, parameters) as (block, place):
-            matrix = np.full((block.count, len(self.fit.clustering.counts)), np.nan)
             block, kept, _ = preprocessed(block, self.fit.description.preprocessing, place)
-            for rows, table in distance_tables(self.fit.clustering.model, block, 0, kept):
-                matrix[rows] = table
-        return matrix
+            return with_dropped(model.metric_on(block).matrix(model.targets, slice(None)), kept, np.nan)
 
     def inertia(self, given: Any, weights: Any, parameters: Mapping[str, Any], comm: Any) -> float:
         """Collective."""

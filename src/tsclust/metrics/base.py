@@ -163,10 +163,20 @@ class Metric(ABC):
 
     def tables(self, centroids: Array) -> Iterator[tuple[slice, Array]]:
         """Every cost, in (k, rows) pieces of bounded size."""
-        step = max(64, TABLE_ENTRIES // len(centroids))
-        for start in range(0, self.block.count, step):
-            rows = slice(start, min(start + step, self.block.count))
-            yield rows, self.table(centroids, rows)
+        return ((rows, self.table(centroids, rows)) for rows in self.runs(len(centroids)))
+
+    def runs(self, k: int, rows: slice = slice(None)) -> Iterator[slice]:
+        """The rows, in runs few enough for one table."""
+        (first, last, _), step = rows.indices(self.block.count), max(64, TABLE_ENTRIES // k)
+        return (slice(start, min(start + step, last)) for start in range(first, last, step))
+
+    def matrix(self, centroids: Array, rows: slice) -> Array:
+        """(rows, k) float64 distances."""
+        first, last, _ = rows.indices(self.block.count)
+        matrix = np.empty((last - first, len(centroids)))
+        for run in self.runs(len(centroids), rows):
+            matrix[run.start - first : run.stop - first] = self.distances(self.table(centroids, run)).T
+        return matrix
 
     def contenders(
         self, centroids: Array, rows: Array, weights: Array, lowest: Array, highest: Array

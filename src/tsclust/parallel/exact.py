@@ -17,7 +17,8 @@ DIGIT_BITS = 24  # leaves room for 2**39 terms in an int64
 DIGITS = 2048 // DIGIT_BITS + 4
 GUARD_BITS = 36
 MOST_LIMBS = 8
-_NO_DIVISORS = np.empty(0)
+RUN = 512  # columns of long rows that are moved at a time, so that their sums stay in the cache
+_NO_NUMBERS = np.empty(0)
 
 
 @kernel
@@ -62,15 +63,18 @@ def _move_rows(
     weights: Array,
     scales: Array,
     limb: float,
+    left: int,
+    right: int,
     sums: Array,
 ) -> None:
-    columns = values.shape[1]
+    columns, lead = values.shape[1], 2 + 512 // (right - left + WIDTH)
     _, limbs, stride = sums.shape
     for move in range(len(rows)):
         row, source, target = rows[move], sources[move], targets[move]
-        ahead = rows[min(move + 2, len(rows) - 1)]
+        ahead = rows[min(move + lead, len(rows) - 1)]
         weight = weights[row] if len(weights) else 1.0
-        for column in range(0, columns, WIDTH):
+        prefetch(values, ahead * columns + right - 1)
+        for column in range(left, right, WIDTH):
             prefetch(values, ahead * columns + column)
             value = convert(load_first(values, row * columns + column, columns - column, WIDTH), np.float64)
             rest = value * weight * load(scales, column, WIDTH)
@@ -86,14 +90,16 @@ def _move_rows(
 
 
 @kernel
-def _join_limbs(digits: Array, scales: Array, limb: float, divisors: Array, totals: Array) -> None:
+def _join_limbs(digits: Array, units: Array, limb: float, divisors: Array, totals: Array) -> None:
     for group in range(len(digits)):
         row, divisor = totals[group], divisors[group] if len(divisors) and divisors[group] > 0 else 1
-        for place in range(digits.shape[1] - 1, -1, -1):
+        for column in range(len(row)):
+            row[column] = digits[group, -1, column]
+        for place in range(digits.shape[1] - 2, -1, -1):
             for column in range(len(row)):
                 row[column] = row[column] * (1 / limb) + digits[group, place, column]
         for column in range(len(row)):
-            row[column] = row[column] / scales[column] / divisor
+            row[column] = row[column] * units[column] / divisor
 
 
 def limbs_needed(largest: Array, smallest: Array, terms: int) -> int:
@@ -122,6 +128,7 @@ class GroupSums:
         self.scales = np.ones(padded(self._columns, WIDTH))
         exponents = np.maximum(np.frexp(largest)[1], -900)  # keeps the scale finite
         self.scales[: self._columns] = np.ldexp(self.limb, -exponents)
+        self._units = 1 / self.scales  # exactly
         self.digits = self.zeros(groups, limbs)
 
     def zeros(self, groups: int, limbs: int) -> Array:
@@ -138,23 +145,32 @@ class GroupSums:
     ) -> None:
         """Take `values[rows]` out of the groups `sources` (-1 for none) and put them into `targets`."""
         groups, limbs, _ = self.digits.shape
-        factors = np.empty(0) if weights is None else weights
+        given = _NO_NUMBERS if weights is None else weights, self.scales, self.limb
         private = {0: self.digits}
 
-        def work(worker: int, start: int, stop: int) -> None:
+        def by_columns(_: int, left: int, right: int) -> None:
+            for start in range(left, right, RUN):
+                _move_rows(
+                    values, rows, sources, targets, *given, start, min(start + RUN, right), self.digits
+                )
+
+        def by_rows(worker: int, start: int, stop: int) -> None:
             if worker not in private:
                 private[worker] = self.zeros(groups, limbs)
             moves = rows[start:stop], sources[start:stop], targets[start:stop]
-            _move_rows(values, *moves, factors, self.scales, self.limb, private[worker])
+            _move_rows(values, *moves, *given, 0, self._columns, private[worker])
 
+        if self._columns > 2 * RUN:
+            team.spread(by_columns, self._columns, 2 * len(rows), RUN)
+            return
         # A thread's own sums must be cleared and merged, which pays only if it has many rows a group.
-        team.spread(work, len(rows), 2 * self._columns + 100, multiple=4 * groups)
+        team.spread(by_rows, len(rows), 2 * self._columns + 100, multiple=4 * groups)
         for worker, digits in private.items():
             if worker:
                 self.digits += digits
 
-    def totals(self, digits: Array, divisors: Array = _NO_DIVISORS) -> Array:
+    def totals(self, digits: Array, divisors: Array = _NO_NUMBERS) -> Array:
         """Merged digits, in any shape, as (groups, columns) float64, over the groups' divisors above zero."""
-        totals = np.zeros((len(self.digits), self._columns))
-        _join_limbs(digits.reshape(self.digits.shape), self.scales, self.limb, divisors, totals)
+        totals = np.empty((len(self.digits), self._columns))
+        _join_limbs(digits.reshape(self.digits.shape), self._units, self.limb, divisors, totals)
         return totals

@@ -18,6 +18,7 @@ from tsclust.compiled.jit import inline, kernel
 from tsclust.compiled.lanes import (
     SQUARE,
     Vector,
+    aligned,
     convert,
     larger,
     least,
@@ -97,7 +98,7 @@ def slot_count(k: int, columns: int, itemsize: int, spare_bytes: float) -> int:
 
 def no_bounds(count: int, k: int, slots: int) -> tuple[Bounds, Drift]:
     """The state in which every row is due."""
-    rows = np.zeros(count, np.int32), np.empty((count, slots), np.uint16), np.zeros(count, np.uint8)
+    rows = np.zeros(count, np.int32), aligned((count, slots), np.uint16), np.zeros(count, np.uint8)
     since = np.zeros((EPOCHS, k), np.float32), np.zeros((EPOCHS, slots), np.float32)
     return Bounds(*rows, np.full(count, UNPROVEN)), Drift(*since, np.zeros(k), 0)
 
@@ -154,6 +155,7 @@ def store_gaps(bounds: Bounds, due: Array, first: int, labels: Vector, reach: Ve
     for strip in range(0, slots, STRIP):
         packed = splat(0, np.uint32, TILE)
         for slot in range(STRIP):
+            prefetch(bounds.gaps, due[np.uint64(min(first + TILE + slot, len(due) - 1))] * slots + strip)
             rival = splat(np.inf, np.float32, TILE)
             centroid = strip + slot
             while centroid < len(tile.lower):
@@ -168,4 +170,4 @@ def store_gaps(bounds: Bounds, due: Array, first: int, labels: Vector, reach: Ve
             transpose(tile.pairs, lane, TILE, tile.pairs, SQUARE * (TILE + lane), SQUARE)
         for lane in range(min(TILE, len(due) - first)):
             row_gaps = reinterpret(load(tile.pairs, SQUARE * (TILE + lane), SQUARE), np.uint16)
-            store(bounds.gaps, due[first + lane] * slots + strip, row_gaps)
+            store(bounds.gaps, due[np.uint64(first + lane)] * slots + strip, row_gaps)

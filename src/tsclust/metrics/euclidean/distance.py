@@ -4,39 +4,42 @@ Attribute j is added to running sum j mod 16, in order, and the 16 sums are then
 attribute split the running sums pass from rank to rank, so the additions, and the bits, are the same.
 """
 
-from functools import cached_property
-
 import numpy as np
 
 from tsclust.arrays import Array
 from tsclust.compiled.jit import inline, kernel
-from tsclust.compiled.lanes import aligned, convert, load, load_first, padded, prefetch, splat, store, total
+from tsclust.compiled.lanes import convert, load, load_first, prefetch, splat, store, total
 from tsclust.parallel.block import Block
 
 WIDTH = 16
 RELAYED_PAIRS = 8192  # a message; while one rank works on it, the rank before it works on the next
-_NO_SUMS = np.empty((0, WIDTH))
+_NO_SUMS, _EVERY_ROW = np.empty((0, WIDTH)), np.empty(0, np.int32)
 
 
 @kernel
 def _pair_costs(
-    values: Array, centroids: Array, rows: Array, clusters: Array, sums: Array, costs: Array
+    values: Array, centroids: Array, left: int, rows: Array, clusters: Array, sums: Array, costs: Array
 ) -> None:
+    """The values are of the centroids' columns from `left`. Without `rows`, every row is in turn."""
     columns, stride = values.shape[1], centroids.shape[1]
-    whole = columns - columns % WIDTH
-    for pair in range(len(rows)):
-        sample, centroid = rows[pair] * columns, clusters[pair] * stride
-        ahead = rows[min(pair + 6, len(rows) - 1)] * columns
+    whole, lead = columns - columns % WIDTH, 2 + 512 // columns
+    for pair in range(len(costs)):
+        row, ahead = (
+            (np.int64(rows[pair]), np.int64(rows[min(pair + lead, len(rows) - 1)]))
+            if len(rows)
+            else (pair, pair + lead)
+        )
+        sample, centroid = row * columns, clusters[pair] * stride + left
         running = load(sums, pair * WIDTH, WIDTH) if len(sums) else splat(0, np.float64, WIDTH)
         for column in range(0, whole, WIDTH):
-            prefetch(values, ahead + column)
+            prefetch(values, ahead * columns + column)
             value = convert(load(values, sample + column, WIDTH), np.float64)
             difference = value - load(centroids, centroid + column, WIDTH)
             running = running + difference * difference
         if whole < columns:
-            prefetch(values, ahead + columns - 1)
+            prefetch(values, ahead * columns + columns - 1)
             value = convert(load_first(values, sample + whole, columns - whole, WIDTH), np.float64)
-            difference = value - load(centroids, centroid + whole, WIDTH)
+            difference = value - load_first(centroids, centroid + whole, columns - whole, WIDTH)
             running = running + difference * difference
         if len(sums):
             store(sums, pair * WIDTH, running)
@@ -58,15 +61,7 @@ class TrueDistance:
     """Squared distances from a block's rows to the given (k, width) centroids."""
 
     def __init__(self, block: Block, centroids: Array) -> None:
-        self._block, self._given = block, centroids
-
-    @cached_property
-    def _centroids(self) -> Array:
-        """Made on demand: most assignments leave no pair to measure."""
-        columns = len(self._block.columns)
-        centroids = aligned((len(self._given), padded(columns, WIDTH)), np.float64)
-        centroids[:, :columns] = self._given[:, self._block.own_columns]
-        return centroids
+        self._block, self._centroids = block, np.ascontiguousarray(centroids, np.float64)
 
     def measure(self, values: Array, rows: Array, clusters: Array) -> Array:
         """The costs of the pairs of `values[rows]` and `clusters`, both int32."""
@@ -90,12 +85,18 @@ class TrueDistance:
         """Every row's squared distance to the centroid of its label."""
         costs = np.empty(self._block.count)
         for rows, values in self._block.chunks():
-            costs[rows] = self.measure(values, np.arange(len(values), dtype=np.int32), labels[rows])
+            if self._block.grid.attributes.size == 1:
+                self._add(values, _EVERY_ROW, labels[rows], _NO_SUMS, costs[rows])
+            else:
+                costs[rows] = self.measure(values, np.arange(len(values), dtype=np.int32), labels[rows])
         return costs
 
     def _add(self, values: Array, rows: Array, clusters: Array, sums: Array, costs: Array) -> None:
         def work(_: int, start: int, stop: int) -> None:
             part = slice(start, stop)
-            _pair_costs(values, self._centroids, rows[part], clusters[part], sums[part], costs[part])
+            pairs = rows[part], clusters[part], sums[part], costs[part]
+            _pair_costs(
+                values if len(rows) else values[part], self._centroids, self._block.columns.start, *pairs
+            )
 
-        self._block.grid.team.spread(work, len(rows), values.shape[1] + WIDTH)
+        self._block.grid.team.spread(work, len(costs), values.shape[1] + WIDTH)

@@ -7,6 +7,7 @@ from tsclust.compiled.jit import inline, kernel
 from tsclust.compiled.lanes import Vector, bits_of, larger, load, lowest_bit, smaller, splat, store, where
 from tsclust.metrics.euclidean.bounds import UNPROVEN, Bounds, Drift, gap_to, reach_of, store_gaps
 from tsclust.metrics.euclidean.products import (
+    LENGTH,
     ROUNDING,
     TILE,
     Panels,
@@ -18,7 +19,7 @@ from tsclust.metrics.euclidean.products import (
     upper_cost,
 )
 
-MULTIPLY, LABEL, SCREEN = 1, 2, 4  # the steps of `estimate`
+MULTIPLY, LABEL, SCREEN, SIFT = 1, 2, 4, 8  # the steps of `estimate`
 
 
 @inline
@@ -32,6 +33,7 @@ def queue(lanes: int, due: Array, first: int, centroid: int, pairs: Array, count
 
 @inline
 def _label(
+    rows: Rows,
     bounds: Bounds,
     drift: Drift,
     due: Array,
@@ -53,9 +55,14 @@ def _label(
         best, labels = smaller(lower, best), where(is_best, centroid, labels)
         length = where(is_best, panels.lengths[centroid], length)
     upper = upper_cost(best, length, terms)
+    store(tile.labels, 0, labels)
+    if len(panels.rests):  # a row's rest is its last column, rounded up; its length is in the terms
+        for lane in range(min(TILE, len(due) - first)):
+            rest = rows.wholes[np.uint64(due[first + lane]), -1] + 1
+            tile.numbers[0, lane] = np.float32(rest) * panels.rests[np.uint32(tile.labels[lane])]
+        upper = upper + load(tile.numbers, 0, TILE) * terms[1] * (2 * LENGTH * (1 + ROUNDING))
     reach = reach_of(upper)
     gaps = gap_to(second, reach)
-    store(tile.labels, 0, labels)
     store(tile.numbers, 0, gaps)
     for lane in range(min(TILE, len(due) - first)):
         row, label, gap = np.uint64(due[first + lane]), np.uint32(tile.labels[lane]), tile.numbers[0, lane]
@@ -81,12 +88,13 @@ def estimate(
     """Take the rows in `due` through the given steps, a tile at a time, while `pairs` has room.
 
     LABEL lists in `pairs` the near ties, and SCREEN the pairs that may cost less than their row's limit.
+    With SIFT, LABEL instead moves the rows of the near ties to the front of `due`, and counts those.
     `products` has room for every tile, or for one that is used over and over.
     Either lists a row's centroids in order. Returns how many rows are done, and how many pairs there are.
     """
     k, count = len(panels.lengths), 0
     for first in range(0, len(due), TILE):
-        if count + k * TILE > pairs.shape[1]:
+        if count + k * TILE > pairs.shape[1] and not steps & SIFT:
             return first, count
         own = products[min(first // TILE, len(products) - 1)]
         if steps & MULTIPLY:
@@ -95,12 +103,16 @@ def estimate(
             continue
         terms, filled = row_terms(rows, due, first, panels, tile), min(TILE, len(due) - first)
         if steps & LABEL:
-            limit = _label(bounds, drift, due, first, own, terms, panels, tile)
+            limit = _label(rows, bounds, drift, due, first, own, terms, panels, tile)
         else:
             for lane in range(filled):
                 tile.numbers[0, lane] = limits[due[first + lane]] / panels.unit / panels.unit * (1 + ROUNDING)
             limit = load(tile.numbers, 0, TILE)
-        if bits_of(limit > -np.inf):
+        lanes = bits_of(limit > -np.inf) & ((1 << filled) - 1)
+        if steps & SIFT:
+            while lanes:
+                due[count], count, lanes = due[first + lowest_bit(lanes)], count + 1, lanes & (lanes - 1)
+        elif lanes:
             for centroid in range(k):
                 lanes = bits_of(lower_cost(own, centroid, terms, panels) <= limit) & ((1 << filled) - 1)
                 count = queue(lanes, due, first, centroid, pairs, count)

@@ -27,9 +27,11 @@ from tsclust.compiled.lanes import (
     load_first,
     load_many,
     multiply_add,
+    padded,
     prefetch,
     splat,
     store,
+    store_first,
     store_many,
     transpose,
     where,
@@ -44,24 +46,27 @@ LENGTH = 32_000.0
 ROUNDING = 2e-6
 TINY = 1e-30
 SHORTEST, LONGEST = 1e-30, 1e30  # beyond these a row's scale leaves float32, and nothing is estimated
+_NO_RESTS = np.empty(0, np.float32)
 
 
 class Panels(NamedTuple):
     """Centroids ready for the product. Lengths are in `unit`s, in which no row's or centroid's is over 1."""
 
-    pairs: Array  # (panels, columns / 2, PANEL) int32, each two int16
+    wholes: Array  # (k, columns) int16, both padded
     lengths: Array  # (k,) float32
     squares: Array  # rounded down
+    rests: Array  # of sketches; else empty
     unit: float
     error: float  # E
 
 
 class Rows(NamedTuple):
-    """A chunk of samples."""
+    """A chunk of samples. Short ones may be kept as the product reads them, in `wholes`."""
 
     values: Array
     norms: Array  # float64: the whole rows' distances to the origin
     origin: Array  # of the own columns, in the values' type, padded to whole strips
+    wholes: Array  # (rows, an even number of columns) int16; or no rows
 
 
 class Tile(NamedTuple):
@@ -71,14 +76,15 @@ class Tile(NamedTuple):
     pairs: Array  # (SLAB / 2, TILE) int32: the same, transposed
     numbers: Array  # (4, TILE) float32
     labels: Array  # (TILE,) int32
+    norms: Array  # (TILE,) float64
     lower: Array  # (k, TILE) float32
 
     @staticmethod
     def for_clusters(k: int, earlier: "Tile | None") -> "Tile":
         """It takes over the arrays of an earlier one that do not depend on k."""
         shapes, dtypes = (
-            ((TILE, SLAB), (SLAB // 2, TILE), (4, TILE), (TILE,)),
-            (np.int16, np.int32, np.float32, np.int32),
+            ((TILE, SLAB), (SLAB // 2, TILE), (4, TILE), (TILE,), (TILE,)),
+            (np.int16, np.int32, np.float32, np.int32, np.float64),
         )
         fixed = earlier[:-1] if earlier else map(aligned, shapes, dtypes)
         return Tile._make([*fixed, aligned((k, TILE), np.float32)])
@@ -92,55 +98,91 @@ def _fill_panels(
     last: int,
     longest: float,
     unit: float,
-    pairs: Array,
+    wholes: Array,
+    lengths: Array,
     sizes: Array,
 ) -> float:
-    """`sizes` takes the lengths and their squares. Returns the unit."""
+    """`sizes` takes the lengths in units, and their squares. Returns the unit."""
+    width, stride = centroids.shape[1], wholes.shape[1]
     for centroid in range(len(centroids)):
-        longest = max(longest, distance_between(centroids, centroid, origin, 0))
+        lengths[centroid] = distance_between(centroids, centroid, origin, 0)
+        longest = max(longest, lengths[centroid])
     if not (longest <= unit <= 1e6 * longest and unit):
         unit = 2 * longest if longest else 1.0
-    for centroid in range(len(centroids)):
-        length = distance_between(centroids, centroid, origin, 0)
+    for centroid, length in enumerate(lengths):
         sizes[0, centroid] = scaled = np.float32(length / unit)
         sizes[1, centroid] = scaled * scaled * np.float32(1 - ROUNDING)
-        own, centre = centroids[centroid, first:last], origin[first:last]
-        panel, scale = pairs[centroid // PANEL, :, centroid % PANEL], LENGTH / length if length else 0.0
-        for column in range(len(own)):
-            whole = np.int32(np.rint((own[column] - centre[column]) * scale))
-            panel[column >> 1] |= (whole & 0xFFFF) << 16 * (column & 1)
+        for column in range(first, last, SQUARE):
+            value = load_first(centroids, centroid * width + column, last - column, SQUARE)
+            value = (value - load_first(origin, column, last - column, SQUARE)) * (
+                LENGTH / length if length else 0.0
+            )
+            store(wholes, centroid * stride + column - first, convert(convert(value, np.int32), np.int16))
     return unit
 
 
 def make_panels(centroids: Array, origin: Array, columns: range, longest: float, unit: float) -> Panels:
     """`longest` is among the rows. The given unit is kept if it is large enough, and not far too large."""
     k, width = centroids.shape
-    pairs, sizes = (
-        np.zeros((-(-k // PANEL), -(-len(columns) // 2), PANEL), np.int32),
+    wholes, sizes = (
+        np.zeros((padded(k, PANEL), padded(len(columns), SQUARE)), np.int16),
         np.empty((2, k), np.float32),
     )
-    unit = _fill_panels(centroids, origin, columns.start, columns.stop, longest, unit, pairs, sizes)
+    unit = _fill_panels(
+        centroids, origin, columns.start, columns.stop, longest, unit, wholes, np.empty(k), sizes
+    )
     tilt = (math.sqrt(width) / 2 + 0.02) / LENGTH
-    return Panels(pairs, sizes[0], sizes[1], unit, 2 * tilt + tilt**2)
+    return Panels(wholes, sizes[0], sizes[1], _NO_RESTS, unit, 2 * tilt + tilt**2)
+
+
+@inline
+def _quantise(rows: Rows, row: int, left: int, size: int, target: Array, index: int) -> None:
+    """Store some of a row's columns, scaled and rounded, and a zero after an odd number of them."""
+    norm, first = rows.norms[np.uint64(row)], row * rows.values.shape[1] + left
+    scale = LENGTH / norm if SHORTEST < norm < LONGEST else 0.0
+    for column in range(0, size, STRIP):
+        value = load_first(rows.values, first + column, size - column, STRIP)
+        scaled = (value - load(rows.origin, left + column, STRIP)) * scale
+        store_first(
+            target, index + column, size + size % 2 - column, convert(convert(scaled, np.int32), np.int16)
+        )
+
+
+@kernel
+def fill_wholes(rows: Rows, start: int, stop: int) -> None:
+    for row in range(start, stop):
+        _quantise(rows, row, 0, rows.values.shape[1], rows.wholes, row * rows.wholes.shape[1])
+
+
+@inline
+def _fetch(array: Array, row: int, left: int) -> None:
+    """Prefetch a row's slab."""
+    index = row * array.shape[1] + left
+    last = index + min(SLAB, array.shape[1] - left) - 1
+    while index < last:
+        prefetch(array, index)
+        index += 64 // array.itemsize
+    prefetch(array, last)
 
 
 @inline
 def multiply(rows: Rows, due: Array, first: int, panels: Panels, tile: Tile, products: Array) -> None:
     """Fill `products`, (k padded, TILE) int32, for the TILE rows listed from `due[first]`."""
-    values, columns = rows.values, rows.values.shape[1]
-    panel_count, pair_count, _ = panels.pairs.shape
-    line = 64 // values.itemsize
+    is_kept = len(rows.wholes) > 0
+    columns = rows.wholes.shape[1] if is_kept else rows.values.shape[1]
+    panel_count, stride = len(panels.wholes) // PANEL, panels.wholes.shape[1]
     for centroid in range(len(products)):
         store(products, centroid * TILE, splat(0, np.int32, TILE))
     for left in range(0, columns, SLAB):
         size = min(SLAB, columns - left)
         for lane in range(min(TILE, len(due) - first)):
-            row = due[first + lane]
-            scale = LENGTH / rows.norms[row] if SHORTEST < rows.norms[row] < LONGEST else 0.0
+            row = due[np.uint64(first + lane)]
+            if not is_kept:
+                _quantise(rows, row, left, size, tile.quantised, lane * SLAB)
+                continue
             for column in range(0, size, STRIP):
-                value = load_first(values, row * columns + left + column, size - column, STRIP)
-                scaled = (value - load(rows.origin, left + column, STRIP)) * scale
-                store(tile.quantised, lane * SLAB + column, convert(convert(scaled, np.int32), np.int16))
+                kept = load_first(rows.wholes, row * columns + left + column, size - column, STRIP)
+                store(tile.quantised, lane * SLAB + column, kept)
         for column in range(0, size, STRIP):
             for lane in range(0, TILE, SQUARE):
                 transpose(
@@ -156,15 +198,16 @@ def multiply(rows: Rows, due: Array, first: int, panels: Panels, tile: Tile, pro
         for panel in range(panel_count):
             ahead = next_first + panel
             while ahead < min(next_first + TILE, len(due)):
-                column, stop = next_left, min(next_left + SLAB, columns) + line - 1
-                while column < stop:
-                    prefetch(values, due[ahead] * columns + column)
-                    column += line
-                ahead += panel_count
+                row, ahead = due[np.uint64(ahead)], ahead + panel_count
+                prefetch(rows.norms, row)
+                if is_kept:
+                    _fetch(rows.wholes, row, next_left)
+                else:
+                    _fetch(rows.values, row, next_left)
             sums = load_many(products, panel * PANEL * TILE, TILE, PANEL)
             for pair in range((size + 1) // 2):
-                index = (panel * pair_count + left // 2 + pair) * PANEL
-                sums = add_pair_products(panels.pairs, index, load(tile.pairs, pair * TILE, TILE), sums)
+                index, lanes = panel * PANEL * stride + left + 2 * pair, load(tile.pairs, pair * TILE, TILE)
+                sums = add_pair_products(panels.wholes, index, stride, lanes, sums)
             store_many(products, panel * PANEL * TILE, sums)
 
 
@@ -173,12 +216,10 @@ def row_terms(
     rows: Rows, due: Array, first: int, panels: Panels, tile: Tile
 ) -> tuple[Vector, Vector, Vector]:
     """The parts of the estimate that depend on the row alone."""
-    inverse = 1 / panels.unit
-    for lane in range(min(TILE, len(due) - first)):
-        norm = rows.norms[due[first + lane]]
-        tile.numbers[0, lane] = norm * inverse
-        tile.numbers[1, lane] = SHORTEST < norm < LONGEST
-    length, is_estimated = load(tile.numbers, 0, TILE), load(tile.numbers, TILE, TILE) > 0
+    for lane in range(np.uint64(min(TILE, len(due) - first))):
+        tile.norms[lane] = rows.norms[np.uint32(due[np.uint64(first) + lane])]
+    norm = load(tile.norms, 0, TILE)
+    length, is_estimated = convert(norm * (1 / panels.unit), np.float32), (norm > SHORTEST) & (norm < LONGEST)
     slope = where(is_estimated, length * (2 / LENGTH**2), 0)
     doubt = where(is_estimated, length * (2 * panels.error), length * 2)
     return length * length * (1 - ROUNDING) - TINY, slope, doubt

@@ -23,7 +23,8 @@ Piece = TypeVar("Piece")
 class GpuMetric(Metric, Generic[Piece]):
     """Comes before a CPU metric among a class's bases, and replaces its passes over the samples."""
 
-    contenders = Metric.contenders  # by way of `table`, where the CPU metrics have kernels of their own
+    # By way of `table`, where the CPU metrics have kernels of their own.
+    contenders, matrix, _assign_plainly = Metric.contenders, Metric.matrix, Metric._assign_plainly
 
     @property
     @abstractmethod

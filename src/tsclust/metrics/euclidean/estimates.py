@@ -1,0 +1,130 @@
+"""Runs the int16 estimates over a block's rows, on its threads and across an attribute split."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from tsclust.arrays import Array
+from tsclust.compiled.lanes import aligned, padded
+from tsclust.metrics.euclidean.bounds import Bounds, Drift, no_bounds
+from tsclust.metrics.euclidean.nearest import LABEL, MULTIPLY, SIFT, estimate
+from tsclust.metrics.euclidean.products import (
+    PANEL,
+    STRIP,
+    TILE,
+    Panels,
+    Rows,
+    Tile,
+    fill_wholes,
+    make_panels,
+)
+from tsclust.parallel.block import Block
+
+BATCH_ROWS = 65_536
+BATCH_PAIRS = 2**18
+SHORT_ROW = 64  # columns
+NO_BOUNDS, NO_LIMITS = no_bounds(0, 0, 0), np.empty(0)
+
+
+class Scratch:
+    """One thread's working arrays. Ranks that share rows keep a whole batch's products, to merge them."""
+
+    def __init__(self, block: Block, k: int, earlier: "Scratch | None") -> None:
+        self.k = k
+        tiles = max(1, min(BATCH_PAIRS // (k * TILE), block.count // TILE + 1))
+        is_shared = block.grid.attributes.size > 1
+        self.due = np.empty(tiles * TILE if is_shared else min(BATCH_ROWS, 2 * block.count), np.int32)
+        self.tile: Tile = Tile.for_clusters(k, earlier.tile if earlier else None)
+        self.products = aligned((tiles if is_shared else 1, padded(k, PANEL), TILE), np.int32)
+        self.pairs = np.empty((2, tiles * TILE * k), np.int32)
+
+
+class Estimates:
+    """`norms` are the rows' distances to the `origin`, which the block's type holds exactly."""
+
+    def __init__(self, block: Block, origin: Array, norms: Array) -> None:
+        self._block, self._origin, self._norms = block, origin, norms
+        self._longest = float(norms.max(initial=0))
+        self._own_origin = np.zeros(padded(len(block.columns), STRIP), block.dtype)
+        self._own_origin[: len(block.columns)] = origin[block.own_columns]
+        self._scratches: dict[int, Scratch] = {}
+        self._wholes = np.empty((0, 0), np.int16)
+
+    def rows(self, chunk: slice, values: Array) -> Rows:
+        return Rows(values, self._norms[chunk], self._own_origin, self._wholes[chunk])
+
+    def keep_short_rows(self, spare_row_bytes: float) -> None:
+        """As the product reads them, which spares each later estimate the rounding and half the reading."""
+        block, columns = self._block, padded(len(self._block.columns), 2)
+        if len(self._wholes) == 0 and columns <= min(SHORT_ROW, spare_row_bytes / 2):
+            self._wholes = aligned((block.count, columns), np.int16)
+            for chunk, values in block.chunks():
+                rows = self.rows(chunk, values)
+                block.grid.team.spread(lambda _, *run: fill_wholes(rows, *run), len(values), columns + STRIP)
+
+    def panels(self, centroids: Array, unit: float = 0.0) -> Panels:
+        return make_panels(
+            np.ascontiguousarray(centroids), self._origin, self._block.columns, self._longest, unit
+        )
+
+    def spread(self, work: Callable[[Scratch, int, int], None], count: int, k: int, share: float = 1) -> None:
+        """Threads take runs of rows, of which about a `share` will be estimated. Where ranks share rows,
+        the threads divide each batch's arithmetic instead."""
+
+        def with_scratch(worker: int, start: int, stop: int) -> None:
+            work(self._scratch(worker, k), start, stop)
+
+        if self._block.grid.attributes.size > 1:
+            with_scratch(0, 0, count)
+        else:
+            cost = 2 + share * (self._block.width + 32) * (k + 32) / 64
+            self._block.grid.team.spread(with_scratch, count, cost, TILE)
+
+    def pairs(
+        self,
+        step: int,
+        samples: Rows,
+        due: Array,
+        panels: Panels,
+        bounds: Bounds,
+        drift: Drift,
+        limits: Array,
+        scratch: Scratch,
+    ) -> Iterator[tuple[Array, Array]]:
+        """Multiply the due rows, take the next step with them, and yield the rows and clusters it pairs."""
+        given = panels, bounds, drift, limits
+        if not self.multiply_shared(samples, due, panels, scratch):
+            step |= MULTIPLY
+        while len(due):
+            done, count = estimate(step, samples, due, *given, scratch.tile, scratch.products, scratch.pairs)
+            due = due[done:]
+            if count:
+                yield scratch.pairs[0, :count], scratch.pairs[1, :count]
+
+    def unproven(
+        self, sketches: Rows, due: Array, panels: Panels, bounds: Bounds, drift: Drift, scratch: Scratch
+    ) -> Array:
+        """Label the due rows by their sketches. Those that stay in doubt take their place in `due`."""
+        given = panels, bounds, drift, NO_LIMITS, scratch.tile, scratch.products, scratch.pairs
+        return due[: estimate(MULTIPLY | LABEL | SIFT, sketches, due, *given)[1]]
+
+    def multiply_shared(self, samples: Rows, due: Array, panels: Panels, scratch: Scratch) -> bool:
+        """Whether ranks share the rows. If so, their merged products are now in the scratch."""
+        grid = self._block.grid
+        if grid.attributes.size == 1:
+            return False
+        given = panels, *NO_BOUNDS, NO_LIMITS
+
+        def multiply(worker: int, start: int, stop: int) -> None:
+            tile, products = self._scratch(worker, scratch.k).tile, scratch.products[start // TILE :]
+            estimate(MULTIPLY, samples, due[start:stop], *given, tile, products, scratch.pairs)
+
+        grid.team.spread(multiply, len(due), len(samples.origin) * scratch.k / 8, TILE)
+        grid.attributes.allreduce(scratch.products[: padded(len(due), TILE) // TILE])
+        return True
+
+    def _scratch(self, worker: int, k: int) -> Scratch:
+        scratch = self._scratches.get(worker)
+        if scratch is None or scratch.k != k:
+            scratch = self._scratches[worker] = Scratch(self._block, k, scratch)
+        return scratch

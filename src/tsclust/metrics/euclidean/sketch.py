@@ -1,0 +1,161 @@
+"""Short stand-ins for long rows, from which most labels can be proven at a fraction of the cost.
+
+Centroids average their members' noise away, so they often lie close to a space of few directions. A
+*sketch* holds a vector's coordinates along those, and then the length of its *rest*, the part across them.
+It is as long as the vector. Two sketches are no farther apart than their vectors, and the squares of the
+two distances differ by at most four times the product of the rests.
+
+Each rank chooses its directions, or none, for itself: they change no label.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from tsclust.arrays import Array
+from tsclust.compiled.jit import kernel
+from tsclust.compiled.lanes import aligned
+from tsclust.metrics.euclidean.dense import Dense
+from tsclust.metrics.euclidean.products import STRIP, Panels, Rows, fill_wholes, make_panels
+from tsclust.parallel.block import Block
+from tsclust.parallel.threads import ALONE
+
+WIDTHS = (STRIP, 2 * STRIP, 4 * STRIP)  # of a sketch
+MOST_SPANNED = 192  # centroids
+TRIAL_ROWS = 96
+RUN = 1024  # rows that are sketched at a time
+SKEW = 1e-9  # by which the directions may miss being orthonormal
+LEAST_REST = 1e-8  # of a squared length: covers the skew, and rounding in float64
+LEAST_CYCLES = 2e7  # of an estimate of all rows, for sketches to be tried
+ROWS_A_CLUSTER = 30  # at least, since every iteration sketches the centroids
+MOST_UNPROVEN = 0.3
+BUSY = 0.2  # of the rows were due: the fit has enough iterations left to repay a pass
+LONGEST_WAIT = 16  # assignments between two trials
+
+
+@kernel
+def _add_rests(sketches: Array, lengths: Array) -> None:
+    for row, length in enumerate(lengths):
+        rest = length * length * (1 + LEAST_REST)
+        for coordinate in sketches[row, :-1]:
+            rest -= coordinate * coordinate
+        sketches[row, -1] = np.sqrt(max(rest, 0.0))
+
+
+def _dots(first: Array, second: Array) -> Array:
+    """Not by BLAS, whose threads would fight with those of the other ranks."""
+    return np.einsum("ij,kj->ik", first, second)
+
+
+def _lengths(vectors: Array) -> Array:
+    return np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
+
+
+def _spanning(vectors: Array, most: int) -> Array:
+    """Orthonormal rows, each along the longest part of a vector that those before it leave."""
+    rests = vectors / _lengths(vectors).max()
+    directions = np.empty((min(most, len(vectors)), vectors.shape[1]))
+    for count, direction in enumerate(directions):
+        if (lengths := _lengths(rests)).max() < 1e-5:
+            return directions[:count]
+        direction[:] = rests[lengths.argmax()] / lengths.max()
+        rests -= _dots(rests, direction[None]) * direction
+    return directions
+
+
+def _directions(centred: Array, most: int) -> Array:
+    """Near the centroids' principal components, after one step of subspace iteration."""
+    spanned = centred[:: -(-len(centred) // MOST_SPANNED)] / np.abs(centred).max()
+    directions = _spanning(spanned, most)
+    if len(directions) == most < len(spanned):
+        directions = _spanning(np.einsum("ij,jk->ik", _dots(directions, spanned), spanned), most)
+    return directions
+
+
+class Sketched(NamedTuple):
+    """What one assignment estimates from."""
+
+    wholes: Array  # the rows' sketches
+    panels: Panels
+
+
+class Sketcher:
+    """Decides when a block's rows are worth sketching, and keeps the sketches."""
+
+    def __init__(self, block: Block, origin: Array, norms: Array) -> None:
+        self._block, self._origin, self._norms = block, origin, norms
+        self._directions: Array | None = None
+        self._dense = Dense(block.grid.team)
+        self._wait, self._patience = 0, 1
+        self.due = self.unproven = 0  # rows of the last assignment, which the caller counts
+
+    def advance(self, centroids: Array, panels: Panels, spare_row_bytes: float) -> Sketched | None:
+        """For the next assignment, whose `panels` are of the whole centroids."""
+        is_wanted = self.due > BUSY * self._block.count and self.unproven > 2 * MOST_UNPROVEN * self.due
+        self._wait, self.due, self.unproven = self._wait - 1, 0, 0
+        if is_wanted and self._wait <= 0:
+            self._wait = self._patience = min(2 * self._patience, LONGEST_WAIT)
+            self._renew(centroids, spare_row_bytes)
+        if self._directions is None:
+            return None
+        width, zeros = self._wholes.shape[1], np.zeros(self._wholes.shape[1])
+        sketches = self._sketches(centroids, self._directions, width)
+        own = make_panels(sketches, zeros, range(width), 0.0, panels.unit)
+        rests = (sketches[:, -1] / panels.unit).astype(np.float32)
+        return Sketched(self._wholes, own._replace(rests=rests)) if own.unit == panels.unit else None
+
+    def _renew(self, centroids: Array, spare_row_bytes: float) -> None:
+        block, k = self._block, len(centroids)
+        if (
+            k < 2
+            or block.count < ROWS_A_CLUSTER * k
+            or block.count * block.width * (k + 40) < 64 * LEAST_CYCLES
+        ):
+            return
+        trial = block.take(np.linspace(0, block.count - 1, TRIAL_ROWS).astype(np.int64))
+        if self._directions is not None and self._proves(trial, centroids, self._directions):
+            return
+        self._directions = None
+        for width in WIDTHS:
+            if 4 * width > block.width or 2 * width > spare_row_bytes:
+                return
+            directions = _directions(centroids - self._origin, width - 1)
+            skew = np.abs(_dots(directions, directions) - np.eye(len(directions))).sum(axis=0).max()
+            if skew < SKEW and self._proves(trial, centroids, directions):
+                self._directions, self._wholes = directions, self._sketch_rows(directions, width)
+                return
+            if len(directions) < width - 1:
+                return
+
+    def _proves(self, trial: Array, centroids: Array, directions: Array) -> bool:
+        """Whether these directions would prove most labels of the trial's rows."""
+        costs = np.empty((len(centroids), len(trial)))
+        self._dense.costs(trial, centroids, None, 0, costs)
+        rests, centroid_rests = (
+            self._sketches(each, directions, len(directions) + 1)[:, -1] for each in (trial, centroids)
+        )
+        doubts, nearest = 2 * centroid_rests[:, None] * rests, (costs.argmin(axis=0), np.arange(len(trial)))
+        rivals = np.count_nonzero(costs - doubts <= costs[nearest] + doubts[nearest], axis=0)
+        return bool(np.mean(rivals > 1) < MOST_UNPROVEN)
+
+    def _sketches(self, vectors: Array, directions: Array, width: int) -> Array:
+        sketches = np.zeros((len(vectors), width))
+        self._dense.products(vectors, self._origin, directions, sketches)
+        _add_rests(sketches, _lengths(vectors - self._origin))
+        return sketches
+
+    def _sketch_rows(self, directions: Array, width: int) -> Array:
+        """As the product reads them."""
+        block, wholes, zeros = self._block, aligned((self._block.count, width), np.int16), np.zeros(width)
+        for held, values in block.chunks():
+
+            def work(_: int, start: int, stop: int) -> None:
+                dense, sketches = Dense(ALONE), np.zeros((RUN, width))
+                for part in (slice(row, min(row + RUN, stop)) for row in range(start, stop, RUN)):
+                    norms = self._norms[held][part]
+                    dense.products(values[part], self._origin, directions, sketches)
+                    _add_rests(sketches, norms)
+                    fill_wholes(Rows(sketches, norms, zeros, wholes[held][part]), 0, len(norms))
+
+            block.grid.team.spread(work, len(values), block.width * width / 16, STRIP)
+        return wholes
