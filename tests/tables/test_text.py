@@ -22,6 +22,7 @@ CLEAN = {"007": [1204.5, -2], "NA": [3, NAN], "1234567890": [0.25, 6]}
         "id,a,b\r007,1204.5,-2\rNA,3,n/a\r1234567890,2.5e-1,6\r",
         "\ufeffid\ta\tb|007\t1204.5\t-2|NA\t3\tNaN|1234567890\t0.25\t6|",
         "id;a;b|007;1204,5;-2|NA;3;|1234567890;0,25;6|",
+        "id;a;b|007;1204,5;2-|NA;3;|1234567890;0,25;6|",
         "sep=;|id;a;b|007;1.204,5;-2|NA;3;|1234567890;0,25;6|",
         "id;a;b|007;1\u00a0204,5;\u22122|NA;\uff13;|1234567890;0,25;6|",
         'id, a, b|"007", "1,204.5", -2|NA , 3 ,|1234567890, 0.25, 6|',
@@ -123,6 +124,19 @@ def test_a_number_that_reads_two_ways_needs_a_witness_or_a_setting(read, cell, p
 def test_broken_tables_get_a_message(read, text, message):
     with pytest.raises(UserError, match=message):
         read(text)
+
+
+def test_a_few_of_many_columns(read):
+    text = "id,a,b,c,e,f,g,i|" + "".join(f"p{row},0,0,0,0,{row},NA,0|" for row in range(300))
+    table = read(text + "Total,0,0,0,0,9,,0|", attributes=["g", "f"])
+    table.holds({f"p{row}": [NAN, row] for row in range(300)})
+
+
+def test_a_long_row_is_refused_though_its_columns_are_not_read(read, monkeypatch):
+    monkeypatch.setattr(decoding, "FIRST_BLOCK", 500)
+    text = "id,a,b,c,e,f,g,i|" + "".join(f"p{row},0,0,0,0,{row},1,0|" for row in range(300))
+    with pytest.raises(UserError, match="row 302 has more than the table's 8 cells"):
+        read(text + "q,1,234,0,0,0,9,1,0|", attributes="g")
 
 
 def test_headers_of_numbers(read):

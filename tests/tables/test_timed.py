@@ -226,3 +226,24 @@ def test_a_fault_among_many_files_is_named_by_file_and_row(tmp_path, last, messa
         (tmp_path / f"m{file}.csv").write_text("\n".join(rows))
     with pytest.raises(UserError, match=message):
         opened(tmp_path / "*.csv")
+
+
+def test_files_with_titles_of_their_own(tmp_path):
+    for file in range(4):
+        title = f"Station {'x' * file}\n" * (1 + (file == 2))
+        (tmp_path / f"m{file}.csv").write_text(f"{title}date,kwh\n2024-01-01,{file}\n2024-01-02,0.5\n")
+    opened(tmp_path / "*.csv").holds({f"m{file}": [file, 0.5] for file in range(4)})
+
+
+@pytest.mark.parametrize("ids", [["P1", "P02", "P2", "P10"], ["P", "P2", "P10", "Q1"], ["-1", "-02", "-10"]])
+def test_digits_in_ids_count_as_numbers(read, ids):
+    assert read("id,day,value|" + "".join(f"{name},1,5|{name},2,6|" for name in ids[::-1])).ids == ids
+
+
+def test_times_that_never_repeat(tmp_path):
+    times = np.datetime64("2024-01-01T00:00:00") + np.arange(70_000)
+    rows = (f"p,{time},{value}\n" for value, time in enumerate(times.astype(str)))
+    (tmp_path / "a.csv").write_text("id,time,value\n" + "".join(rows))
+    table = opened(tmp_path / "a.csv")
+    table.holds({"p": np.arange(70_000)})
+    np.testing.assert_array_equal(table.source.times, times)

@@ -31,7 +31,7 @@ class Assigner:
         self.rows = part_by_count(source.samples, shares, grid.world)
         self._width = max(source.length, model.geometry.length) * source.channels
         # Every piece prepares the centroids anew, so it has at least as many rows as they.
-        self._step = max(PIECE_VALUES // self._width, len(model.centroids))
+        self._step = max(PIECE_VALUES // self._width, len(model.centroids), source.least_piece)
 
     def assign(self) -> tuple[Prediction, str]:
         """This rank's rows with the tally of all, and a digest of the data. Collective."""
@@ -90,14 +90,7 @@ class Assigner:
         rows = sampled_rows(source.samples, size, seed) - self.rows.start
         rows = rows[(rows >= 0) & (rows < len(labels))]
         rows = rows[labels[rows] >= 0]
-        runs = [
-            slice(run[0], run[-1] + 1)
-            for run in np.split(rows, np.flatnonzero(np.diff(rows) > 1) + 1)
-            if len(run)
-        ]
-        values = np.concatenate(
-            [source.read(self.rows[run], range(source.length)) for run in [slice(0), *runs]]
-        )
+        values = source.take(self.rows.start + rows)
         weights = source.weights(self.rows)
         local = Block(
             self._grid, 0, source.length, source.channels, range(len(rows)), range(values.shape[1]), values

@@ -83,6 +83,12 @@ class Source:
         """The chosen time steps' positions in the file."""
         return self._steps
 
+    @property
+    def least_piece(self) -> int:
+        """The rows to read at a time, at the least, so that a chunk of the file is seldom read twice."""
+        most = LARGEST_PIECE // (self.length * self.channels) if self._file.chunk else 1
+        return max(min(self._axes.grain_rows, most), 1)
+
     def read(self, rows: range, steps: range, team: Team = ALONE) -> Array:
         """The hyperslab as (rows, steps x channels), in `dtype`."""
         shape = (len(rows), len(steps) * self.channels)
@@ -116,8 +122,7 @@ class Source:
 
     def pieces(self) -> Iterator[range]:
         """All the rows, in runs that are small enough to read at once."""
-        width, grain = self.length * self.channels, self._axes.grain_rows
-        size = min(max(PIECE_VALUES // (width * grain), 1) * grain, max(LARGEST_PIECE // width, 1))
+        size = max(PIECE_VALUES // (self.length * self.channels * self.least_piece), 1) * self.least_piece
         return (range(start, min(start + size, self.samples)) for start in range(0, self.samples, size))
 
     def weights(self, rows: range) -> Array | None:

@@ -20,6 +20,7 @@ _NUMBER_LIKE = (
     r"(?i)^(?:[-+\u{2212}(<>~\p{Sc} ]*\d[\d.,'\s]*(?:e[-+]?\d+)?[-)%\p{Sc} ]*"
     r"(?: [\p{L}/]{1,6})?|[.,]\d+|true|false)$"
 )
+_TRAILING_MINUS = r"^([0-9][0-9.,' ]*)-$"  # as SAP writes it
 _TWO_WAYS = r"^[-+]?[1-9][0-9]{0,2}MARK[0-9]{3}$"  # 1.234 and 1,234
 _WITH_POINT = r"^[-+]?(?:[1-9][0-9]{0,2}(?:[, '][0-9]{3})+|[0-9]*)(?:\.[0-9]*)?(?:e[-+]?[0-9]+)?$"
 _WITH_COMMA = r"^[-+]?(?:[1-9][0-9]{0,2}(?:[. '][0-9]{3})+|[0-9]*)(?:,[0-9]*)?(?:e[-+]?[0-9]+)?$"
@@ -37,11 +38,10 @@ def stacked(frame: pl.DataFrame) -> pl.Series:
     return pl.concat(frame.get_columns(), rechunk=True) if frame.width else pl.Series(dtype=pl.String)
 
 
-def kinds_of(frame: pl.DataFrame) -> Array:
-    """The `Kind` of each cell of a table of text, as (rows, columns)."""
-    flat = stacked(frame)
-    kinds = np.full(len(flat), Kind.NUMBER.value)
-    others = flat.cast(pl.Float64, strict=False).is_nan().fill_null(True).arg_true()
+def kinds_of(cells: pl.Series) -> Array:
+    """The `Kind` of each cell of text."""
+    kinds = np.full(len(cells), Kind.NUMBER.value)
+    others = cells.cast(pl.Float64, strict=False).is_nan().fill_null(True).arg_true()
     cell = pl.first().str.strip_chars()
     kind = (
         pl.when(cell.is_null() | cell.str.to_lowercase().is_in(GAP_MARKS))
@@ -54,13 +54,13 @@ def kinds_of(frame: pl.DataFrame) -> Array:
         .then(Kind.NUMBER.value)
         .otherwise(Kind.TEXT.value)
     )
-    kinds[others.to_numpy()] = flat.gather(others).to_frame().select(kind).to_series().to_numpy()
-    return kinds.reshape(frame.width, frame.height).T
+    kinds[others.to_numpy()] = cells.gather(others).to_frame().select(kind).to_series().to_numpy()
+    return kinds
 
 
-def column_kinds(cells: Array) -> Array:
+def column_kinds(kinds: Array) -> Array:
     """Each column's `Kind`. Some text among numbers leaves them numbers, so that it gets reported."""
-    numbers, times, texts = ((cells == kind).sum(axis=0) for kind in (Kind.NUMBER, Kind.TIME, Kind.TEXT))
+    numbers, times, texts = ((kinds == kind).sum(axis=0) for kind in (Kind.NUMBER, Kind.TIME, Kind.TEXT))
     return np.select(
         [numbers + times + texts == 0, times > numbers + texts, 2 * numbers >= times + texts],
         [Kind.EMPTY, Kind.TIME, Kind.NUMBER],
@@ -108,8 +108,17 @@ def parse_numbers(cells: pl.Series, point: str, comma: str) -> tuple[Array, Arra
     numbers, unread = plain.to_numpy(writable=True), is_unread.arg_true().to_numpy()
     if not len(unread):
         return numbers, unread
+    if "thousands" in (point, comma):  # the usual spelling first: the rules below cost far more
+        group, mark = (".", ",") if point == "thousands" else (",", ".")
+        written = cells.gather(unread)
+        is_usual = written.str.contains(
+            rf"^-?(?:[1-9][0-9]{{0,2}}(?:[{group}][0-9]{{3}})+|[0-9]+)(?:[{mark}][0-9]+)?$"
+        )
+        usual = written.filter(is_usual).str.replace_many([group, mark], ["", "."]).cast(pl.Float64)
+        numbers[unread[is_usual.to_numpy()]], unread = usual.to_numpy(), unread[~is_usual.to_numpy()]
     cell = pl.first()
     tidy = cell.str.normalize("NFKC").str.strip_chars().str.to_lowercase().str.replace("\u2212", "-")
+    tidy = tidy.str.replace(_TRAILING_MINUS, "-$1")
     readings = {
         "decimal": cell.str.replace(",", "."),
         "thousands": cell.str.replace("[.,]", ""),
@@ -136,4 +145,9 @@ def parse_numbers(cells: pl.Series, point: str, comma: str) -> tuple[Array, Arra
 
 
 def reads_two_ways(cells: pl.Series) -> Array:
-    return cells.str.strip_chars().str.contains(_TWO_WAYS.replace("MARK", "[.,]")).to_numpy()
+    return (
+        cells.str.strip_chars()
+        .str.strip_suffix("-")
+        .str.contains(_TWO_WAYS.replace("MARK", "[.,]"))
+        .to_numpy()
+    )

@@ -16,7 +16,7 @@ from tsclust.settings import InputSettings
 from tsclust.storage.selection import Names
 from tsclust.tables import cells
 from tsclust.tables.header import TOP_ROWS, find_header, trimmed
-from tsclust.tables.table import ROW, Table, numbered
+from tsclust.tables.table import Table, numbered, unnumbered
 
 
 class ExcelTable(Table):
@@ -33,7 +33,7 @@ class ExcelTable(Table):
         header = find_header(top, self)
         frame = _as_text(rows[header.rows :], header.names)
         self._frame = trimmed(numbered(frame, header.rows + 1), self)
-        self.head = self._frame.drop(ROW)
+        self.head = unnumbered(self._frame)
 
     def frames(self, columns: Sequence[str], numeric: Sequence[str]) -> Iterator[pl.DataFrame]:
         yield self._frame

@@ -12,7 +12,7 @@ from tsclust.arrays import Array
 from tsclust.errors import UserError
 from tsclust.tables import cells
 from tsclust.tables.cells import Kind
-from tsclust.tables.table import ROW, Table, column_names
+from tsclust.tables.table import ROW, Table, column_names, unnumbered
 from tsclust.tables.vocabulary import is_footer, is_id_name
 
 TOP_ROWS = 200  # the header is looked for among these
@@ -22,6 +22,7 @@ TOP_ROWS = 200  # the header is looked for among these
 class Header:
     names: list[str]
     rows: int  # above the first data row
+    titles: int = 0  # those of them that are above the header
 
 
 def find_header(top: list[list[str]], table: Table) -> Header:
@@ -49,16 +50,18 @@ def find_header(top: list[list[str]], table: Table) -> Header:
     has_units = grid.is_units(row + 1)
     table.notes.append(f"header in rows {row} and {row + 1}" if is_joined else f"header in row {row + 1}")
     table.notes += [f"units in row {row + 2}"] * has_units
-    return Header(column_names(names[: grid.width(row)], table.name), row + 1 + has_units)
+    return Header(
+        column_names(names[: grid.width(row)], table.name), row + 1 + has_units, row - int(is_joined)
+    )
 
 
 class _Grid:
     def __init__(self, top: list[list[str]]) -> None:
         width = max(map(len, top))
         self.text = [list(map(str.strip, row)) + [""] * (width - len(row)) for row in top]
-        flat = pl.DataFrame({"cells": list(itertools.chain.from_iterable(self.text))})
+        flat = pl.Series(list(itertools.chain.from_iterable(self.text)), dtype=pl.String)
         self.kinds = cells.kinds_of(flat).reshape(-1, width)
-        self.filled = (flat["cells"] != "").to_numpy().reshape(-1, width)
+        self.filled = (flat != "").to_numpy().reshape(-1, width)
         self.rows: list[int] = np.flatnonzero(self.filled.any(axis=1)).tolist()
         # The lower half tells what the data looks like.
         self.body = self.rows[len(self.rows) // 2 :]
@@ -157,7 +160,7 @@ def tidy(frame: pl.DataFrame) -> pl.DataFrame:
     doubtful = cells.as_text(frame.to_series()).is_null()
     if not doubtful.any():
         return frame
-    text = cells.stacked(frame.filter(doubtful).drop(ROW))
+    text = cells.stacked(unnumbered(frame.filter(doubtful)))
     filled = text.str.strip_chars().str.len_bytes().fill_null(0).to_numpy().reshape(frame.width - 1, -1)
     kept = ~doubtful.to_numpy()
     kept[~kept] = filled.any(axis=0)

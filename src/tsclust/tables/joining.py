@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from tsclust.arrays import Array
 from tsclust.tables.decoding import BLOCK, TextFile
 from tsclust.tables.table import FILE, ROW, Table
 from tsclust.tables.text import LEAD, TextTable
@@ -49,8 +50,9 @@ def _body(first: TextTable, path: Path) -> bytes | None:
     for block in TextFile(path, first.settings.encoding).blocks():
         if len(text := text + block) > BLOCK:
             return None
-    body = text[len(first.preamble) :].rstrip(b"\r\n")
-    return body + b"\n" if body and text.startswith(first.preamble) else None
+    text = text.split(b"\n", first.title_lines)[-1]
+    body = text[len(first.header_text) :].rstrip(b"\r\n")
+    return body + b"\n" if body and text.startswith(first.header_text) else None
 
 
 def _joined(first: TextTable, bodies: list[tuple[Path, bytes]], numeric: Sequence[str]) -> Iterator[Table]:
@@ -70,7 +72,7 @@ def _joined(first: TextTable, bodies: list[tuple[Path, bytes]], numeric: Sequenc
             yield from _joined(first, half, numeric)
 
 
-def _has_footer(frame: pl.DataFrame, ends: np.ndarray) -> bool:
+def _has_footer(frame: pl.DataFrame, ends: Array) -> bool:
     """Whether the last row of any file may be one."""
     starts = frame.to_series().gather(ends - 1).unique()
     return any(cell in (None, "") or (isinstance(cell, str) and is_footer(cell)) for cell in starts)

@@ -17,16 +17,22 @@ class ParquetTable(Table):
         with self._reading():
             scan = pl.scan_parquet(path.resolve(), glob=False)
             schema = scan.collect_schema()
-            if odd := [name for name, dtype in schema.items() if dtype.is_nested() or dtype == pl.Binary]:
+            unread = {dtype for dtype in set(schema.values()) if dtype.is_nested() or dtype == pl.Binary}
+            if odd := [name for name, dtype in schema.items() if dtype in unread]:
                 if len(odd) == len(schema):
                     raise UserError(f"{path} has only lists or bytes. Give each number a column or a row.")
                 self.notes.append(f"lists and bytes left out: {listing(odd)}")
             names = column_names(schema.names(), self.name)
-            kept = (position for position, name in enumerate(schema) if name not in odd)
-            self._scan = scan.select(pl.nth(position).alias(names[position]) for position in kept)
-            self.head = self._scan.head(BATCH_CELLS // len(names)).collect()
+            if odd or names != schema.names():
+                kept = (position for position, dtype in enumerate(schema.values()) if dtype not in unread)
+                scan = scan.select(pl.nth(position).alias(names[position]) for position in kept)
+            self._scan, self._head_rows = scan, BATCH_CELLS // len(names)
+            self.head = scan.head(self._head_rows).collect()
 
     def frames(self, columns: Sequence[str], numeric: Sequence[str]) -> Iterator[pl.DataFrame]:
+        if self.head.height < self._head_rows:
+            yield numbered(self.head, 1)
+            return
         row = 1
         with self._reading():
             chosen = self._scan.select(pl.selectors.by_name(columns))

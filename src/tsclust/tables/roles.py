@@ -74,7 +74,7 @@ def _names_attributes(columns: Columns, has_keys: bool) -> bool:
     if not is_time_stem(stem):
         return False
     # m1, m2 may as well be meters, and so may 1001, 1002 if no column names the rows.
-    is_dated = cells.kinds_of(pl.DataFrame([sequence[:1]]))[0, 0] == Kind.TIME
+    is_dated = cells.kinds_of(pl.Series(sequence[:1]))[0] == Kind.TIME
     return (
         is_dated or (stem == "#" and has_keys) or any(len(word) > 1 or word == "h" for word in words_of(stem))
     )

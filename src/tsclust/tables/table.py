@@ -55,19 +55,25 @@ class Table:
         return self.head[np.arange(0, self.head.height, stride)] if stride > 1 else self.head
 
     @cached_property
+    def _written(self) -> tuple[list[str], pl.Series]:
+        """The columns of text, and their cells in the glance, end to end."""
+        names = [name for name, dtype in self.head.schema.items() if dtype == pl.String]
+        return names, cells.stacked(self.glance[names] if names else pl.DataFrame())
+
+    @cached_property
     def kinds(self) -> dict[str, Kind]:
-        dtypes = self.head.dtypes
+        dtypes, (names, text) = self.head.dtypes, self._written
         kind_of = {dtype: _kind_of(dtype) for dtype in set(dtypes)}
         kinds = dict(zip(self.head.columns, map(kind_of.__getitem__, dtypes), strict=True))
-        written = self.glance.select(pl.col(pl.String))
-        found = map(Kind, cells.column_kinds(cells.kinds_of(written)))
-        return kinds | dict(zip(written.columns, found, strict=True))
+        found = cells.column_kinds(cells.kinds_of(text).reshape(len(names), self.glance.height).T)
+        return kinds | dict(zip(names, map(list(Kind).__getitem__, found.tolist()), strict=True))
 
     @cached_property
     def written_numbers(self) -> pl.Series:
         """The cells of the glance that are text, in the columns of numbers and the empty ones."""
-        written = self.glance.select(pl.col(pl.String))
-        return cells.stacked(written[[name for name in written.columns if self.kinds[name] <= Kind.NUMBER]])
+        names, text = self._written
+        is_numeric = np.array([self.kinds[name] <= Kind.NUMBER for name in names], bool)
+        return text.filter(is_numeric.repeat(self.glance.height))
 
     @cached_property
     def marks(self) -> tuple[str, str]:
@@ -103,6 +109,10 @@ def ahead(items: Iterator[Item]) -> Iterator[Item]:
 
 def numbered(frame: pl.DataFrame, first: int) -> pl.DataFrame:
     return frame.hstack([pl.Series(ROW, np.arange(first, first + frame.height))])
+
+
+def unnumbered(frame: pl.DataFrame) -> pl.DataFrame:
+    return frame[frame.columns[:-1]]  # `drop` plans a query, which takes long for many columns
 
 
 def column_names(written: Sequence[str], where: str) -> list[str]:

@@ -8,7 +8,9 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import polars as pl
 
 from tsclust.errors import UserError
@@ -16,7 +18,7 @@ from tsclust.settings import InputSettings
 from tsclust.tables import cells
 from tsclust.tables.decoding import LONGEST_ROW, TextFile
 from tsclust.tables.header import TOP_ROWS, find_header, tidy, trimmed, without_footer
-from tsclust.tables.table import ROW, Table, ahead, numbered
+from tsclust.tables.table import Table, ahead, numbered, unnumbered
 
 SEPARATORS = {"tab": "\t", "semicolon": ";", "bar": "|", "comma": ",", "space": " "}  # least ambiguous first
 BEYOND = "\0beyond"  # catches a cell past the last column
@@ -39,20 +41,22 @@ class TextTable(Table):
         top = list(itertools.islice(self._split(lines, 1, strict=False), TOP_ROWS))
         header = find_header([row for row, _ in top], self)
         self._columns, self.first_row = header.names, header.rows + 1
-        self.preamble = "".join(lines[: top[header.rows - 1][1] if header.rows else 0]).encode()
-        first = self._as_text(LEAD + block[len(self.preamble) :], self.first_row)
-        self.head = trimmed(first, self).drop(ROW)
+        self.title_lines, end = (top[rows - 1][1] if rows else 0 for rows in (header.titles, header.rows))
+        self.header_text = "".join(lines[self.title_lines : end]).encode()
+        self._skipped_bytes = len("".join(lines[:end]).encode())
+        first = self._as_text(LEAD + block[self._skipped_bytes :], self.first_row)
+        self.head = unnumbered(trimmed(first, self))
 
     def frames(self, columns: Sequence[str], numeric: Sequence[str]) -> Iterator[pl.DataFrame]:
-        yield from without_footer(self._frames(numeric), self)
+        yield from without_footer(self._frames(columns, numeric), self)
         if self._file.encoding and self._file.encoding not in self.notes:
             self.notes.insert(0, self._file.encoding)
 
-    def _frames(self, numeric: Sequence[str]) -> Iterator[pl.DataFrame]:
+    def _frames(self, columns: Sequence[str], numeric: Sequence[str]) -> Iterator[pl.DataFrame]:
         row = self.first_row
         for count, block in enumerate(ahead(self._file.blocks(LEAD))):
-            block = block if count else LEAD + block[len(LEAD) + len(self.preamble) :]
-            frame = self.as_numbers(block, numeric)
+            block = block if count else LEAD + block[len(LEAD) + self._skipped_bytes :]
+            frame = self.as_numbers(block, numeric, columns)
             whole = self._as_text(block, row) if frame is None else numbered(frame, row)
             row += whole.height
             yield tidy(whole) if frame is None else whole
@@ -64,13 +68,22 @@ class TextTable(Table):
         gaps = written.filter(written.str.to_lowercase().is_in(cells.GAP_MARKS))
         return next(iter(gaps.mode().sort()), None)
 
-    def as_numbers(self, block: bytes, numeric: Sequence[str]) -> pl.DataFrame | None:
-        """The fast way, for a block with plain numbers and without blank or overlong rows."""
+    def as_numbers(
+        self, block: bytes, numeric: Sequence[str], columns: Sequence[str] = ()
+    ) -> pl.DataFrame | None:
+        """The fast way, for a block with plain numbers and without blank or overlong rows.
+
+        Given `columns`, it may leave out the others.
+        """
         point, comma = self.marks
         if point != "decimal" and re.search(rb"\.[0-9]{3}(?![0-9.])", block):
             return None
         gaps = None if self._gap_mark is None else dict.fromkeys(numeric, self._gap_mark)
-        frame = self._parse(block, numeric, gaps, decimal_comma=comma == "decimal")
+        options: dict[str, Any] = {"null_values": gaps, "decimal_comma": comma == "decimal"}
+        if 0 < 2 * len(columns) < len(self._columns):
+            wanted = {*self._columns[:3], *columns, BEYOND}  # the first ones tell a row of totals
+            options["columns"] = [at for at, name in enumerate([*self._columns, BEYOND]) if name in wanted]
+        frame = self._parse(block, numeric, **options)
         if frame is None or frame.drop_in_place(BEYOND).count():
             return None
         if numeric and not frame[numeric[-1]].has_nulls():
@@ -78,17 +91,13 @@ class TextTable(Table):
         unnamed = cells.as_text(frame.to_series()).is_null()
         return None if (unnamed & frame[numeric[-1]].is_null() if numeric else unnamed).any() else frame
 
-    def _parse(
-        self,
-        block: bytes,
-        numeric: Sequence[str] = (),
-        gaps: dict[str, str] | None = None,
-        decimal_comma: bool = False,
-    ) -> pl.DataFrame | None:
+    def _parse(self, block: bytes, numeric: Sequence[str] = (), **options: Any) -> pl.DataFrame | None:
         if b'"' in block and f'{self._separator} "'.encode() in block:  # Polars would keep those quotes
             return None
         if self._separator == " " and (b"  " in block or b"\n " in block):  # and see empty cells here
-            return None
+            if b'"' in block:
+                return None
+            block = _single_spaced(block)
         schema = dict.fromkeys([*self._columns, BEYOND], pl.String()) | dict.fromkeys(numeric, pl.Float64())
         with contextlib.suppress(pl.exceptions.PolarsError):
             return pl.read_csv(
@@ -98,8 +107,7 @@ class TextTable(Table):
                 separator=self._separator,
                 schema=schema,
                 missing_columns="insert",
-                null_values=gaps,
-                decimal_comma=decimal_comma,
+                **options,
             )
         return None
 
@@ -109,13 +117,13 @@ class TextTable(Table):
             rows = self._split(io.StringIO(self._decoded(block[len(LEAD) :])), first_row, strict=True)
             padded = [[*row[:width], *[""] * (width - len(row)), "".join(row[width:])] for row, _ in rows]
             frame = pl.DataFrame(padded, dict.fromkeys([*self._columns, BEYOND], pl.String), orient="row")
-        if len(overlong := (frame[BEYOND].str.strip_chars() != "").arg_true()):
+        if len(overlong := (frame.drop_in_place(BEYOND).str.strip_chars() != "").arg_true()):
             raise UserError(
                 f"{self.name}, row {first_row + overlong[0]} has more than the table's {width} cells. "
                 f"Put quotes around a cell that holds a {self._separator!r}, "
                 "or check input.separator and input.header."
             )
-        return numbered(frame.drop(BEYOND), first_row)
+        return numbered(frame, first_row)
 
     def _split(self, lines: Iterable[str], first_row: int, strict: bool) -> Iterator[tuple[list[str], int]]:
         """Each row's cells, and the lines read up to its end."""
@@ -137,6 +145,14 @@ class TextTable(Table):
             return text.decode()
         except UnicodeError:
             raise self._file.undecodable() from None
+
+
+def _single_spaced(block: bytes) -> bytes:
+    """Without the spaces that start a line or follow another."""
+    letters = np.frombuffer(block, np.uint8)
+    kept = letters != ord(" ")
+    kept[1:] |= kept[:-1] & (letters[:-1] != ord("\n"))
+    return letters[kept].tobytes()
 
 
 def _find_separator(lines: list[str]) -> str:

@@ -27,18 +27,26 @@ def write_long(job: Job) -> None:
             samples = batch.ids(roles.id).cast(alive.dtype).to_physical().to_numpy()
             job.readings.add(Part(batch.origin, samples, times, codes, job.values(batch)))
             weights.add(batch, samples)
-    written = same_spelling(categories.to_series())
-    distinct = written.drop_nulls().unique().to_frame("id")
-    # Runs of digits count as numbers: P2 comes before P10.
-    padded = pl.col("id").str.replace_all(r"\d+", "0" * 20 + "$0").str.replace_all(r"0*(\d{20})", "$1")
-    ids = distinct.sort(padded, "id").to_series()
-    numbers = written.replace_strict(ids, pl.int_range(len(ids), eager=True), default=0).to_numpy()
+    ids, numbers = _ordered(same_spelling(categories.to_series()))
     job.readings.renumbering = numbers
     if len(alike := ids.filter(ids.str.to_lowercase().is_duplicated())):
         job.notes.append(f"different samples, though only letter case parts them: {listing(alike[:8])}")
     weights.write(ids, numbers)
     job.place_readings(ids, reader.unit, roles.values)
     job.write_text("ids", ids)
+
+
+def _ordered(written: pl.Series) -> tuple[pl.Series, Array]:
+    """The distinct ids, and the position of each written one among them. P2 comes before P10."""
+    frame = written.to_frame("id").with_row_index("met").drop_nulls()
+    stems = frame["id"].str.strip_chars_end("0123456789")
+    key = frame["id"].str.strip_prefix(stems[0] if len(stems) else "").cast(pl.Int64, strict=False)
+    if key.has_nulls() or stems.n_unique() > 1:
+        key = frame["id"].str.replace_all(r"\d+", "0" * 20 + "$0").str.replace_all(r"0*(\d{20})", "$1")
+    frame = frame.with_columns(key=key).sort("key", "id")
+    positions, numbers = frame["id"].rle_id(), np.zeros(len(written), np.int64)
+    numbers[frame["met"].to_numpy()] = positions.to_numpy()
+    return frame["id"].filter(positions.diff().fill_null(1) > 0), numbers
 
 
 def write_columns(job: Job) -> None:

@@ -16,6 +16,7 @@ from tsclust.tables.cells import Kind
 Unit = Literal["number", "date", "clock"]
 
 DAY = 86_400e6  # dates and times of day are counted in microseconds
+YEAR_1000 = float(np.datetime64("1000-01-01", "us").astype(np.int64))
 SPREADSHEET_1970 = 25_569  # the serial number of that year's first day
 DATES = (
     *("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%Y %m %d", "%Y%m%d", "%Y年%m月%d日", "%d.%m.%y", "%d.%m.%Y"),
@@ -66,7 +67,7 @@ class TimeReader:
         if head.dtype == pl.Duration or _mostly(text.str.contains(_CLOCK)):
             self.unit = "clock"
         elif (
-            _mostly(cells.kinds_of(text.to_frame()) == Kind.TIME)
+            _mostly(cells.kinds_of(text) == Kind.TIME)
             or _mostly(text.str.contains(r"^\d{4} \w"))
             or _mostly(text.str.contains(r"^(19|20)\d\d(0[1-9]|1[0-2])([0-3]\d)?$"), 0.99)
         ):
@@ -107,16 +108,23 @@ class TimeReader:
         if column.dtype.is_numeric() and self.unit == "number":
             return column.cast(pl.Float64).to_numpy(), None
         column = column if column.dtype == pl.String else cells.as_text(column)
+        # So few repeats in a sample show that there are too many spellings to gain from coding them.
+        if len(column) > 2**16 and column.sample(2**13, seed=0).n_unique() > 0.98 * 2**13:
+            return self._spelled(column), None
         categories = pl.Categories.random()
         coded = (column.fill_null("") if column.has_nulls() else column).cast(pl.Categorical(categories))
-        text = cells.as_text(categories.to_series())
-        if self._is_serial:
-            times = np.rint((_numbers(text) - SPREADSHEET_1970) * 86_400) * 1e6
-        else:
-            times = {"number": _numbers, "clock": _clocks, "date": self._dates}[self.unit](text)
+        times = self._spelled(categories.to_series())
         return times, coded.to_physical().to_numpy().astype(np.min_scalar_type(len(times)))
 
+    def _spelled(self, text: pl.Series) -> Array:
+        text = cells.as_text(text)
+        if self._is_serial:
+            return np.rint((_numbers(text) - SPREADSHEET_1970) * 86_400) * 1e6
+        return {"number": _numbers, "clock": _clocks, "date": self._dates}[self.unit](text)
+
     def _dates(self, text: pl.Series) -> Array:
+        if not self._formats and len(text) > 100:
+            self._dates(text[:100])  # to learn the usual one
         times = _parse(text, self._formats[0]) if self._formats else np.full(len(text), np.nan)
         unread = np.flatnonzero(np.isnan(times) & text.is_not_null().to_numpy())
         rest = text.gather(unread)
@@ -144,14 +152,23 @@ def _mostly(flags: pl.Series | Array, share: float = 0.5) -> bool:
 
 
 def _parse(text: pl.Series, form: str) -> Array:
-    dates = text.str.to_datetime(form, time_unit="us", strict=False, cache=False)
-    times = dates.dt.epoch("us").cast(pl.Float64).to_numpy()
-    return np.where((dates.dt.year() >= 1000).fill_null(False).to_numpy(), times, np.nan)  # %Y takes 24 too
+    dates = pl.first().str.to_datetime(form, time_unit="us", strict=False, cache=False)
+    # The streaming engine shares many rows among its threads.
+    found = (
+        text.to_frame()
+        .lazy()
+        .select(dates)
+        .collect(engine="streaming" if len(text) > 10_000 else "in-memory")
+    )
+    times = found.to_series().dt.epoch("us").cast(pl.Float64).to_numpy()
+    return np.where(times >= YEAR_1000, times, np.nan)  # %Y takes 24 too
 
 
 def _numbers(text: pl.Series) -> Array:
     """Also 3 for `Day 3`, `wk3` and `March`."""
-    number = text.str.replace(",", ".").cast(pl.Float64, strict=False)
+    number = text.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+    if not number.has_nulls():
+        return number.to_numpy()
     label = text.str.extract(r"^(?:[\p{L}_ .#]+?)?(-?[0-9]+(?:\.[0-9]+)?)[\p{L}_ ]*$").cast(pl.Float64)
     named = text.str.to_lowercase().replace_strict(CALENDAR, default=None, return_dtype=pl.Float64)
     return number.fill_null(label).fill_null(named).to_numpy()
