@@ -5,7 +5,6 @@ import pytest
 from dtaidistance import dtw_ndim
 
 from tsclust.errors import UserError
-from tsclust.metrics.elastic import paths
 from tsclust.metrics.elastic.bounds import drift_bounds
 from tsclust.metrics.elastic.sieve import Sieve
 
@@ -81,9 +80,7 @@ def test_the_drift_bound_is_reached_when_a_whole_band_meets_the_moved_step():
 
 
 @pytest.mark.parametrize("shape", SHAPES)
-@pytest.mark.parametrize("trail_bytes", [paths.TRAIL_BYTES, 900, 14_000])
-def test_one_dba_step_matches_the_plain_reference(shape, trail_bytes, monkeypatch):
-    monkeypatch.setattr(paths, "TRAIL_BYTES", trail_bytes)  # the small ones force tracing by segments
+def test_one_dba_step_matches_the_plain_reference(shape):
     samples, weights = random_walks(70, 23, **shape), np.random.default_rng(0).uniform(0.1, 3, 70)
     start = random_walks(2, 40, samples.shape[2], dtype=np.float64, seed=1)
     labels = fit(samples, 2, start, metric="dtw", window=4, max_iter=0).labels

@@ -1,11 +1,13 @@
-"""What DTW and MSM share: the bounds in int16, and the sums that stay from pass to pass."""
+"""What DTW and MSM share: the bounds in int16, long series, and the sums that stay from pass to pass."""
 
 import numpy as np
 import pytest
 
 from tsclust.clustering.survey import survey
-from tsclust.metrics.elastic import rough
+from tsclust.metrics.elastic import band, front, rough
+from tsclust.metrics.elastic.pairs import Pairs
 
+import naive
 from jobs import fit, metric_of, random_walks, same_bits
 
 CASES = [
@@ -74,3 +76,29 @@ def test_sums_that_are_kept_equal_fresh_ones(name, shape):
         fresh = metric.averager(4, extent).statistics(centroids, labels, None)
         assert (kept.statistics(centroids, labels, None) == fresh).all()
         assert (kept.align(centroids, labels) == metric.costs(centroids, labels)).all()
+
+
+@pytest.mark.parametrize(("name", "shape"), CASES)
+@pytest.mark.parametrize(("steps", "window"), [(1, 0), (128, 0), (200, 3), (150, 70), (290, "100%")])
+def test_one_pair_at_a_time_has_the_bits_of_full_lanes(name, shape, steps, window, monkeypatch):
+    samples = random_walks(9, 200, **shape).round()  # whole numbers make paths tie
+    samples[::2] *= 1.1
+    centroids = random_walks(2, steps, samples.shape[2], dtype=np.float64, seed=1).round().reshape(2, -1)
+    found, labels = [], np.arange(9, dtype=np.int32) % 2
+    for is_alone, turn_bytes in (False, 0), (True, front.TURN_BYTES), (True, 1):  # the last, by segments
+        monkeypatch.setattr(Pairs, "are_few", lambda *_, answer=is_alone: answer)
+        monkeypatch.setattr(front, "TURN_BYTES", turn_bytes)
+        metric = metric_of(samples, steps, metric=name, window=window)
+        averager = metric.averager(2, survey(metric.block, str).extent)
+        sums, costs = averager.statistics(centroids, labels, None), averager.align(centroids, labels)
+        found.append((metric.table(centroids, slice(None)).tobytes(), sums.tobytes(), costs.tobytes()))
+        assert (costs == metric.costs(centroids, labels)).all()
+    assert found[0] == found[1] == found[2]
+
+
+@pytest.mark.parametrize("name", ["dtw", "msm"])
+def test_a_band_of_several_tiles_matches_the_definition(name):
+    samples, centroid = random_walks(2, 170, shortest=140, dtype=np.float64), random_walks(1, 150, seed=1)[0]
+    assert band.TILE_BYTES / 256 < 2 * 80
+    table = metric_of(samples, 150, metric=name, window=80).table(centroid.T.astype(float), slice(None))
+    np.testing.assert_allclose(table[0], [getattr(naive, name)(centroid, x, 80)[0] for x in samples], 1e-13)

@@ -11,7 +11,7 @@ from numba import types
 
 from tsclust.compiled.jit import HAS_AVX512
 from tsclust.compiled.lanes import Call, operation, series_width
-from tsclust.compiled.vector_type import call_llvm, common_lanes, compare
+from tsclust.compiled.vector_type import call_llvm, common_lanes, compare, shuffle
 
 
 @operation(lambda series: types.int64)
@@ -66,6 +66,18 @@ def push_sign(call: Call, bits: Any, value: Any) -> Any:
     """Shift each lane's bits up, and give the lowest the sign of a float that is as wide."""
     signs, one = call.builder.bitcast(value, call.returns), call.returns([1] * call.result.width)
     return call_llvm(call.builder, "llvm.fshl.{}", call.returns, bits, signs, one)
+
+
+@operation(lambda vector, value: vector)
+def push_lane(call: Call, vector: Any, value: Any) -> Any:
+    """Move each lane up by one, and put a value into the first."""
+    width = call.result.width
+    return shuffle(call.builder, call.lanes(value, 1), range(width - 1, 2 * width - 1), vector)
+
+
+@operation(lambda vector: vector.element)
+def last_lane(call: Call, vector: Any) -> Any:
+    return call.builder.extract_element(vector, ir.IntType(32)(vector.type.count - 1))
 
 
 @operation(common_lanes)

@@ -13,18 +13,18 @@ import numpy as np
 from tsclust.arrays import Array
 from tsclust.compiled.costs import apart, cheaper, lane_count, plus, push_sign, squared
 from tsclust.compiled.jit import inline, kernel
-from tsclust.compiled.lanes import Vector, larger, load, magnitude, prefetch, smaller, splat, store
-from tsclust.metrics.elastic.loading import Band, Rounding, Series, Workspace, channel_count, load_pairs
+from tsclust.compiled.lanes import SQUARE, Vector, larger, load, magnitude, prefetch, smaller, splat, store
+from tsclust.metrics.elastic.loading import (
+    TILE_ROWS,
+    Band,
+    Rounding,
+    Series,
+    Workspace,
+    channel_count,
+    load_pairs,
+)
 
-AHEAD = 4
-
-
-@inline
-def start_matrix(band: Band, work: Workspace) -> None:
-    row = work.row
-    store(row, 0, splat(0, row.dtype, work.samples))
-    for column in range(1, band.longest + 1):
-        store(row, column * lane_count(work.samples), load(work.prices, 0, work.samples))
+TILE_BYTES = 2**15  # of a tile's columns: they stay in the first-level cache while its rows pass
 
 
 @inline
@@ -40,10 +40,77 @@ def _beyond(difference: Vector, step: Vector) -> Vector:
 
 
 @inline
-def fill_rows(
+def with_edits(
+    ways: tuple[Vector, Vector, Vector], difference: Vector, rise: Vector, fall: Vector, price: Vector
+) -> tuple[Vector, Vector, Vector]:
+    """The cells on the diagonal, above and to the left, each with what MSM takes to go on from it.
+
+    `rise` is of the centroid from its step before, and `fall` of the sample.
+    """
+    return (
+        plus(ways[0], magnitude(difference)),
+        plus(ways[1], _beyond(difference, rise) + price),
+        plus(ways[2], _beyond(difference, fall) + price),
+    )
+
+
+@inline
+def _fill_stretch(
     band: Band,
-    start: int,
-    stop: int,
+    i: int,
+    columns: range,
+    diagonal: Vector,
+    left: Vector,
+    channel: int,
+    penalty: float | None,
+    work: Workspace,
+    turns: Array | None,
+    word: int,
+) -> tuple[Vector, Vector]:
+    """Some columns of row i, given the cells on the diagonal and to the left of the first. Returns those
+    of the next. MSM does one channel; DTW, all on one path."""
+    lanes, channels, like = lane_count(work.samples), channel_count(work.samples), work.samples
+    stride = channels * lanes
+    point = load(work.centroids, i * stride + channel * lanes, like)
+    if penalty is not None:
+        rise = point - load(work.centroids, max(i - 1, 0) * stride + channel * lanes, like)
+        previous = load(work.samples, max(columns.start - 1, 0) * stride + channel * lanes, like)
+    if turns is not None:
+        lefts = ups = splat(0, turns.dtype, like)
+    for j in range(columns.start, columns.stop):
+        value, stored = (
+            load(work.samples, j * stride + channel * lanes, like),
+            load(work.row, (j + 1) * lanes, like),
+        )
+        if penalty is None:
+            cost, up = squared(point - value), stored
+            for other in range(1, channels):
+                value = load(work.samples, j * stride + other * lanes, like)
+                cost = plus(cost, squared(load(work.centroids, i * stride + other * lanes, like) - value))
+        else:
+            ways, price = (diagonal, stored, left), load(work.prices, lanes, like)
+            diagonal, up, left = with_edits(ways, point - value, rise, previous - value, price)
+            previous = value
+        cell = apart(cheaper(diagonal, up))  # only `left` has to be waited for
+        if turns is not None:
+            lefts, ups = push_sign(lefts, left - cell), push_sign(ups, up - diagonal)
+        cell = cheaper(cell, left)
+        if penalty is None:
+            cell = plus(cell, cost)
+        if work.fence.ndim == 2 and band.is_fenced:
+            cell = plus(cell, load(work.fence, (j - i + band.below) * lanes, like))
+        store(work.row, (j + 1) * lanes, cell)
+        diagonal, left = stored, cell
+    if turns is not None:
+        store(turns, 2 * word * lanes, lefts)
+        store(turns, (2 * word + 1) * lanes, ups)
+    return diagonal, left
+
+
+@inline
+def fill_matrix(
+    band: Band,
+    steps: int,
     channel: int,
     penalty: float | None,
     work: Workspace,
@@ -51,70 +118,51 @@ def fill_rows(
     samples: Series,
     ahead: Array,
 ) -> None:
-    """Advance `work.row` through the rows from `start`. MSM does one channel; DTW, all on one path.
+    """Leave the last row in `work.row`. Meanwhile the samples listed `ahead` are fetched from memory.
 
-    `turns[i - start, word]` gets two bits for each cell of as many columns as a lane has bits, the last
-    column lowest: whether the cell is best reached from the left and, if not, whether from above.
+    `turns[i, word]` gets two bits for each of as many cells as a lane has bits, the last cell lowest:
+    whether it is best reached from the left and, if not, whether from above.
     """
-    lanes, channels, like = lane_count(work.samples), channel_count(work.samples), work.samples
-    stride, span = channels * lanes, band.longest if turns is None else 8 * turns.itemsize
-    width = samples.values.shape[1]
-    lane = place = 0
-    for i in range(start, stop):
-        for _ in range(AHEAD * lanes // 64):
-            if lane < len(ahead):
-                prefetch(samples.values, ahead[lane] * width + place)
-                place += 16
-                if place >= width:
-                    lane, place = lane + 1, 0
-        first, end = columns_of(band, i)
-        point = load(work.centroids, i * stride + channel * lanes, like)
-        diagonal, left = load(work.row, first * lanes, like), load(work.prices, 0, like)
-        store(work.row, 0, left)
-        if penalty is not None:
-            rise = point - load(work.centroids, max(i - 1, 0) * stride + channel * lanes, like)
-            previous = load(work.samples, max(first - 1, 0) * stride + channel * lanes, like)
-        if turns is not None:
-            word = (i - start) * turns.shape[1] * 2 * lanes
-        while first < end:
-            if turns is not None:
-                lefts = ups = splat(0, turns.dtype, like)
-            for j in range(first, min(first + span, end)):
-                value = load(work.samples, j * stride + channel * lanes, like)
-                difference, stored = point - value, load(work.row, (j + 1) * lanes, like)
-                if penalty is None:
-                    cost, up = squared(difference), stored
-                    for other in range(1, channels):
-                        value = load(work.samples, j * stride + other * lanes, like)
-                        cost = plus(
-                            cost, squared(load(work.centroids, i * stride + other * lanes, like) - value)
-                        )
+    lanes, like, width = lane_count(work.samples), work.samples, samples.values.shape[1]
+    infinity, place = load(work.prices, 0, like), 0
+    for column in range(band.longest + 1):
+        store(work.row, column * lanes, infinity if column else splat(0, like.dtype, like))
+    span = max(4, TILE_BYTES // ((1 + channel_count(like)) * lanes * like.itemsize))
+    span = span if turns is None and band.below + band.above > span * 3 // 2 else band.longest
+    for top in range(0, steps, TILE_ROWS):
+        bottom = min(steps, top + TILE_ROWS)
+        while place < bottom * channel_count(like) and place < width:
+            for row in ahead:
+                prefetch(samples.values, row * width + place)
+            place += SQUARE
+        edge = columns_of(band, top)[0]
+        while edge < columns_of(band, bottom - 1)[1]:
+            for i in range(top, bottom):
+                (first, end), kept = columns_of(band, i), 2 * (i - top) * lanes
+                if first < edge:
+                    diagonal, left = load(work.edge, kept, like), load(work.edge, kept + lanes, like)
                 else:
-                    price = load(work.prices, lanes, like)
-                    diagonal = plus(diagonal, magnitude(difference))
-                    up = plus(stored, _beyond(difference, rise) + price)
-                    left = plus(left, _beyond(difference, previous - value) + price)
-                    previous = value
-                cell = apart(cheaper(diagonal, up))  # only `left` has to be waited for
-                if turns is not None:
-                    lefts, ups = push_sign(lefts, left - cell), push_sign(ups, up - diagonal)
-                cell = cheaper(cell, left)
-                if penalty is None:
-                    cell = plus(cell, cost)
-                if work.fence.ndim == 2 and band.is_fenced:
-                    cell = plus(cell, load(work.fence, (j - i + band.below) * lanes, like))
-                store(work.row, (j + 1) * lanes, cell)
-                diagonal, left = stored, cell
-            if turns is not None:
-                store(turns, word, lefts)
-                store(turns, word + lanes, ups)
-                word += 2 * lanes
-            first += span
+                    diagonal, left = load(work.row, first * lanes, like), infinity
+                    store(work.row, 0, infinity)
+                start, stop, word = max(first, edge), min(end, edge + span), 0
+                while start < stop:
+                    columns = range(start, stop)
+                    if turns is not None:
+                        columns = range(start, min(stop, start + 8 * turns.itemsize))
+                        word = i * turns.shape[1] + (start - first) // (8 * turns.itemsize)
+                    ways = _fill_stretch(
+                        band, i, columns, diagonal, left, channel, penalty, work, turns, word
+                    )
+                    (diagonal, left), start = ways, columns.stop
+                if stop < end:
+                    store(work.edge, kept, diagonal)
+                    store(work.edge, kept + lanes, left)
+            edge += span
 
 
 @inline
-def path_count(penalty: float | None, work: Workspace) -> int:
-    return 1 if penalty is None else channel_count(work.samples)
+def path_count(penalty: float | None, channels: int) -> int:
+    return 1 if penalty is None else channels
 
 
 @inline
@@ -141,11 +189,10 @@ def pair_costs(
     lanes = lane_count(work.samples)
     for first in range(0, len(rows), lanes):
         band = load_pairs(samples, centroids, rows, clusters, first, radius, rounding, work)
+        ahead = rows[first + lanes : first + 2 * lanes]
         if rounding is not None and penalty is not None:
             for lane, scale in enumerate(rounding.scales[first : first + lanes]):
                 work.prices[1, lane] = int(min(penalty * scale, rounding.largest))
-        for channel in range(path_count(penalty, work)):
-            start_matrix(band, work)
-            ahead = rows[first + lanes : first + 2 * lanes]
-            fill_rows(band, 0, centroids.lengths[0], channel, penalty, work, None, samples, ahead)
+        for channel in range(path_count(penalty, channel_count(work.samples))):
+            fill_matrix(band, centroids.lengths[0], channel, penalty, work, None, samples, ahead)
             add_costs(samples, rounding, work, costs[first:])

@@ -1,16 +1,20 @@
 """Barycentre averaging (DBA): each step of a centroid becomes the mean of the values aligned to it."""
 
+from typing import Any
+
 import numpy as np
 
 from tsclust.arrays import Array
 from tsclust.compiled.lanes import SQUARE, aligned, padded
 from tsclust.metrics.base import Averager, Extent, Moves, Totals
+from tsclust.metrics.elastic.front import front_align
 from tsclust.metrics.elastic.loading import Series
 from tsclust.metrics.elastic.pairs import Pairs, checked, order_of
 from tsclust.metrics.elastic.paths import Trail, align
 from tsclust.parallel.exact import GroupSums, limbs_needed
 
 BATCH_VALUES = 2**16
+TRAIL_BYTES = 2**26  # that a thread's turns may take, two bits a cell, for all lanes
 
 
 class Barycentre(Averager):
@@ -31,8 +35,8 @@ class Barycentre(Averager):
         smallest = np.array([extent.smallest.min(), 1.0]) * extent.lightest
         limbs = limbs_needed(largest, smallest, block.samples)
         self._sizes = k, np.repeat(largest, self._padded), limbs, block.samples
-        self._sums = {0: GroupSums(*self._sizes)}  # by worker, as are the trails
-        self._trails: dict[int, tuple[Trail, Array]] = {}
+        self._sums = {0: GroupSums(*self._sizes)}  # by worker
+        self._trails: dict[tuple[int, bool], tuple[Any, Array]] = {}
         self._shifted = np.full((k, 1), np.nan)  # the centroids and the labels that the sums are of
         self._labels, self._costs = np.zeros(block.count, np.int32), np.empty(block.count)
 
@@ -77,24 +81,29 @@ class Barycentre(Averager):
         if isinstance(order, slice):  # the lanes then keep their centroid, and the cache its sums
             order = order_of(clusters, self.k)
         rows, clusters, factors = rows[order], clusters[order], factors[order]
-        batch = padded(max(1, BATCH_VALUES // self._padded), pairs.lanes)
+        steps = pairs.geometry.length
+        is_alone = pairs.are_few(len(rows)) or steps * max(64, pairs.columns) * pairs.lanes / 4 > TRAIL_BYTES
+        lanes = 1 if is_alone else pairs.lanes
+        batch = padded(max(1, BATCH_VALUES // self._padded), lanes)
         nowhere, positions = np.full(batch, -1, np.int32), np.arange(batch, dtype=np.int32)
         found, costs = np.zeros(len(rows)), np.empty(len(rows))
 
         def work(worker: int, start: int, stop: int) -> None:
-            space = pairs.workspace(worker, pairs.dtype)
-            if worker not in self._trails:
-                trail = Trail.beside(space, pairs.geometry.length, self._padded)
-                self._trails[worker] = trail, aligned((batch, 2 * self._padded), pairs.dtype)
-                self._sums.setdefault(worker, GroupSums(*self._sizes))
-            trail, sums = self._trails[worker]
+            space: Any = pairs.front(worker) if is_alone else pairs.workspace(worker, pairs.dtype)
+            if (worker, is_alone) not in self._trails:
+                sizes = steps, pairs.columns
+                trail = space.trail(*sizes) if is_alone else Trail.beside(space, *sizes, self._padded)
+                self._trails[worker, is_alone] = trail, aligned((batch, 2 * self._padded), pairs.dtype)
+            if worker not in self._sums:
+                self._sums[worker] = GroupSums(*self._sizes)
+            trail, sums = self._trails[worker, is_alone]
             for first in range(start, stop, batch):
                 part, rest = slice(first, min(first + batch, stop)), slice(first, stop)
-                listed = samples, centroids, rows[rest], clusters[rest]
-                align(*listed, pairs.radius, pairs.penalty, space, trail, sums, found[part])
+                listed = samples, centroids, rows[rest], clusters[rest], pairs.radius, pairs.penalty
+                (front_align if is_alone else align)(*listed, space, trail, sums, found[part])
                 moves = positions[: part.stop - first], nowhere, clusters[part]
                 self._sums[worker].move(sums, *moves, factors[part])
 
-        pairs.block.grid.team.spread(work, len(rows), pairs.cells / 3, pairs.lanes)
+        pairs.block.grid.team.spread(work, len(rows), pairs.cells / 3, lanes)
         costs[order] = checked(found)
         return costs

@@ -58,6 +58,9 @@ def make_envelopes(centroids: Array, radius: int, lengths: Array) -> Envelopes:
             shift = min(covered, window - covered)
             extremes, covered = np.maximum(extremes[:, :, :-shift], extremes[:, :, shift:]), covered + shift
         extremes[:, 0] *= -1
+        extremes[:, :, 0] = centroids[:, None, 0]  # every path has both corners
+        if len(members) == 1:
+            extremes[:, :, members[0] - 1] = centroids[:, None, -1]
         bounds[:, :, : longest * channels] = extremes.reshape(k, 2, -1)
     return Envelopes(ranges, class_of_length)
 
@@ -104,17 +107,18 @@ def screen(
     reach: Array,
     shrink: float,
     lower: Array,
-    listed: Array,
+    near: Array,
+    clusters: Array,
 ) -> tuple[int, int]:
-    """List the rows and the clusters of the pairs whose distance may be within their row's `reach`, in
-    `listed` from column `start` x k.
+    """List the rows and the clusters of the pairs whose distance may be within their row's `reach`, from
+    place `start` x k.
 
     `lower`, (rows, k), falls by the drifts, and is raised by LB_Keogh where it does not suffice. Returns
     where the list ends, and how many LB_Keogh ruled out.
     """
     k, end, ruled_out = len(drifts), start * len(drifts), 0
     for row in range(start, stop):
-        ranges = envelopes.ranges[envelopes.class_of_length[samples.lengths[row]]]
+        ranges, begin = envelopes.ranges[envelopes.class_of_length[samples.lengths[row]]], end
         for first in range(0, k, WIDTH):
             index, left = row * k + first, min(k - first, WIDTH)
             fallen = load_first(lower, index, left, WIDTH) - load_first(drifts, first, left, WIDTH)
@@ -122,12 +126,17 @@ def screen(
             store_first(lower, index, left, fallen)
             unproven = bits_of(fallen <= reach[row]) & ((1 << left) - 1)
             while unproven:
-                centroid, unproven = first + lowest_bit(unproven), unproven & (unproven - 1)
-                bound = _keogh(samples, row, ranges, centroid, penalty) * shrink
-                lower[row, centroid] = max(lower[row, centroid], bound)
-                listed[0, end], listed[1, end] = row, centroid
-                end += bound <= reach[row]
-                ruled_out += bound > reach[row]
+                clusters[np.uint64(end)] = first + lowest_bit(unproven)
+                end, unproven = end + 1, unproven & (unproven - 1)
+        # Measuring is apart from listing, so that no pair waits to learn where the one before went.
+        asked, bounds, end = clusters[begin:end], lower[row], begin
+        for centroid in asked:
+            bound = _keogh(samples, row, ranges, centroid, penalty) * shrink
+            bounds[np.uint64(centroid)] = max(bounds[np.uint64(centroid)], bound)
+        for centroid in asked:
+            if bounds[np.uint64(centroid)] <= reach[row]:
+                near[np.uint64(end)], clusters[np.uint64(end)], end = row, centroid, end + 1
+        ruled_out += len(asked) - (end - begin)
     return end, ruled_out
 
 

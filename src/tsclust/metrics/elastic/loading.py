@@ -22,6 +22,8 @@ from tsclust.compiled.lanes import (
     where,
 )
 
+TILE_ROWS = 16
+
 
 class Series(NamedTuple):
     """Samples or centroids as they are stored, in the working precision."""
@@ -47,25 +49,19 @@ class Workspace(NamedTuple):
     samples: Array  # (steps[, channels], lanes), with room for a square more
     centroids: Array
     row: Array  # (steps + 1, lanes)
-    fence: Array  # (offsets, lanes): 0 where j - i is in the lane's own band, else infinity
+    edge: Array  # (TILE_ROWS, 2, lanes): where each row of a tile has stopped
+    fence: Array  # (offsets, lanes): 0 where j - i is in the lane's own band, else infinity. Flat if unused
     prices: Array  # (2, lanes): infinity, and the penalty of MSM
     square: Array  # (SQUARE, SQUARE)
     loaded: Array  # (2, lanes) int32: which sample and centroid each lane holds
 
     @staticmethod
-    def of(
-        dtype: np.dtype, steps: int, channels: int, band: int, is_even: bool, penalty: float | None
-    ) -> "Workspace":
+    def of(dtype: np.dtype, steps: int, channels: int, fenced: int, penalty: float | None) -> "Workspace":
+        """`fenced` is the number of offsets, or 0 if all samples have one length."""
         lanes = series_width(dtype, channels > 1)
         series = (steps + SQUARE, *[channels] * (channels > 1), lanes)
-        shapes = (
-            series,
-            series,
-            (steps + 1, lanes),
-            (band,) if is_even else (band, lanes),
-            (2, lanes),
-            (SQUARE, SQUARE),
-        )
+        matrix = (steps + 1, lanes), (TILE_ROWS, 2, lanes), (fenced, lanes) if fenced else (0,)
+        shapes = series, series, *matrix, (2, lanes), (SQUARE, SQUARE)
         work = Workspace._make([*(aligned(shape, dtype) for shape in shapes), np.empty((2, lanes), np.int32)])
         work.prices[0], work.prices[1] = (np.inf, penalty or 0) if dtype.kind == "f" else (-1, 0)
         return work
@@ -78,6 +74,13 @@ class Band(NamedTuple):
     above: int
     longest: int
     is_fenced: bool  # the lanes differ in length
+
+
+@inline
+def band_of(steps: int, shortest: int, longest: int, radius: int) -> Band:
+    """Of a centroid's steps against samples of those lengths."""
+    below, above = radius + max(0, steps - shortest), radius + max(0, longest - steps)
+    return Band(min(below, steps), min(above, longest), longest, shortest < longest)
 
 
 @inline
@@ -133,13 +136,12 @@ def load_pairs(
         series, picks = (centroids, clusters) if side else (samples, rows)
         shortest, longest = _load_lanes(series, picks, first, rounding, work, side)
     steps, lanes = centroids.lengths[0], lane_count(work.samples)
-    below = min(radius + max(0, steps - shortest), steps)
-    above = min(radius + max(0, longest - steps), longest)
-    if work.fence.ndim == 2 and shortest < longest:
+    band = band_of(steps, shortest, longest, radius)
+    if work.fence.ndim == 2 and band.is_fenced:
         for lane in range(lanes):
             work.row[0, lane] = samples.lengths[work.loaded[0, lane]] - steps
         excess, infinity = load(work.row, 0, work.samples), load(work.prices, 0, work.samples)
-        for offset in range(-below, above + 1):
+        for offset in range(-band.below, band.above + 1):
             is_inside = (smaller(excess, 0) - radius <= offset) & (offset <= larger(excess, 0) + radius)
-            store(work.fence, (offset + below) * lanes, where(is_inside, 0, infinity))
-    return Band(below, above, longest, shortest < longest)
+            store(work.fence, (offset + band.below) * lanes, where(is_inside, 0, infinity))
+    return band

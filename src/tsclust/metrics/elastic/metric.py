@@ -174,20 +174,20 @@ class Elastic(Metric):
         costs: Array,
     ) -> None:
         """Give each row the nearest of its own centroid and those listed."""
-        pairs = self._pairs
+        pairs, k = self._pairs, lower.shape[1]
 
-        def measure(picked: Array) -> None:
-            found = pairs.costs(samples, centroids, near[picked], clusters[picked])
-            lower[near[picked], clusters[picked]] = pairs.distances(found)
-            settle(near[picked], clusters[picked], found, labels, costs)
+        def measure(rows: Array, others: Array) -> None:
+            found = pairs.costs(samples, centroids, rows, others)
+            lower.put(rows * k + others, pairs.distances(found))
+            settle(rows, others, found, labels, costs)
 
-        is_left = np.ones(len(near), np.bool_)
         if len(near) > max(len(labels), 4 * pairs.lanes):  # each row's likeliest may rule its others out
-            is_left = clusters != lower.argmin(axis=1)[near]
-            measure(~is_left)
-            is_left &= lower[near, clusters] <= pairs.reach(costs)[near]
-        if is_left.any():
-            measure(is_left)
+            is_likeliest = clusters == lower.argmin(axis=1).take(near)
+            measure(near.compress(is_likeliest), clusters.compress(is_likeliest))
+            is_left = ~is_likeliest & (lower.take(near * k + clusters) <= pairs.reach(costs).take(near))
+            near, clusters = near.compress(is_left), clusters.compress(is_left)
+        if len(near):
+            measure(near, clusters)
 
     def contenders(
         self, centroids: Array, rows: Array, weights: Array, lowest: Array, highest: Array

@@ -1,5 +1,6 @@
 """Hands lists of pairs to the lanes, on all threads."""
 
+import math
 from functools import cached_property
 
 import numpy as np
@@ -9,10 +10,12 @@ from tsclust.compiled.lanes import SQUARE, padded, series_width
 from tsclust.errors import UserError
 from tsclust.metrics.base import Geometry
 from tsclust.metrics.elastic.band import pair_costs
+from tsclust.metrics.elastic.front import Front, front_costs
 from tsclust.metrics.elastic.loading import Rounding, Series, Workspace
 from tsclust.parallel.block import Block
 
 OVERFLOW = "A distance is too large for float32. Set input.dtype=float64, or scale the data."
+LONG_PAIR = 100_000  # cells: a pair of fewer takes too little time to compile another kernel for
 
 
 def checked(costs: Array) -> Array:
@@ -54,6 +57,7 @@ class Pairs:
         # One less the relative error of a computed distance or bound: a rounding for each term.
         self.shrink = 1 - (2 * self.longest * block.channels + 8) * float(np.finfo(self.dtype).eps)
         self._workspaces: dict[tuple[int, np.dtype], Workspace] = {}
+        self._fronts: dict[int, Front] = {}
 
     @cached_property
     def lengths(self) -> Array:
@@ -71,9 +75,21 @@ class Pairs:
         return min(2 * self.radius + max(lengths) - min(lengths), 2 * self.longest) + 1
 
     @property
+    def columns(self) -> int:
+        """The most that a row has."""
+        return min(self.band, self.block.length)
+
+    @property
     def cells(self) -> int:
         """About how many one pair has."""
-        return self.geometry.length * self.geometry.channels * min(self.band, self.block.length)
+        return self.geometry.length * self.geometry.channels * self.columns
+
+    def are_few(self, count: int) -> bool:
+        """Whether so many pairs are done sooner one by one. A stripe takes twice as long for a column as
+        full lanes do, and has two slanted ends."""
+        threads = self.block.grid.team.size
+        one_by_one = 2 * math.ceil(count / threads) * (self.columns / self.lanes + 2)
+        return self.cells >= LONG_PAIR and one_by_one < math.ceil(count / self.lanes / threads) * self.columns
 
     def samples(self, rows: slice | Array, values: Array) -> Series:
         return Series(values.astype(self.dtype, copy=False), self.lengths[rows], self._origin)
@@ -113,14 +129,17 @@ class Pairs:
         rounding = rounding and Rounding(rounding.scales[order], rounding.largest)
         found, costs = np.zeros(len(rows)), np.empty(len(rows))
 
-        def work(worker: int, start: int, stop: int) -> None:
-            listed = samples, centroids, rows[start:stop], clusters[start:stop]
-            own = rounding and Rounding(rounding.scales[start:stop], rounding.largest)
-            pair_costs(
-                *listed, self.radius, self.penalty, own, self.workspace(worker, dtype), found[start:stop]
-            )
+        is_alone = not rounding and self.are_few(len(rows))
 
-        lanes = series_width(dtype, self.block.channels > 1)
+        def work(worker: int, start: int, stop: int) -> None:
+            listed = samples, centroids, rows[start:stop], clusters[start:stop], self.radius, self.penalty
+            if is_alone:
+                front_costs(*listed, self.front(worker), found[start:stop])
+            else:
+                own = rounding and Rounding(rounding.scales[start:stop], rounding.largest)
+                pair_costs(*listed, own, self.workspace(worker, dtype), found[start:stop])
+
+        lanes = 1 if is_alone else series_width(dtype, self.block.channels > 1)
         self.block.grid.team.spread(work, len(rows), self.cells * dtype.itemsize / 24, lanes)
         costs[order] = checked(found)
         return costs
@@ -138,10 +157,15 @@ class Pairs:
                 costs = self.costs(samples, centroids, near.ravel(), clusters).reshape(near.shape)
                 table[:, tiles.ravel()] = costs.transpose(1, 0, 2).reshape(k, -1)
 
+    def front(self, worker: int) -> Front:
+        if worker not in self._fronts:
+            self._fronts[worker] = Front.of(self.dtype, self.longest, self.block.channels)
+        return self._fronts[worker]
+
     def workspace(self, worker: int, dtype: np.dtype) -> Workspace:
         """With nothing loaded."""
         if (worker, dtype) not in self._workspaces:
-            sizes = self.longest, self.block.channels, self.band, len(self.distinct_lengths) == 1
+            sizes = self.longest, self.block.channels, self.band * (len(self.distinct_lengths) > 1)
             self._workspaces[worker, dtype] = Workspace.of(dtype, *sizes, self.penalty)
         self._workspaces[worker, dtype].loaded[:] = -1
         return self._workspaces[worker, dtype]

@@ -31,7 +31,7 @@ class Sieve:
         pairs, k = self._pairs, lower.shape[1]
         listed, ends = np.empty((2, lower.size), np.int32), {}
         drifts = np.zeros(k, lower.dtype) if drifts is None else drifts.astype(lower.dtype)
-        bounds = self.envelopes, pairs.penalty, drifts, reach, pairs.shrink, lower, listed
+        bounds = self.envelopes, pairs.penalty, drifts, reach, pairs.shrink, lower, *listed
 
         def work(_: int, start: int, stop: int) -> None:
             ends[start * k] = screen(samples, start, stop, *bounds)
@@ -47,6 +47,6 @@ class Sieve:
         if not rough.is_worthwhile(self._pairs, len(near)):
             return near, clusters
         bounds = rough.rough_bounds(self._pairs, samples, self.shifted, near, clusters, reach)
-        lower[near, clusters] = bounds
+        lower.put(near * lower.shape[1] + clusters, bounds)
         kept = np.flatnonzero(bounds <= reach)
         return near[kept], clusters[kept]
