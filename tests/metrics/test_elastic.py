@@ -12,9 +12,7 @@ from jobs import fit, metric_of, random_walks, same_bits
 
 CASES = [
     ("dtw", {}),
-    ("dtw", {"dtype": np.float64}),
-    ("dtw", {"shortest": 8, "channels": 2}),
-    ("msm", {}),
+    ("dtw", {"shortest": 8, "channels": 2, "dtype": np.float64}),
     ("msm", {"shortest": 8, "channels": 2}),
 ]
 

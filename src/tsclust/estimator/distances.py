@@ -1,5 +1,6 @@
 """Matrices of distances between samples."""
 
+import math
 from dataclasses import replace
 from typing import Any
 
@@ -19,6 +20,7 @@ from tsclust.parallel.grid import Grid
 from tsclust.settings import ClusterSettings
 
 PASSING = 256  # samples of the shorter side at a time: they stay in the cache while the longer side is read
+CALL_WORK = 6e6  # what the Python around a step costs, in the units of `Metric.pair_work`
 
 
 @documented
@@ -74,16 +76,20 @@ def _fill(matrix: Array, first: Block, second: Block, settings: ClusterSettings)
     if first.count < second.count:
         matrix, first, second = matrix.T, second, first
     metric = _metric(first, second, settings)
-    for start in range(0, second.count, PASSING):
-        part = slice(start, start + PASSING)
+    step = PASSING
+    if first is second:  # only a triangle is computed, but for the corners of its steps
+        step = min(step, math.ceil(max(first.count / 16, math.sqrt(CALL_WORK / metric.pair_work))))
+        np.fill_diagonal(matrix, 0)
+    for start in range(0, second.count - (first is second), step):
+        part, after = slice(start, start + step), slice(start + 1, None)
         passing = second.take(np.arange(second.count)[part]).astype(np.float64)
-        if first is second:  # only the lower triangle is computed
-            ((_, rest),) = first.chunks(slice(start, None))
+        if first is second:
+            ((_, rest),) = first.chunks(after)
             below = metric.on(replace(first, rows=range(len(rest)), values=rest))
-            table = metric.distances(below.to_samples(passing))
-            corner = np.triu(table[:, :PASSING], 1)
-            table[:, :PASSING] = corner + corner.T
-            matrix[part, start:], matrix[start:, part] = table, table.T
+            matrix[part, after] = metric.distances(below.to_samples(passing))
+            corner = np.triu(matrix[part, part], 1)
+            matrix[part, part] = corner + corner.T
+            matrix[start + step :, part] = matrix[part, start + step :].T
         else:
             matrix[:, part] = metric.distances(metric.to_samples(passing)).T
 

@@ -18,6 +18,7 @@ from tsclust.compiled.lanes import (
     lowest_bit,
     multiply_add,
     padded,
+    prefetch,
     smaller,
     splat,
     store_first,
@@ -27,6 +28,7 @@ from tsclust.metrics.elastic.loading import Series
 
 WIDTH = 16
 LENGTH_CLASSES = 16
+PREFETCHED = 512  # values of a row; the CPU finds the rest by itself
 
 
 class Envelopes(NamedTuple):
@@ -116,9 +118,11 @@ def screen(
     `lower`, (rows, k), falls by the drifts, and is raised by LB_Keogh where it does not suffice. Returns
     where the list ends, and how many LB_Keogh ruled out.
     """
-    k, end, ruled_out = len(drifts), start * len(drifts), 0
+    k, columns, end, ruled_out = len(drifts), samples.values.shape[1], start * len(drifts), 0
     for row in range(start, stop):
         ranges, begin = envelopes.ranges[envelopes.class_of_length[samples.lengths[row]]], end
+        for column in range(0, min(columns, PREFETCHED), WIDTH):
+            prefetch(samples.values, (row + 2) * columns + column)
         for first in range(0, k, WIDTH):
             index, left = row * k + first, min(k - first, WIDTH)
             fallen = load_first(lower, index, left, WIDTH) - load_first(drifts, first, left, WIDTH)

@@ -154,7 +154,7 @@ def _walk_stripe(
             for column in range(j, last + 1):
                 total += front.sample[channel, lanes + band.longest - 1 - column]
             sums[place], sums[len(sums) // 2 + place] = total, last + 1 - j
-        last = j - 1 + (np.int64(turns[word, 1, lane]) >> bit & 1)
+        last = j if np.int64(turns[word, 1, lane]) >> bit & 1 else j - 1
     return last
 
 

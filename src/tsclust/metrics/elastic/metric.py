@@ -13,13 +13,14 @@ from tsclust.metrics.base import Averager, Carried, Contenders, Extent, Geometry
 from tsclust.metrics.elastic.barycentre import Barycentre
 from tsclust.metrics.elastic.bounds import drift_bounds, settle
 from tsclust.metrics.elastic.loading import Series
-from tsclust.metrics.elastic.pairs import Pairs, block_lengths, series_lengths
+from tsclust.metrics.elastic.pairs import LONG_PAIR, Pairs, block_lengths, series_lengths
 from tsclust.metrics.elastic.sieve import Sieve
 from tsclust.metrics.mean import Mean
 from tsclust.parallel.block import Block
 from tsclust.settings import ClusterSettings, amount_of
 
 BATCH_PAIRS = 2**21
+FEW_PAIRS = 256  # short ones are all measured sooner than their bounds are made
 LONGEST_SERIES = 1_000_000  # values; each thread holds a few series for every lane
 FLOAT32_RANGE = (1e-10, 1e13)  # of the largest magnitude, within which sums of squares are safe
 
@@ -129,7 +130,15 @@ class Elastic(Metric):
         return table if limits is None else np.minimum(table, limits, out=table)
 
     def _assign_pruned(self, centroids: Array) -> Array:
-        pairs, k, sieve = self._pairs, len(centroids), Sieve(self._pairs, centroids)
+        pairs, k = self._pairs, len(centroids)
+        if self.block.count * k <= FEW_PAIRS and pairs.cells < LONG_PAIR:
+            table = self.table(centroids, slice(None))
+            self._carried = Carried(
+                centroids.copy(), table.argmin(axis=0).astype(np.int32), table.min(axis=0), None
+            )
+            self.pair_counts.update(previous_centroid=0, carried_bounds=0, lb_keogh=0, computed=table.size)
+            return self._carried.labels
+        sieve = Sieve(pairs, centroids)
         last, drifts = self._advance(self._carried, centroids)
         is_fresh, before, aligned = last is not self._carried, last.labels.copy(), None
         # Averaging would align most of these pairs again, so that may as well give their costs.

@@ -31,7 +31,7 @@ class Sieve:
         pairs, k = self._pairs, lower.shape[1]
         listed, ends = np.empty((2, lower.size), np.int32), {}
         drifts = np.zeros(k, lower.dtype) if drifts is None else drifts.astype(lower.dtype)
-        bounds = self.envelopes, pairs.penalty, drifts, reach, pairs.shrink, lower, *listed
+        bounds = self.envelopes, pairs.penalty, drifts, reach, pairs.shrink, lower, listed[0], listed[1]
 
         def work(_: int, start: int, stop: int) -> None:
             ends[start * k] = screen(samples, start, stop, *bounds)
