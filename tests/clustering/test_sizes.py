@@ -4,7 +4,7 @@ from scipy import sparse
 from scipy.optimize import linprog
 
 from tsclust.clustering.search import Progress
-from tsclust.clustering.sizes import Market, market, size_limits
+from tsclust.clustering.sizes import Market, market, rounds, size_limits
 from tsclust.clustering.sizes.limits import Limits
 from tsclust.errors import UserError
 from tsclust.parallel.grid import Grid
@@ -52,6 +52,8 @@ def samples_of(kind, count, random):
     samples = random.standard_normal((count, 3))
     if kind == "groups":
         samples[:, 0] += 30 * random.geometric(0.5, count)
+    if kind == "tails":
+        samples *= random.lognormal(0, 2, (count, 1))
     if kind == "duplicates":
         samples[random.random(count) < 0.7] = 0
     return samples
@@ -65,7 +67,7 @@ def random_limits(count, k, random):
     )
 
 
-@pytest.mark.parametrize("kind", ["noise", "lattice", "groups", "duplicates"])
+@pytest.mark.parametrize("kind", ["noise", "lattice", "groups", "duplicates", "tails"])
 @pytest.mark.parametrize("seed", range(10))
 def test_each_assignment_is_the_linear_programmes(kind, seed):
     random = np.random.default_rng(seed)
@@ -78,6 +80,36 @@ def test_each_assignment_is_the_linear_programmes(kind, seed):
         centroids = samples[:k] + shake * random.standard_normal((k, 3)) + (not shake) * random.integers(2)
         costs = naive.squared_distances(samples, centroids) * weights[:, None]
         check_optimal(seller.assign(centroids), costs, *limits)
+
+
+@pytest.mark.parametrize("kind", ["noise", "lattice", "duplicates", "tails"])
+@pytest.mark.parametrize(("count", "k"), [(90, 45), (400, 70)])
+def test_many_small_clusters_get_the_cheapest_matching(kind, count, k):
+    random = np.random.default_rng(k)
+    samples, size = samples_of(kind, count, random), count // k
+    seller = Market(metric_of(samples), Limits(np.full(k, size), np.full(k, size + 1)))
+    for shake in (0, 0.1, 3):
+        centroids = samples[:k] + shake * random.standard_normal((k, 3))
+        check_optimal(seller.assign(centroids), naive.squared_distances(samples, centroids), size, size + 1)
+
+
+@pytest.mark.parametrize("is_tied", [False, True])
+def test_a_round_gathers_no_more_than_its_room_unless_the_costs_tie(is_tied, monkeypatch):
+    samples, gathered = samples_of("tails", 600, np.random.default_rng(0)), []
+    centroids, place = samples[:6] * (not is_tied), market.place
+    monkeypatch.setattr(market, "MOST_OFFERS", 700)
+    monkeypatch.setattr(rounds, "POLLED", 1)
+    monkeypatch.setattr(
+        market, "place", lambda lots, *rest: gathered.append(len(lots.costs)) or place(lots, *rest)
+    )
+    labels = Market(metric_of(samples), Limits(np.full(6, 100), np.full(6, 100))).assign(centroids)
+    check_optimal(labels, naive.squared_distances(samples, centroids), 100, 100)
+    assert (max(gathered) > 1000) == is_tied
+
+
+def test_identical_samples_are_divided_in_the_order_of_their_rows():
+    result = fit([5, 0, 5, 5, 10, 5], 2, [0, 10], shares="equal", max_iter=0)
+    assert result.labels.tolist() == [0, 0, 0, 1, 1, 1]
 
 
 @pytest.mark.parametrize("settings", [{}, {"metric": "dtw"}, {"metric": "dtw", "centroid": "mean"}])
@@ -116,7 +148,7 @@ def test_limits_that_never_bind_change_no_bit():
 def test_threads_and_batches_change_no_bit(kind, monkeypatch):
     samples = samples_of(kind, 30_000, np.random.default_rng(0))
     one = fit(samples, 7, shares="equal", restarts=1)
-    monkeypatch.setattr(market, "TABLE_ENTRIES", 50_000)
+    monkeypatch.setattr(rounds, "TABLE_ENTRIES", 50_000)
     many = fit(samples, 7, shares="equal", restarts=1, grid=Grid(Group(), threads=3))
     assert (one.stop_reason, set(one.counts)) == ("stable", {4285, 4286})
     assert same_bits(one, many)

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from tsclust.clustering.sizes import market, rounds
 from tsclust.parallel.grid import Grid, even_part
 
 from jobs import fit, random_walks, same_bits, world
@@ -19,10 +20,15 @@ TIED = RANDOM.integers(2, size=(301, 8)) * (RANDOM.random((301, 1)) < 0.4)
         (TIED, 5, {"min_size": 50, "max_size": 70, "weights": RANDOM.integers(3, size=301)}),
         (TIED, 3, {"shares": "equal", "prune": False}),
         (random_walks(101, 12, shortest=6), 3, {"metric": "dtw", "max_size": 36}),
+        (np.tile(random_walks(150, 4), (3, 1)), 6, {"shares": "equal"}),  # twins on other ranks
         (random_walks(3, 9), 2, {"shares": [1, 2]}),  # ranks without rows
     ],
 )
-def test_the_same_bits_on_any_grid(samples, k, settings):
+@pytest.mark.parametrize("room", [market.MOST_OFFERS, 150])
+def test_the_same_bits_on_any_grid(samples, k, settings, room, monkeypatch):
+    monkeypatch.setattr(market, "MOST_OFFERS", room)
+    monkeypatch.setattr(rounds, "POLLED", 4)
+    monkeypatch.setattr(rounds, "TABLE_ENTRIES", 1)
     settings = settings | {"restarts": 1, "max_iter": 3}
     serial = fit(samples, k, **settings)
     for split in (1, 2) if world().size % 2 == 0 and "metric" not in settings else (1,):

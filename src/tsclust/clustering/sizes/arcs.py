@@ -6,29 +6,44 @@ import numpy as np
 
 from tsclust.arrays import Array
 from tsclust.clustering.sizes.heaps import EMPTY, Pool, pop, push
-from tsclust.clustering.sizes.lots import Lots
+from tsclust.clustering.sizes.lots import Lots, offers_of
 from tsclust.compiled.jit import inline
 
 
 class Arcs(NamedTuple):
     """A move is a node of its arc's heap, with the offer that it leaves and the one that it takes."""
 
-    starts: Array  # (k,): of each source's arcs
+    starts: Array  # (k,): of each cluster's arcs, and of its entries
     stops: Array
-    targets: Array  # (arcs,)
+    sources: Array  # (arcs,)
+    targets: Array
     costs: Array  # of the heap's first move, which may be out of date, and then too low
     heaps: Array
+    entry_stops: Array  # (k,)
+    entries: Array  # the arcs by target
     moves: Pool
-    arc_to: Array  # (k,): working space
+    arc_to: Array  # (k + 1,): from the source that is in the last place
 
     @staticmethod
     def of(lots: Lots, k: int, moves: int) -> "Arcs":
         """With room for every arc that the lots could make, and for so many moves."""
-        counts = np.diff(lots.starts)
-        room = np.bincount(lots.clusters, np.repeat(counts - 1.0, counts), k).clip(0, k).astype(np.int64)
-        starts, arcs = room.cumsum() - room, room.sum()
-        targets, costs, heaps = np.empty(arcs, np.uint32), np.empty(arcs), np.empty(arcs, np.int32)
-        return Arcs(starts, starts.copy(), targets, costs, heaps, Pool.of(moves), np.full(k, EMPTY))
+        room = np.bincount(lots.clusters, minlength=k) * (np.diff(lots.starts).max() - 1)
+        room = np.minimum(room, k)
+        starts, arcs = (room.cumsum() - room).astype(np.uint64), room.sum()
+        sources, targets, entries = np.empty((3, arcs), np.uint32)
+        costs, heaps, arc_to = np.empty(arcs), np.empty(arcs, np.int32), np.full(k + 1, EMPTY)
+        return Arcs(
+            starts,
+            starts.copy(),
+            sources,
+            targets,
+            costs,
+            heaps,
+            starts.copy(),
+            entries,
+            Pool.of(moves),
+            arc_to,
+        )
 
 
 @inline
@@ -41,17 +56,20 @@ def is_full(arcs: Arcs) -> bool:
 def add_moves(arcs: Arcs, lots: Lots, lot: int, taken: int) -> None:
     """List the moves from an offer that some of a lot's samples have taken to its other offers."""
     source = lots.clusters[taken]
-    start = arcs.starts[source]
-    for arc in range(np.uint64(start), np.uint64(arcs.stops[source])):
-        arcs.arc_to[arcs.targets[arc]] = arc
-    for offer in range(lots.starts[lot], lots.starts[lot + 1]):
-        if offer == taken or is_full(arcs):
+    if arcs.arc_to[-1] != source:
+        arcs.arc_to[-1] = source
+        for known in range(arcs.starts[source], arcs.stops[source]):
+            arcs.arc_to[arcs.targets[known]] = known
+    for offer in offers_of(lots, lot):
+        if offer == np.uint64(taken) or is_full(arcs):
             continue
-        arc = arcs.arc_to[lots.clusters[offer]]
-        if not start <= arc < arcs.stops[source]:
-            arc = arcs.stops[source]
+        target = np.uint32(lots.clusters[offer])
+        arc = np.uint64(arcs.arc_to[target])
+        if not arcs.starts[source] <= arc < arcs.stops[source]:
+            arc = arcs.arc_to[target] = arcs.entries[arcs.entry_stops[target]] = arcs.stops[source]
             arcs.stops[source] += 1
-            arcs.targets[arc], arcs.heaps[arc] = lots.clusters[offer], EMPTY
+            arcs.entry_stops[target] += 1
+            arcs.sources[arc], arcs.targets[arc], arcs.heaps[arc] = source, target, EMPTY
         heap = push(arcs.moves, arcs.heaps[arc], lots.costs[offer] - lots.costs[taken], taken, offer)
         arcs.heaps[arc], arcs.costs[arc] = heap, arcs.moves.keys[heap]
 

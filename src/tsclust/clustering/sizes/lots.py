@@ -1,20 +1,20 @@
 """The samples whose cluster depends on the prices. Those with the same costs form one *lot*."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from tsclust.arrays import Array
+from tsclust.clustering.sizes.hashing import distinct, mix
 from tsclust.compiled.jit import inline, kernel
 from tsclust.metrics.base import Contenders
-from tsclust.parallel.group import Group
 
 
 class Lots(NamedTuple):
     """A lot's *offers* are the clusters that it may join, in order, with their weighted costs."""
 
-    signatures: Array  # (lots,) uint64: a hash of the offers, which tells lots apart and orders them
+    signatures: Array  # (lots,) uint64: a hash of the offers, which tells lots apart
     amounts: Array  # (lots,): samples
     starts: Array  # (lots + 1,): of each lot's offers
     clusters: Array  # (offers,) int32
@@ -28,99 +28,157 @@ class Lots(NamedTuple):
 
 
 @inline
-def mix(number: Array) -> Array:
-    """The finaliser of SplitMix64."""
-    number = (number ^ (number >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    number = (number ^ (number >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return number ^ (number >> np.uint64(31))
+def offers_of(lots: Lots, lot: int) -> range:
+    return range(np.uint64(lots.starts[lot]), np.uint64(lots.starts[lot + 1]))
 
 
 @kernel
-def _sift(found: Contenders, lowest: Array, highest: Array, best: Array, counts: Array) -> None:
-    """Count and label each row's true contenders, and strike out the other pairs."""
+def _sift(
+    found: Contenders, weights: Array, lowest: Array, highest: Array, best: Array, counts: Array
+) -> None:
+    """Weight the costs, count and label each row's true contenders, and strike out the other pairs."""
     labels, places, clusters, costs = found
-    for pair, place in enumerate(places):
-        best[place] = min(best[place], costs[pair] + highest[clusters[pair]])
-    for pair, place in enumerate(places):
-        if costs[pair] + lowest[clusters[pair]] <= best[place]:
-            labels[place] = clusters[pair]
+    for pair in range(len(places)):
+        place, cluster = np.uint32(places[pair]), np.uint32(clusters[pair])
+        costs[pair] *= weights[place]
+        best[place] = min(best[place], costs[pair] + highest[cluster])
+    for pair in range(len(places)):
+        place, cluster = np.uint32(places[pair]), np.uint32(clusters[pair])
+        if costs[pair] + lowest[cluster] <= best[place]:
+            labels[place] = cluster
             counts[place] += 1
         else:
             clusters[pair] = -1
 
 
 @kernel
-def _file(found: Contenders, bits: Array, numbers: Array, ends: Array, lots: Lots) -> None:
-    """Append each pair to the offers of its row's lot."""
-    for pair, place in enumerate(found.places):
-        lot, cluster = numbers[place], found.clusters[pair]
-        if lot >= 0 and cluster >= 0:
-            lots.clusters[ends[lot]], lots.costs[ends[lot]] = cluster, found.costs[pair]
-            lots.signatures[lot] = mix(mix(lots.signatures[lot] + np.uint64(cluster + 1)) ^ bits[pair])
-            ends[lot] += 1
-
-
-def undecided(found: Contenders, weights: Array, lowest: Array, highest: Array) -> tuple[Array, Lots]:
-    """The places of the rows with several contenders, and a lot for each. The other rows get their labels.
-
-    A metric's filter passes more pairs on some ranks than on others, so the true costs have the last word.
-    """
-    found = found._replace(costs=found.costs * weights[found.places])
-    counts = np.zeros(len(weights), np.int32)
-    _sift(found, lowest, highest, np.full(len(weights), np.inf), counts)
-    places = np.flatnonzero(counts > 1)
-    numbers, starts = np.full(len(weights), -1, np.int32), _starts(counts[places])
-    numbers[places] = np.arange(len(places))
-    offers = np.empty(starts[-1], np.int32), np.empty(starts[-1])
-    lots = Lots(np.zeros(len(places), np.uint64), np.ones(len(places), np.int64), starts, *offers)
-    _file(found, found.costs.view(np.uint64), numbers, starts.copy(), lots)
-    return places, lots
-
-
-def _starts(counts: Array) -> Array:
-    return np.concatenate([[0], np.cumsum(counts, dtype=np.int64)])
-
-
-def merged(parts: Iterable[Lots]) -> Lots:
-    """The lots in the order of their signatures, with equal ones made one."""
-    columns = ((*lots[:2], np.diff(lots.starts), *lots[3:]) for lots in parts)
-    signatures, amounts, counts, clusters, costs = map(np.concatenate, zip(*columns, strict=True))
-    order = np.argsort(signatures)
-    firsts = _run_starts(signatures[order])
-    kept = order[firsts]
-    starts = _starts(counts[kept])
-    offers = np.repeat(_starts(counts)[kept] - starts[:-1], counts[kept]) + np.arange(starts[-1])
-    return Lots(
-        signatures[kept], np.add.reduceat(amounts[order], firsts), starts, clusters[offers], costs[offers]
-    )
-
-
-def _run_starts(ordered: Array) -> Array:
-    return np.flatnonzero(np.diff(ordered, prepend=~ordered[:1]))
-
-
-def deal(lots: Lots, flows: Array, signatures: Array, group: Group) -> Array:
-    """The labels of this rank's rows with these signatures, given how many samples take each offer.
-
-    A lot's samples take its offers in the order of their global rows. Collective.
-    """
-    order = np.argsort(signatures)
-    numbers = np.empty(len(order), np.int64)
-    numbers[order] = np.searchsorted(lots.signatures, signatures[order])
-    # Only lots of several samples can lie on several ranks.
-    turns, shared = np.zeros(len(lots.amounts), np.int64), np.flatnonzero(lots.amounts > 1)
-    for earlier in group.allgather(np.bincount(numbers, minlength=len(turns))[shared])[: group.rank]:
-        turns[shared] += earlier
-    labels = np.empty(len(numbers), np.int32)
-    _take_turns(lots, flows, numbers, turns, labels)
-    return labels
+def _divide(labels: Array, counts: Array, amounts: Array, fixed: Array, places: Array) -> int:
+    """Add the rows with one contender to `fixed`, and list the others."""
+    count = 0
+    for place in range(len(labels)):
+        fixed[np.uint32(labels[place])] += amounts[place] * (counts[place] <= 1)
+        places[np.uint32(count)] = place
+        count += counts[place] > 1
+    return count
 
 
 @kernel
-def _take_turns(lots: Lots, flows: Array, numbers: Array, turns: Array, labels: Array) -> None:
-    for row, lot in enumerate(numbers):
-        offer, ahead = lots.starts[lot], turns[lot]
-        while ahead >= flows[offer]:
-            offer, ahead = offer + 1, ahead - flows[offer]
-        labels[row] = lots.clusters[offer]
-        turns[lot] += 1
+def _file(found: Contenders, places: Array, counts: Array, ends: Array, bits: Array, lots: Lots) -> None:
+    """Make the pairs of the rows at `places` their lots' offers. `bits` are those of the lots' costs."""
+    lots.starts[0] = 0
+    for lot, place in enumerate(places):
+        ends[place], lots.starts[lot + 1] = lots.starts[lot], lots.starts[lot] + counts[place]
+    for pair in range(len(found.places)):
+        place = np.uint32(found.places[pair])
+        if counts[place] > 1 and found.clusters[pair] >= 0:
+            end = np.uint64(ends[place])
+            lots.clusters[end], lots.costs[end] = found.clusters[pair], found.costs[pair]
+            ends[place] += 1
+    for lot in range(len(places)):
+        signature = np.uint64(0)
+        for offer in offers_of(lots, lot):
+            signature += mix(mix(np.uint64(lots.clusters[offer] + 1)) ^ bits[offer])
+        lots.signatures[lot] = signature
+
+
+def undecided(
+    found: Contenders, weights: Array, amounts: Array, bounds: tuple[Array, Array], fixed: Array
+) -> tuple[Array, Lots]:
+    """The places of the rows with several contenders, and a lot for each. It uses up `found` but its labels.
+
+    The other rows get their labels, and their amounts are added to `fixed`.
+    A metric's filter passes more pairs on some ranks than on others, so the true costs have the last word.
+    """
+    counts, places = np.zeros(len(weights), np.int32), np.empty(len(weights), np.int32)
+    _sift(found, weights, *bounds, best := np.full(len(weights), np.inf), counts)
+    places = places[: _divide(found.labels, counts, amounts, fixed, places)]
+    starts, offers = np.empty(len(places) + 1, np.int64), counts.take(places).sum()
+    signatures, clusters, costs = (
+        np.empty(len(places), np.uint64),
+        np.empty(offers, np.int32),
+        np.empty(offers),
+    )
+    lots = Lots(signatures, amounts.take(places), starts, clusters, costs)
+    _file(found, places, counts, best.view(np.int64), costs.view(np.uint64), lots)
+    return places, lots
+
+
+def joined(parts: Sequence[Lots]) -> Lots:
+    if len(parts) == 1:
+        return parts[0]
+    signatures, amounts, _, clusters, costs = zip(*parts, strict=True)
+    firsts = np.cumsum([0, *map(len, costs)])
+    starts = [*(lots.starts[:-1] + first for lots, first in zip(parts, firsts, strict=False)), firsts[-1:]]
+    return Lots(*map(np.concatenate, (signatures, amounts, starts, clusters, costs)))
+
+
+@kernel
+def _copy_offers(lots: Lots, chosen: Array, copies: Lots) -> None:
+    count = copies.starts[0] = 0
+    for place, lot in enumerate(chosen):
+        for offer in offers_of(lots, lot):
+            copies.clusters[count], copies.costs[count] = lots.clusters[offer], lots.costs[offer]
+            count += 1
+        copies.starts[place + 1] = count
+
+
+def picked(lots: Lots, chosen: Array, amounts: Array) -> Lots:
+    """Some of the lots, with other amounts."""
+    offers = (lots.starts[1:].take(chosen) - lots.starts.take(chosen)).sum()
+    starts, clusters, costs = (
+        np.empty(len(chosen) + 1, np.int64),
+        np.empty(offers, np.int32),
+        np.empty(offers),
+    )
+    copies = Lots(lots.signatures.take(chosen), amounts, starts, clusters, costs)
+    _copy_offers(lots, chosen.astype(np.int32, copy=False), copies)
+    return copies
+
+
+def merged(parts: Sequence[Lots], own: int) -> tuple[Lots, Array, Array]:
+    """The distinct lots of all parts, in the order they come.
+
+    Also the numbers among them of one part's lots, and how many samples each has in the parts before that.
+    """
+    lots, first = joined(parts), sum(len(part.amounts) for part in parts[:own])
+    numbers, firsts = distinct(lots.signatures)
+    earlier = np.zeros(len(firsts), np.int64)
+    if len(firsts) < len(numbers):
+        np.add.at(earlier, numbers[:first], lots.amounts[:first])
+        np.add.at(amounts := earlier.copy(), numbers[first:], lots.amounts[first:])
+        lots = picked(lots, firsts, amounts)
+    return lots, numbers[first : first + len(parts[own].amounts)], earlier
+
+
+def crowds_in(lots: Lots, prices: Array, ranges: Array) -> Array:
+    """How many lots, but at least 1, would join or leave each cluster if its price alone moved so far."""
+    _add_crowds(lots, prices, ranges, crowds := np.zeros(len(ranges), np.int64))
+    return np.maximum(crowds, 1)
+
+
+@kernel
+def _add_crowds(lots: Lots, prices: Array, ranges: Array, crowds: Array) -> None:
+    for lot in range(len(lots.amounts)):
+        offers = offers_of(lots, lot)
+        least = second = np.inf
+        for offer in offers:
+            cost = lots.costs[offer] + prices[np.uint32(lots.clusters[offer])]
+            least, second = min(least, cost), min(second, max(least, cost))
+        for offer in offers:
+            cluster = np.uint32(lots.clusters[offer])
+            crowds[cluster] += max(lots.costs[offer] + prices[cluster], second) - least <= ranges[cluster]
+
+
+@kernel
+def deal(lots: Lots, flows: Array, turns: Array, rows: Array, numbers: Array, labels: Array) -> None:
+    """Label the rows whose lot has a number, given how many samples take each offer, in their order.
+
+    `turns` counts each lot's samples that came before.
+    """
+    for place, lot in enumerate(numbers):
+        if lot >= 0:
+            offer, ahead = lots.starts[lot], turns[lot]
+            while ahead >= flows[offer]:
+                offer, ahead = offer + 1, ahead - flows[offer]
+            labels[rows[place]] = lots.clusters[offer]
+            turns[lot] += 1

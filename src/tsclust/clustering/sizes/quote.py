@@ -1,5 +1,10 @@
-"""Guesses at the prices. A poor guess costs time, and never makes an assignment dearer."""
+"""Guesses at the prices. A poor guess costs time, and never makes an assignment dearer.
 
+Clusters may differ in density by many powers of ten, so ranges are sized by their *crowds*: how many lots
+would join or leave a cluster if its price alone moved through its range.
+"""
+
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -7,6 +12,9 @@ import numpy as np
 from tsclust.arrays import Array
 
 MARGIN = 1.5  # of a range over the last move
+GROWTH = 3  # of a range for its small crowd, at most
+SMALL_CROWD, SMALL_SHARE = 12, 0.05  # of a cluster's samples: they cost less than another round would
+PART_CROWD, LARGE_CROWD = 10, 50  # times the square root of those
 
 
 class Quote(NamedTuple):
@@ -23,30 +31,30 @@ class Quote(NamedTuple):
     def bounds(self) -> tuple[Array, Array]:
         return self.prices[:-1] - self.ranges, self.prices[:-1] + self.ranges
 
-    @property
-    def usual_range(self) -> float:
-        return _quantile(self.ranges, 0.5)
-
-    def widened(self, prices: Array, failures: int, least: float) -> "Quote":
+    def widened(self, prices: Array, crowds: Array, misplaced: int, failures: int) -> "Quote":
         """After a round that ended at `prices` for want of room.
 
-        The prices that moved get more. All do only after many failures, so that one far centroid does not
-        put every pair in question, and yet no rounding can stall the search.
+        The prices that moved get more, and those with a needless crowd less. All get more only after many
+        failures, so that one far centroid does not put every pair in question, and yet no search can stall.
         """
-        growth = 1.4**failures
-        ranges = np.maximum(self.ranges, 2 * growth * _moves(self.prices, prices))
-        return Quote(prices, ranges.clip(least * max(1.0, growth / 1000)))
+        growth = 1.25**failures
+        small, needed = SMALL_CROWD + 2 * growth * misplaced / len(crowds), 4 * SMALL_CROWD + 2 * misplaced
+        factors = np.maximum(np.minimum(small / crowds, GROWTH), np.minimum(needed / crowds, 1))
+        ranges = self.ranges * np.maximum(factors, growth / 1000)
+        return Quote(prices, np.maximum(ranges, MARGIN * growth * _moves(self.prices, prices)))
 
-    def following(self, start: "Quote", prices: Array, offers: int, few: float, many: float) -> "Quote":
-        """For the next centroids, if the prices came from `start`, and this quote's round had so many offers.
+    def for_whole(self, prices: Array, crowds: Array, size: float) -> "Quote":
+        """For all the samples, if a part with `size` samples a cluster has these prices."""
+        return Quote(prices, self.ranges * np.minimum(PART_CROWD * math.sqrt(size) / crowds, MARGIN))
 
-        Ranges do not shrink while they give `few` offers, and are cut back if they would give too `many`.
-        """
-        moves = _moves(start.prices, prices)
-        ranges = MARGIN * (moves + _quantile(moves, 0.75))
-        if offers * ranges.sum() > many * self.ranges.sum() > 0:
-            ranges *= many / offers * (self.ranges.sum() / ranges.sum())
-        return Quote(prices, np.maximum(ranges, min(1.0, few / offers) * self.ranges))
+    def following(self, start: "Quote", prices: Array, crowds: Array, size: float) -> "Quote":
+        """For the next centroids, if the prices came from `start`, with `size` samples a cluster."""
+        moves, grains = _moves(start.prices, prices), self.ranges / crowds
+        usual = _quantile(np.divide(moves, grains, out=np.zeros(len(moves)), where=grains > 0), 0.75)
+        least = np.minimum(
+            grains * max(MARGIN * usual, SMALL_CROWD + SMALL_SHARE * size), GROWTH * self.ranges
+        )
+        return Quote(prices, np.minimum(MARGIN * moves + least, grains * LARGE_CROWD * math.sqrt(size)))
 
 
 def _quantile(values: Array, share: float) -> float:
