@@ -4,7 +4,7 @@
 
 The inputs are written to FOLDER once. Each contender runs in a process of its own, and is timed after its
 imports; pandas runs once, and the others' figure is a median. A table is converted to a sample file, which
-is flushed to disk, while its peers only fill memory. An array is read into memory. The cases named `huge-`
+is flushed to disk, while its peers only fill memory: with an array, or with a long table as it is. An array is read into memory. The cases named `huge-`
 run only when named.
 """
 
@@ -163,7 +163,7 @@ CASES = {
         "`result.h5`, {} rows with `all_distances` to 50", 500_000, "result.h5",
         "h5py.File(path, 'w').update(ids=ids, labels=labels, distances=distances, all_distances=matrix)",
     ),
-    "huge-wide-csv": wide("CSV of 2 GB", 930_000, 300)._replace(pandas=""),
+    "huge-wide-csv": wide("CSV of 2 GB", 930_000, 300)._replace(library="pl.read_csv(path)", pandas=""),
     "huge-long-csv": long("shuffled", 50_000_000)._replace(pandas=""),
 }  # fmt: skip
 

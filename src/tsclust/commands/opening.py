@@ -1,7 +1,6 @@
 """Opens any input as samples that every rank can read by hyperslab."""
 
 import hashlib
-import shutil
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -12,7 +11,7 @@ from tsclust.settings import InputSettings
 from tsclust.storage.formats import Location, locate
 from tsclust.storage.sample_file import CONVERTED, read_mark
 from tsclust.storage.source import Source
-from tsclust.storage.staging import ASIDE_SUFFIX, make_writable_folder
+from tsclust.storage.staging import make_writable_folder, sweep
 
 
 def open_samples(
@@ -78,7 +77,6 @@ def _convert(
     from tsclust.tables.conversion import convert_table
 
     make_writable_folder(target.parent, "output.dir:")
-    for leftover in target.parent.glob(f".{CONVERTED}.*{ASIDE_SUFFIX}"):  # of a job that was killed
-        shutil.rmtree(leftover, ignore_errors=True)
+    sweep(target)
     convert_table(settings, location, target, Wanted(*wanted), conversion_key=key)
     return False

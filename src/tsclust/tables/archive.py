@@ -1,7 +1,6 @@
 """The `.ts` files of the UCR and UEA archives: a line a sample, with colons between channels and class."""
 
 import io
-import itertools
 from collections.abc import Iterator
 from pathlib import Path
 from typing import IO
@@ -52,11 +51,14 @@ def write_archive(
 
 
 def _pieces(lines: Iterator[Line]) -> Iterator[list[Line]]:
-    for first in lines:
-        yield [
-            first,
-            *itertools.islice(lines, min(4 * PIECE_VALUES // (1 + sum(map(len, first[1]))), 10_000)),
-        ]
+    piece, letters = [], 0
+    for line in lines:
+        piece.append(line)
+        if (letters := letters + sum(map(len, line[1]))) > 4 * PIECE_VALUES:
+            yield piece
+            piece, letters = [], 0
+    if piece:
+        yield piece
 
 
 def _numbers(lines: list[Line], channels: int) -> tuple[Array, Array]:

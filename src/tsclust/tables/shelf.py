@@ -6,7 +6,7 @@ import pickle
 from collections.abc import Iterator
 from typing import IO, Any, Generic, TypeVar
 
-HELD_BYTES = 2**27
+HELD_BYTES = 2**26
 
 Item = TypeVar("Item")
 
