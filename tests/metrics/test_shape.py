@@ -1,3 +1,5 @@
+import tracemalloc
+
 import numpy as np
 import pytest
 
@@ -49,3 +51,14 @@ def test_scaled_copies_are_not_distinct(seed):
     )
     with pytest.raises(UserError, match="2 distinct samples under this metric"):
         fit(samples, 3, metric="shape")
+
+
+def test_memory_does_not_follow_rows_times_clusters():
+    metric = metric_of(random_walks(3000, 4), metric="shape")
+    centroids = metric.as_centroids(metric.block.gather(np.arange(500)))
+    metric.table(centroids, slice(2))  # compiling takes memory too
+    tracemalloc.start()
+    metric.assign(centroids)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 3000 * 500 * 8

@@ -14,6 +14,7 @@ from tsclust.metrics.elastic.paths import Trail, align
 from tsclust.parallel.exact import GroupSums, limbs_needed
 
 BATCH_VALUES = 2**16
+RUN_ROWS = 2**18  # that are listed at a time
 TRAIL_BYTES = 2**26  # that a thread's turns may take, two bits a cell, for all lanes
 
 
@@ -59,19 +60,20 @@ class Barycentre(Averager):
         has_moved, has_changed = (shifted.values != self._shifted).any(axis=1), labels != self._labels
         for sums in self._sums.values():
             sums.digits[has_moved] = 0
-        is_due = has_changed | has_moved.take(labels)
-        due = np.flatnonzero(is_due).astype(np.int32)
+        due = np.flatnonzero(has_changed | has_moved.take(labels)).astype(np.int32)
         for part, held, values, places in block.chunks_with(due) if len(due) else ():
-            rows, samples = due[part], pairs.samples(held, values)
-            leaving = np.flatnonzero(~has_moved.take(self._labels[rows]))
-            factors = np.ones(len(rows)) if block.weights is None else block.weights[rows]
-            self._costs[rows] = self._add(
-                samples,
-                shifted,
-                np.append(places, places[leaving]),
-                np.append(labels[rows], self._labels[rows[leaving]]),
-                np.append(factors, -factors[leaving]),
-            )[: len(rows)]
+            samples = pairs.samples(held, values)
+            for run in (slice(start, start + RUN_ROWS) for start in range(0, len(places), RUN_ROWS)):
+                rows = due[part][run]
+                leaving = np.flatnonzero(~has_moved.take(self._labels[rows]))
+                factors = np.ones(len(rows)) if block.weights is None else block.weights[rows]
+                self._costs[rows] = self._add(
+                    samples,
+                    shifted,
+                    np.append(places[run], places[run][leaving]),
+                    np.append(labels[rows], self._labels[rows[leaving]]),
+                    np.append(factors, -factors[leaving]),
+                )[: len(rows)]
         self._shifted, self._labels[:] = shifted.values, labels
         return self._costs
 

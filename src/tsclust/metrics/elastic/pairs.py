@@ -86,10 +86,11 @@ class Pairs:
 
     def are_few(self, count: int) -> bool:
         """Whether so many pairs are done sooner one by one. A stripe takes twice as long for a column as
-        full lanes do, and has two slanted ends."""
+        full lanes do, and has two slanted ends. Loading full lanes takes as long as 8 columns."""
         threads = self.block.grid.team.size
-        one_by_one = 2 * math.ceil(count / threads) * (self.columns / self.lanes + 2)
-        return self.cells >= LONG_PAIR and one_by_one < math.ceil(count / self.lanes / threads) * self.columns
+        one_by_one = math.ceil(count / threads) * 2 * (self.columns / self.lanes + 2)
+        side_by_side = math.ceil(count / self.lanes / threads) * (self.columns + 8)
+        return self.cells >= LONG_PAIR and one_by_one < side_by_side
 
     def samples(self, rows: slice | Array, values: Array) -> Series:
         return Series(values.astype(self.dtype, copy=False), self.lengths[rows], self._origin)

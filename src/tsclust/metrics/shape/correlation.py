@@ -51,11 +51,24 @@ def unit_series(values: Array, channels: int, is_jointly: bool = False) -> Array
 
 
 @kernel
+def _cross_spectra(samples: Array, centroids: Array, rows: Array, clusters: Array, products: Array) -> None:
+    """Each pair's transforms, (channels, frequencies), times one another and summed over the channels."""
+    for pair in range(len(rows)):
+        product = products[pair]
+        for channel in range(samples.shape[1]):
+            sample, centroid = samples[rows[pair], channel], centroids[clusters[pair], channel]
+            for index in range(len(product)):
+                term = sample[index] * centroid[index].conjugate()
+                product[index] = product[index] + term if channel else term
+
+
+@kernel
 def _best_shifts(
     estimates: Array,
     samples: Array,
     centroids: Array,
-    pairs: Array,
+    rows: Array,
+    clusters: Array,
     channels: int,
     found: Array,
     shifts: Array,
@@ -74,8 +87,8 @@ def _best_shifts(
                 shift = first + lowest_bit(near)
                 shift, near = (shift - size if 2 * shift > size else shift) * channels, near & (near - 1)
                 sample, centroid = (
-                    pairs[0, pair] * width + max(shift, 0),
-                    pairs[1, pair] * width - min(shift, 0),
+                    rows[pair] * width + max(shift, 0),
+                    clusters[pair] * width - min(shift, 0),
                 )
                 overlap, products = width - abs(shift), splat(0, np.float64, WIDTH)
                 for index in range(0, overlap, WIDTH):
@@ -104,21 +117,23 @@ class Spectra:
         self.is_flat = np.count_nonzero(units, axis=1) == 0
         series = units.astype(np.float32).reshape(len(units), -1, channels).transpose(0, 2, 1)
         self.size = fft.next_fast_len(2 * series.shape[2], real=True)
-        self.transforms = fft.rfft(series, self.size)
+        self.transforms = np.ascontiguousarray(fft.rfft(series, self.size))
 
     def match(self, centroids: "Spectra", rows: Array, clusters: Array) -> tuple[Array, Array]:
         """Each pair's cost, 1 less the best correlation, and the shift of it in values.
 
         A flat series is at 0 from another, and at 1 from any other shape.
         """
-        pairs, conjugates = np.array([rows, clusters], np.int64), centroids.transforms.conj()
+        rows, clusters = rows.astype(np.int64), clusters.astype(np.int64)
         found, shifts = np.empty(len(rows)), np.empty(len(rows), np.int64)
-        step = math.ceil(BATCH_VALUES / (self.size * self.channels))
+        step = math.ceil(BATCH_VALUES / self.size)
+        products = np.empty((min(step, len(rows)), self.transforms.shape[2]), np.complex64)
         for part in (slice(start, start + step) for start in range(0, len(rows), step)):
-            products = self.transforms[rows[part]]
-            products *= conjugates[clusters[part]]
-            estimates = fft.irfft(products.sum(axis=1) if self.channels > 1 else products[:, 0], self.size)
-            series = self.units, centroids.units, pairs[:, part].copy(), self.channels
-            _best_shifts(estimates, *series, found[part], shifts[part])
+            pairs = rows[part], clusters[part]
+            _cross_spectra(self.transforms, centroids.transforms, *pairs, products)
+            estimates = fft.irfft(products[: len(pairs[0])], self.size)
+            _best_shifts(
+                estimates, self.units, centroids.units, *pairs, self.channels, found[part], shifts[part]
+            )
         found[self.is_flat[rows] & centroids.is_flat[clusters]] = 1
         return np.where(found < 1 - ROUNDING, 1 - found, 0), shifts

@@ -20,9 +20,10 @@ def _chords(costs: Array) -> Array:
     return np.sqrt(2 * costs)
 
 
-def _visit(block: Block, rows: slice, work: Callable[[int, slice, Spectra], object]) -> None:
-    """Call `work(worker, local rows, their spectra)` on the threads, for batches that fit the cache."""
-    step = math.ceil(BATCH_VALUES / block.width)
+def _visit(block: Block, rows: slice, k: int, work: Callable[[int, slice, Spectra], object]) -> None:
+    """Call `work(worker, local rows, their spectra)` on the threads, for batches that fit the cache.
+    A row has up to `k` pairs."""
+    step = math.ceil(BATCH_VALUES / max(block.width, k))
     for chunk, values in block.chunks(rows):
 
         def batches(worker: int, start: int, stop: int) -> None:
@@ -31,7 +32,7 @@ def _visit(block: Block, rows: slice, work: Callable[[int, slice, Spectra], obje
                 batch = slice(chunk.start + first, chunk.start + first + len(units))
                 work(worker, batch, Spectra(units, block.channels))
 
-        block.grid.team.spread(batches, len(values), 50 * block.width, multiple=min(step, 256))
+        block.grid.team.spread(batches, len(values), 25 * (1 + k) * block.width, min(step, 1 + 256 // k))
 
 
 def _spectra(centroids: Array, channels: int) -> Spectra:
@@ -64,7 +65,7 @@ class Shape(Metric):
         def work(_: int, rows: slice, samples: Spectra) -> None:
             costs[rows] = samples.match(targets, np.arange(len(samples.units)), labels[rows])[0]
 
-        _visit(self.block, slice(None), work)
+        _visit(self.block, slice(None), 1, work)
         return costs
 
     def table(self, centroids: Array, rows: slice, limits: Array | None = None) -> Array:
@@ -76,7 +77,7 @@ class Shape(Metric):
             clusters, near = np.indices(part.shape).reshape(2, -1)
             part[...] = samples.match(targets, near, clusters)[0].reshape(part.shape)
 
-        _visit(self.block, rows, work)
+        _visit(self.block, rows, len(centroids), work)
         return table if limits is None else np.minimum(table, limits, out=table)
 
     def _assign_pruned(self, centroids: Array) -> Array:
@@ -99,7 +100,7 @@ class Shape(Metric):
             if last.lower is not None:
                 last.lower[batch] = np.where(table < np.inf, _chords(table), lower)
 
-        _visit(self.block, slice(None), work)
+        _visit(self.block, slice(None), len(centroids), work)
         self._carried = last._replace(centroids=centroids.copy())
         return last.labels
 
@@ -138,7 +139,7 @@ class _Eigenvector(Averager):
                 sums[worker] = GroupSums(*self._sizes)
             sums[worker].move(shifted, rows, np.full_like(rows, -1), labels[batch], weights)
 
-        _visit(block, slice(None), work)
+        _visit(block, slice(None), 1, work)
         return np.sum([part.digits.ravel() for part in sums.values()], axis=0)
 
     def update(self, centroids: Array, totals: Totals) -> Array:
