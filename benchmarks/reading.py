@@ -4,8 +4,8 @@
 
 The inputs are written to FOLDER once. Each contender runs in a process of its own, and is timed after its
 imports; pandas runs once, and the others' figure is a median. A table is converted to a sample file, which
-is flushed to disk, while its peers only fill memory: with an array, or with a long table as it is. An array is read into memory. The cases named `huge-`
-run only when named.
+is flushed to disk, while its peers only fill memory: with an array or, for a long CSV table in Polars, with
+its three columns. An array is read into memory. The cases named `huge-` run only when named.
 """
 
 import argparse
