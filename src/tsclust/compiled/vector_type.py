@@ -105,6 +105,7 @@ for _operation, _names in {
     operator.add: ("add", "fadd"),
     operator.sub: ("sub", "fsub"),
     operator.mul: ("mul", "fmul"),
+    operator.truediv: ("sdiv", "fdiv"),
     operator.and_: ("and_",),
     operator.xor: ("xor",),
     operator.lshift: ("shl",),

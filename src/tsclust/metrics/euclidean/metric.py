@@ -98,11 +98,10 @@ class Euclidean(Metric):
         ledger, estimates, found = self._ledger, self._estimates, [_NO_PAIRS]
         ledger.advance(centroids, lowest, highest)
         true, panels = TrueDistance(self.block, centroids), estimates.panels(centroids)
-        places = ledger.due(rows, weights)
-        due_rows, due_weights = rows[places], weights[places]
+        due_rows, due_weights = ledger.due(rows, weights)
         for chunk, values in self.block.chunks(slice(int(rows[0]), int(rows[-1]) + 1)):
             samples, leads = estimates.rows(chunk, values), ledger.leads.of(chunk)
-            first, last = np.searchsorted(due_rows, (chunk.start, chunk.stop)).tolist()
+            first, last = due_rows.searchsorted(np.array([chunk.start, chunk.stop], np.int32)).tolist()
 
             def work(scratch: Scratch, start: int, stop: int) -> None:
                 given = panels, ledger.prices, leads, scratch.tile, np.zeros(2 * TILE), scratch.products
@@ -120,10 +119,7 @@ class Euclidean(Metric):
                     found.append((near + chunk.start, clusters.copy(), costs))
 
             estimates.spread(work, last - first, len(centroids))
-        near, clusters, costs = map(np.concatenate, zip(*found, strict=True))
-        place_of = np.empty(rows[-1] + 1 - rows[0], np.int32)
-        place_of[due_rows - rows[0]] = places
-        return Contenders(ledger.leads.labels[rows], place_of[near - rows[0]], clusters, costs)
+        return ledger.contenders(rows, *map(np.concatenate, zip(*found, strict=True)))
 
     def _assign_plainly(self, centroids: Array) -> Array:
         if self._is_split:

@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
 from tsclust.arrays import Array
-from tsclust.metrics.base import Averager, Carried, Extent, Metric, Moves, Totals
+from tsclust.metrics.base import Averager, Carried, Contenders, Extent, Metric, Moves, Totals
 from tsclust.metrics.shape.correlation import Spectra, shift_rows, unit_series
 from tsclust.parallel.block import Block
 from tsclust.parallel.exact import GroupSums, limbs_needed
@@ -43,6 +44,7 @@ class Shape(Metric):
     """Centroids have mean 0 and variance 1."""
 
     _carried: Carried | None = None
+    _contested: Carried | None = None  # under prices
 
     def distances(self, costs: Array) -> Array:
         return costs
@@ -80,29 +82,67 @@ class Shape(Metric):
         _visit(self.block, rows, len(centroids), work)
         return table if limits is None else np.minimum(table, limits, out=table)
 
+    def contenders(
+        self, centroids: Array, rows: Array, weights: Array, lowest: Array, highest: Array
+    ) -> Contenders:
+        if not self.prune:
+            return super().contenders(centroids, rows, weights, lowest, highest)
+        last, targets, drifts = self._advance(self._contested, centroids)
+        if last.lower is not None and not np.array_equal(last.centroids, centroids):
+            np.subtract(last.lower, drifts, out=last.lower, casting="same_kind")  # not all rows are asked for
+        self._carried, self._contested = None, last._replace(centroids=centroids.copy())
+        found = []
+
+        def work(_: int, batch: slice, samples: Spectra) -> None:
+            own, scales = rows[batch], weights[batch, None]
+
+            def limits(costs: Array) -> Array:
+                best = costs * scales + highest[last.labels[own], None]
+                return (best + 1e-15 * (np.abs(best) + np.abs(lowest).max()) - lowest).clip(0) / scales
+
+            table = _table_within(samples, targets, last, own, np.zeros(1), limits)
+            last.labels[own], (near, clusters) = (table * scales + highest).argmin(axis=1), np.nonzero(table < np.inf)
+            found.append(((near + batch.start).astype(np.int32), clusters.astype(np.int32), table[near, clusters]))
+
+        alone = replace(self.block, rows=range(len(rows)), values=self.block.take(rows))
+        _visit(alone, slice(None), len(centroids), work)
+        return Contenders(last.labels[rows], *map(np.concatenate, zip(*found, strict=True)))
+
     def _assign_pruned(self, centroids: Array) -> Array:
-        last = self._carried
+        last, targets, drifts = self._advance(self._carried, centroids)
+
+        def work(_: int, batch: slice, samples: Spectra) -> None:
+            table = _table_within(samples, targets, last, batch, drifts, lambda costs: costs)
+            last.labels[batch], last.costs[batch] = table.argmin(axis=1), table.min(axis=1)
+
+        _visit(self.block, slice(None), len(centroids), work)
+        self._carried = last._replace(centroids=centroids.copy())
+        return last.labels
+
+    def _advance(self, last: Carried | None, centroids: Array) -> tuple[Carried, Spectra, Array]:
+        """What was carried, or a fresh start; the centroids; and how much their moves can change a chord."""
         if last is None or len(last.centroids) != len(centroids):
             last = Carried.afresh(self.block, centroids, np.dtype(np.float32))
         targets, before = (_spectra(each, self.block.channels) for each in (centroids, last.centroids))
         drifts = np.linalg.norm(targets.units - before.units, axis=1) + SLACK
         drifts[targets.is_flat != before.is_flat] = 2
+        return last, targets, drifts
 
-        def work(_: int, batch: slice, samples: Spectra) -> None:
-            rows, labels = np.arange(len(samples.units)), last.labels[batch]
-            table = np.full((len(rows), len(centroids)), np.inf)
-            table[rows, labels] = own = samples.match(targets, rows, labels)[0]
-            lower = np.zeros(table.shape) if last.lower is None else last.lower[batch] - drifts
-            lower[rows, labels] = np.inf
-            near, clusters = np.nonzero(lower <= _chords(own)[:, None] + SLACK)
-            table[near, clusters] = samples.match(targets, near, clusters)[0]
-            last.labels[batch], last.costs[batch] = table.argmin(axis=1), table.min(axis=1)
-            if last.lower is not None:
-                last.lower[batch] = np.where(table < np.inf, _chords(table), lower)
 
-        _visit(self.block, slice(None), len(centroids), work)
-        self._carried = last._replace(centroids=centroids.copy())
-        return last.labels
+def _table_within(
+    samples: Spectra, targets: Spectra, last: Carried, batch: slice | Array, drifts: Array, limits: Callable[[Array], Array]
+) -> Array:
+    """(rows, k) costs, or infinity where the bounds put them over the `limits` that the last labels' give."""
+    rows, labels = np.arange(len(samples.units)), last.labels[batch]
+    table = np.full((len(rows), len(targets.units)), np.inf)
+    table[rows, labels] = own = samples.match(targets, rows, labels)[0]
+    lower = np.zeros(table.shape) if last.lower is None else last.lower[batch] - drifts
+    lower[rows, labels] = np.inf
+    near, clusters = np.nonzero(lower <= _chords(limits(own[:, None])) + SLACK)
+    table[near, clusters] = samples.match(targets, near, clusters)[0]
+    if last.lower is not None:
+        last.lower[batch] = np.where(table < np.inf, _chords(table), lower)
+    return table
 
 
 class _Eigenvector(Averager):
