@@ -5,6 +5,7 @@ import pytest
 from preparations import SCALES, prepared, ragged
 
 from tsclust.cli import _dispatch
+from tsclust.clustering.preprocess import quartiles
 from tsclust.errors import UserError
 from tsclust.parallel.grid import Grid
 from tsclust.parallel.group import Group
@@ -27,7 +28,8 @@ def splits(world):
     return [split for split in range(1, world.size + 1) if world.size % split == 0]
 
 
-def test_every_step_has_the_serial_bits_on_any_grid(world):
+def test_every_step_has_the_serial_bits_on_any_grid(world, monkeypatch):
+    monkeypatch.setattr(quartiles, "FEW_KEYS", 0)  # so that these few values take counting passes too
     shapings = [
         {"missing": "mean"},
         {"missing": "drop", "length": 9},

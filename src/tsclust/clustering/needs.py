@@ -15,7 +15,7 @@ from tsclust.parallel.memory import (
 )
 from tsclust.settings import ClusterSettings
 
-LIMITS_ROW_BYTES, VOTES_ROW_BYTES = 48, 160  # that size limits and a consensus add to what a row takes
+LIMITS_ROW_BYTES, VOTES_ROW_BYTES = 80, 160  # that size limits and a consensus add to what a row takes
 KEPT_COPIES, BALLOT_COPIES = 3, 7  # of every k's model; and beside those, of the ballots being fitted
 # What a busy thread holds for each value of a series, and the rows that it takes to make one busy.
 SERIES_BYTES, THREAD_ROWS = {"euclidean": 0, "shape": 250, "dtw": 2500, "msm": 2500, "consensus": 2500}, 64

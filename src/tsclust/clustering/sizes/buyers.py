@@ -9,7 +9,7 @@ from tsclust.clustering.sizes.hashing import distinct, mix
 from tsclust.clustering.survey import survey
 from tsclust.parallel.block import Block
 
-THINNING = 4  # a part has one in so many of the samples
+THINNING = 4  # a part has one in so many of the samples; a power of two
 
 
 class Buyers:
@@ -25,7 +25,9 @@ class Buyers:
         self._block, self._hashes = block, hashes
         self.members, self.idle, self.stride = members, idle, stride
         self.places, firsts = distinct(hashes)  # of each member among the buyers
-        self.rows, self.weights, self.amounts = members[firsts], weights[firsts], np.bincount(self.places)
+        self.rows, self.weights, self.amounts = members, weights, np.ones(len(members), np.int64)
+        if len(firsts) < len(members):
+            self.rows, self.weights, self.amounts = members[firsts], weights[firsts], np.bincount(self.places)
         self.count = int(block.grid.samples.allreduce(np.array([len(members) + len(idle)]))[0])
 
     @cached_property
@@ -33,7 +35,7 @@ class Buyers:
         """Those whose global row hashes to a multiple of the next stride. Collective."""
         first, stride = np.uint64(self._block.rows.start + 1), self.stride * THINNING
         kept, idle = (
-            np.flatnonzero(mix(rows.astype(np.uint64) + first) % stride == 0)
+            np.flatnonzero(mix(rows.astype(np.uint64) + first) & (stride - 1) == 0)
             for rows in (self.members, self.idle)
         )
         weights = self.weights[self.places[kept]]

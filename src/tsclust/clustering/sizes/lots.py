@@ -170,15 +170,17 @@ def _add_crowds(lots: Lots, prices: Array, ranges: Array, crowds: Array) -> None
 
 
 @kernel
-def deal(lots: Lots, flows: Array, turns: Array, rows: Array, numbers: Array, labels: Array) -> None:
+def deal(
+    lots: Lots, flows: Array, offers: Array, turns: Array, rows: Array, numbers: Array, labels: Array
+) -> None:
     """Label the rows whose lot has a number, given how many samples take each offer, in their order.
 
-    `turns` counts each lot's samples that came before.
+    Each lot goes on from one of its `offers`, since whose start it has had so many `turns`.
     """
     for place, lot in enumerate(numbers):
         if lot >= 0:
-            offer, ahead = lots.starts[lot], turns[lot]
-            while ahead >= flows[offer]:
-                offer, ahead = offer + 1, ahead - flows[offer]
-            labels[rows[place]] = lots.clusters[offer]
+            while turns[lot] >= flows[offers[lot]]:
+                turns[lot] -= flows[offers[lot]]
+                offers[lot] += 1
+            labels[rows[place]] = lots.clusters[offers[lot]]
             turns[lot] += 1

@@ -34,7 +34,7 @@ class Round(NamedTuple):
             numbers = np.full(len(buyers.rows), -1, np.int32)
             numbers[self.places] = self.numbers
             rows, numbers = buyers.members, numbers.take(buyers.places)
-        deal(self.lots, flows, self.earlier, rows, numbers, labels)
+        deal(self.lots, flows, self.lots.starts.copy(), self.earlier, rows, numbers, labels)
 
 
 def hold_round(

@@ -76,7 +76,9 @@ class Prices(NamedTuple):
     def of(lowest: Array, highest: Array, epoch: int) -> "Prices":
         largest = float(np.abs(lowest).max(initial=0))
         shares = lowest / (largest or 1.0)
-        return Prices(lowest, highest, epoch, largest, (shares - SLACK * np.abs(shares) - FLOOR).astype(np.float32))
+        return Prices(
+            lowest, highest, epoch, largest, (shares - SLACK * np.abs(shares) - FLOOR).astype(np.float32)
+        )
 
 
 class Ledger:

@@ -101,8 +101,13 @@ class Shape(Metric):
                 return (best + 1e-15 * (np.abs(best) + np.abs(lowest).max()) - lowest).clip(0) / scales
 
             table = _table_within(samples, targets, last, own, np.zeros(1), limits)
-            last.labels[own], (near, clusters) = (table * scales + highest).argmin(axis=1), np.nonzero(table < np.inf)
-            found.append(((near + batch.start).astype(np.int32), clusters.astype(np.int32), table[near, clusters]))
+            last.labels[own], (near, clusters) = (
+                (table * scales + highest).argmin(axis=1),
+                np.nonzero(table < np.inf),
+            )
+            found.append(
+                ((near + batch.start).astype(np.int32), clusters.astype(np.int32), table[near, clusters])
+            )
 
         alone = replace(self.block, rows=range(len(rows)), values=self.block.take(rows))
         _visit(alone, slice(None), len(centroids), work)
@@ -130,7 +135,12 @@ class Shape(Metric):
 
 
 def _table_within(
-    samples: Spectra, targets: Spectra, last: Carried, batch: slice | Array, drifts: Array, limits: Callable[[Array], Array]
+    samples: Spectra,
+    targets: Spectra,
+    last: Carried,
+    batch: slice | Array,
+    drifts: Array,
+    limits: Callable[[Array], Array],
 ) -> Array:
     """(rows, k) costs, or infinity where the bounds put them over the `limits` that the last labels' give."""
     rows, labels = np.arange(len(samples.units)), last.labels[batch]
