@@ -1,141 +1,208 @@
-"""Times each preprocessing step against a plain pass over the data, and `predict` against scikit-learn's.
+"""Times each preprocessing step beside one pass over the data, and beside scikit-learn, SciPy or NumPy.
 
-    python benchmarks/preprocessing.py FOLDER [steps] [predict] [--samples 1000000] [--repeats 3]
+    python benchmarks/preprocessing.py [INPUT ...] [--repeats 3]
 
-The samples, profiles of 300 float32 values, are written to FOLDER. Each figure is a median, on all cores.
+It prints a Markdown table. tsclust's time for a step is what it adds to the screening that every run makes,
+which has its own row. A pass multiplies every value in place, on all cores. Peers work in place where they
+can. Gaps are in one sample of ten. Figures are medians; a peer that takes over half a second runs once.
 """
 
 import argparse
-import pickle
+import math
 import statistics
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
-import h5py
 import numpy as np
 
-from tsclust.clustering.prediction import nearest, preprocessed
-from tsclust.clustering.preprocess import Preprocessing, prepare
+from tsclust.clustering.preprocess import prepare
 from tsclust.parallel.block import Block
-from tsclust.parallel.grid import Grid
+from tsclust.parallel.grid import Grid, even_part
 from tsclust.parallel.group import Group
+from tsclust.parallel.memory import Allowance
+from tsclust.parallel.spool import Spool
 from tsclust.settings import PreprocessSettings
-from tsclust.storage.result import read_fit
 
-LENGTH = 300
-STEPS = [
-    *({"scale": scale} for scale in ("zscore", "standard", "minmax", "global", "robust")),
-    *({"missing": missing} for missing in ("interpolate", "mean", "drop")),
-    {"length": 200},
-    {"transform": "derivative"},
-    {"transform": "log1p"},
-    {"missing": "mean", "scale": "standard"},
-]
-# From file to file, as a user of scikit-learn would write it.
-PEER_SCRIPT = """
-import pickle, sys, h5py, numpy as np
-scaler, model = pickle.load(open(sys.argv[1] + "/peer.pickle", "rb"))
-samples = h5py.File(sys.argv[1] + "/samples.h5")["samples"][...]
-np.save(sys.argv[1] + "/peer.npy", model.predict(scaler.transform(samples)))
-"""
+CHAIN = "mean + log1p + standard"
+STEPS = {
+    "screening": {},
+    "check of spreads": {},
+    "attribute_weights": {},
+    **{missing: {"missing": missing} for missing in ("interpolate", "mean", "drop")},
+    "length": {},
+    **{transform: {"transform": transform} for transform in ("log1p", "derivative")},
+    **{scale: {"scale": scale} for scale in ("zscore", "standard", "minmax", "global", "robust")},
+    CHAIN: {"missing": "mean", "transform": "log1p", "scale": "standard"},
+}
+MEASURED = ("standard", "robust")
 
 
-def median_seconds(action: Callable[[], object], repeats: int, before: Callable[[], object] = tuple) -> float:
-    """The first call, which compiles, is not counted."""
-    seconds = []
-    for _ in range(repeats + 1):
-        before()
-        started = time.perf_counter()
-        action()
-        seconds.append(time.perf_counter() - started)
-    return statistics.median(seconds[1:])
+class Input(NamedTuple):
+    shape: tuple[int, int, int]  # samples, steps, channels
+    steps: tuple[str, ...] = MEASURED
+    dtype: str = "float32"
+    ranks: int = 1
+    split: int = 1
 
 
-def python(*words: object) -> None:
-    subprocess.run([sys.executable, *map(str, words)], check=True, stdout=subprocess.DEVNULL)
+INPUTS = {
+    "usual": Input((300_000, 300, 1), tuple(STEPS)),
+    "tenfold": Input((3_000_000, 300, 1), ("minmax", *MEASURED)),
+    "tiny": Input((45, 12, 1), ("mean", *MEASURED), "float64"),
+    "float64": Input((150_000, 300, 1), ("zscore", *MEASURED), "float64"),
+    "narrow": Input((20_000_000, 2, 1), ("screening", "drop", *MEASURED)),
+    "wide": Input((3000, 20_000, 1), ("screening", "zscore", *MEASURED)),
+    "channels": Input((300_000, 100, 3), ("interpolate", "length", "zscore")),
+    "heavy tails": Input((300_000, 300, 1)),
+    "duplicates": Input((300_000, 300, 1)),
+    "sorted": Input((300_000, 300, 1)),
+    "streamed": Input((300_000, 300, 1)),
+    "2 ranks": Input((300_000, 300, 1), ranks=2),
+    "attribute split": Input((300_000, 300, 1), ranks=2, split=2),
+}
+PEER_VALUES = 10**8  # the peers are not timed on more
 
 
-def block_of(values: np.ndarray) -> Block:
-    return Block(Grid(Group()), len(values), LENGTH, 1, range(len(values)), range(LENGTH), values, None, True)
+def samples_for(name: str, shape: tuple[int, int], dtype: str) -> np.ndarray:
+    values = np.random.default_rng(0).random(shape, dtype)
+    if name == "heavy tails":
+        values = 1 / (1 - values) ** 2
+    if name == "duplicates":
+        values = np.floor(values**4 * 5)
+    if name == "sorted":
+        values += np.arange(len(values), dtype=dtype)[:, None]
+    return values
 
 
-def time_steps(samples: np.ndarray, repeats: int) -> None:
-    """A step's cost is what it adds to a run without preprocessing. Gaps are in one sample of ten."""
-    block = block_of(samples.copy())
-    values = block.values
+def interpolate(series: np.ndarray) -> None:
+    steps, is_known = np.arange(series.shape[1]), ~np.isnan(series)
+    for row, channel in np.argwhere(~is_known.all(axis=1)):
+        known = is_known[row, :, channel]
+        series[row, :, channel] = np.interp(steps, steps[known], series[row, known, channel])
+
+
+def resample(series: np.ndarray) -> np.ndarray:
+    places = np.linspace(0, series.shape[1] - 1, series.shape[1] * 2 // 3)
+    before = places.astype(int).clip(max=series.shape[1] - 2)
+    left = series.take(before, axis=1)
+    return left + (series.take(before + 1, axis=1) - left) * (places - before).astype(series.dtype)[:, None]
+
+
+def peer_for(step: str, values: np.ndarray, channels: int) -> tuple[str, Callable[[], object]]:
+    from scipy.stats import zscore
+    from sklearn.impute import SimpleImputer
+    from sklearn.preprocessing import MinMaxScaler, RobustScaler, StandardScaler
+
+    series, factors = values.reshape(len(values), -1, channels), np.full_like(values[0], 1.5)
+    fill, standardise = SimpleImputer(copy=False).fit_transform, StandardScaler(copy=False).fit_transform
+
+    def to_unit_range() -> None:
+        least, greatest = values.min(), values.max()
+        np.divide(np.subtract(values, least, out=values), greatest - least, out=values)
+
+    return {
+        "screening": ("NumPy", lambda: np.isfinite(values).all()),
+        "check of spreads": ("NumPy", lambda: values.std(axis=0)),
+        "attribute_weights": ("NumPy", lambda: np.multiply(values, factors, out=values)),
+        "interpolate": ("NumPy", lambda: interpolate(series)),
+        "mean": ("scikit-learn", lambda: fill(values)),
+        "drop": ("NumPy", lambda: values[~np.isnan(values).any(axis=1)]),
+        "length": ("NumPy", lambda: resample(series)),
+        "log1p": ("NumPy", lambda: np.log1p(values, out=values)),
+        "derivative": ("NumPy", lambda: np.gradient(series, axis=1)),
+        "zscore": ("SciPy", lambda: zscore(series, axis=1)),
+        "standard": ("scikit-learn", lambda: standardise(values)),
+        "minmax": ("scikit-learn", lambda: MinMaxScaler(copy=False).fit_transform(values)),
+        "global": ("NumPy", to_unit_range),
+        "robust": ("scikit-learn", lambda: RobustScaler(copy=False).fit_transform(values)),
+        CHAIN: ("scikit-learn", lambda: standardise(np.log1p(fill(values), out=values))),
+    }[step]
+
+
+def in_words(seconds: float) -> str:
+    return f"{seconds:.3g} s" if seconds >= 1 else f"{seconds * 1000:.3g} ms"
+
+
+def time_input(name: str, world: Group, repeats: int) -> None:
+    (count, length, channels), steps, dtype, ranks, split = INPUTS[name]
+    grid, width = Grid(world, split), length * channels
+    rows, columns = even_part(count, grid.samples), even_part(width, grid.attributes)
+    values = np.empty((len(rows), len(columns)), dtype)
+    given = samples_for(name, (min(len(rows), math.ceil(PEER_VALUES / width)), len(columns)), dtype)
+    block = Block(grid, count, length, channels, rows, columns, values, None, True)
+    if name == "streamed":
+        allowance = Allowance(copy_bytes=values.nbytes / 4, folder=Path(tempfile.gettempdir()))
+        spool = Spool.scratch(
+            allowance.folder, values.shape, values.dtype, allowance.window_rows(values[0].nbytes)
+        )
+        spool[0 : len(given)] = given
+        block = replace(block, values=spool, allowance=allowance)
+
+    def median_seconds(action: Callable[[], object], step: str, is_peer: bool = False) -> float:
+        """The first call, which compiles or imports, is not counted."""
+        seconds = []
+        while len(seconds) <= repeats:
+            for start in range(0, len(values), len(given)):
+                values[start : start + len(given)] = given[: len(values) - start]
+            if "missing" in STEPS[step]:
+                values[::10, len(columns) // 2] = np.nan
+            world.allgather(None)
+            started = time.perf_counter()
+            action()
+            seconds.append(max(world.allgather(time.perf_counter() - started)))
+            if is_peer and seconds[0] > 0.5:
+                return seconds[0]
+        return statistics.median(seconds[1:])
+
+    def own_seconds(step: str) -> float:
+        settings = PreprocessSettings(**STEPS[step], length=length * 2 // 3 if step == "length" else None)
+        weights = np.full(width, 2.25) if step == "attribute_weights" else None
+        names = ["name"] * length if step == "check of spreads" else None
+        return median_seconds(lambda: prepare(block, settings, str, False, weights, names), step)
 
     def multiply(_: int, start: int, stop: int) -> None:
         values[start:stop] *= 1.5
 
-    def refill(keys: dict) -> None:
-        np.abs(samples, out=values)
-        if "missing" in keys:
-            values[::10, 100] = np.nan
-
-    def timed(keys: dict) -> float:
-        settings = PreprocessSettings(**keys)
-        return median_seconds(lambda: prepare(block, settings, str), repeats, lambda: refill(keys))
-
-    one_pass = median_seconds(lambda: block.grid.team.spread(multiply, len(values), LENGTH), repeats)
-    plain = timed({})
-    print(f"one pass (NumPy, in place) {one_pass:.3f} s; the survey that every run makes {plain:.3f} s")
-    for keys in STEPS:
-        seconds = timed(keys) - plain
-        name = " ".join(f"{key}={value}" for key, value in keys.items())
-        print(f"{name:<30}{seconds:7.3f} s{seconds / one_pass:6.1f} passes", flush=True)
-
-
-def time_predict(samples: np.ndarray, folder: Path, k: int, repeats: int) -> None:
-    from sklearn.cluster import KMeans
-    from sklearn.preprocessing import StandardScaler
-
-    data, same = f"input.path={folder}/samples.h5", "output.overwrite=true"
-    fitting = f"cluster.k={k}", "cluster.max_iter=10", "preprocess.scale=standard", "input.rows=':50000'"
-    python("-m", "tsclust", data, *fitting, same, f"output.dir={folder}/fit")
-    model = read_fit(folder / "fit/result.h5", "").clustering.model
-    scaler = StandardScaler(copy=False).fit(samples[:50_000])
-    peer = KMeans(k, max_iter=1, n_init=1, init="random").fit(samples[:1000])
-    peer.cluster_centers_ = model.centroids.astype(np.float32)
-    (folder / "peer.pickle").write_bytes(pickle.dumps((scaler, peer)))
-    scaled = block_of(scaler.transform(samples, copy=True))
-    command = "-m", "tsclust", "predict", folder / "fit", data, same, f"output.dir={folder}/new"
-    for name, actions in {
-        "labels in memory": (
-            lambda: nearest(model, model.metric_on(preprocessed(scaled, Preprocessing(), str)[0])),
-            lambda: peer.predict(scaled.values),
-        ),
-        "whole process": (lambda: python(*command), lambda: python("-c", PEER_SCRIPT, folder)),
-    }.items():
-        own, other = (median_seconds(action, repeats) for action in actions)
-        print(
-            f"predict, k={k}, {name}: {own:.3f} s, scikit-learn {other:.3f} s, {other / own:.2f}x", flush=True
-        )
-    with h5py.File(folder / "new/result.h5") as file:
-        print(f"labels agree on {np.mean(file['labels'][...] == np.load(folder / 'peer.npy')):.4%}")
+    one_pass = median_seconds(lambda: grid.team.spread(multiply, len(values), width), "screening")
+    screening = own_seconds("screening")
+    size = " x ".join(f"{each:,}" for each in (count, length, channels) if each > 1)
+    for step in steps:
+        own, beside = screening if step == "screening" else own_seconds(step) - screening, " | "
+        if ranks == 1 and name != "streamed" and values.size <= PEER_VALUES:
+            peer, action = peer_for(step, values, channels)
+            other = median_seconds(action, step, is_peer=True)
+            beside = f"{peer} {in_words(other)} | {other / own:.1f}x"
+        if world.is_root:
+            times = f"{in_words(one_pass)} | {in_words(own)} | {own / one_pass:.1f}"
+            print(f"| {name}, {size} | {step} | {times} | {beside} |", flush=True)
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
-    parser.add_argument("folder", type=Path)
-    parser.add_argument("parts", nargs="*", default=["steps", "predict"])
-    parser.add_argument("--samples", type=int, default=1_000_000)
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("inputs", nargs="*", default=INPUTS, help=", ".join(INPUTS))
     parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--as-rank", action="store_true", help=argparse.SUPPRESS)
     arguments = parser.parse_args()
-    path = arguments.folder / "samples.h5"
-    shape = "--samples", arguments.samples, "--length", LENGTH
-    python("-m", "tsclust", "generate", "profiles", path, *shape, "--overwrite")
-    with h5py.File(path) as file:
-        samples = file["samples"][...]
-    if "steps" in arguments.parts:
-        time_steps(samples, arguments.repeats)
-    if "predict" in arguments.parts:
-        for k in (10, 100):
-            time_predict(samples, arguments.folder, k, arguments.repeats)
+    if arguments.as_rank:
+        from mpi4py import MPI
+
+        from tsclust.parallel.mpi import MpiGroup
+
+        time_input(*arguments.inputs, MpiGroup(MPI.COMM_WORLD), arguments.repeats)
+        return
+    print("| Input | Step | One pass | tsclust | Passes | Peer | Speed-up |\n" + "|---" * 7 + "|", flush=True)
+    for name in arguments.inputs:
+        if (ranks := INPUTS[name].ranks) == 1:
+            time_input(name, Group(), arguments.repeats)
+        else:
+            words = __file__, name, "--as-rank", f"--repeats={arguments.repeats}"
+            subprocess.run(["mpirun", "-n", str(ranks), sys.executable, *words], check=True)
 
 
 if __name__ == "__main__":
