@@ -7,6 +7,7 @@ from preparations import SCALES, prepared, ragged
 from tsclust.cli import _dispatch
 from tsclust.clustering.preprocess import quartiles
 from tsclust.errors import UserError
+from tsclust.parallel.block import Block
 from tsclust.parallel.grid import Grid
 from tsclust.parallel.group import Group
 
@@ -22,6 +23,26 @@ def world():
     from tsclust.parallel.mpi import MpiGroup
 
     return MpiGroup(MPI.COMM_WORLD)
+
+
+@pytest.mark.parametrize("missing", ["error", "mean", "drop"])
+@pytest.mark.parametrize("scale", ["standard", "global", "robust"])
+def test_steps_by_column_have_the_serial_bits_under_a_split(world, scale, missing, monkeypatch):
+    samples = np.random.default_rng(0).lognormal(size=(300, 23, 2))
+    if missing != "error":
+        samples[::3, 5, 1] = samples[1, 20] = np.nan
+    keys = {"weights": np.arange(46), "missing": missing, "transform": "log1p", "scale": scale}
+    alone = prepared(samples, **keys)
+    if missing == "error":
+        monkeypatch.setattr(Block, "_batches", whole_rows_only(Block._batches))
+    shared = prepared(samples, grid=Grid(world, world.size, 1), **keys)
+    np.testing.assert_array_equal(shared.block.values, alone.block.values[:, shared.block.own_columns])
+    assert (shared.digest(), shared.tally) == (alone.digest(), alone.tally)
+
+
+def whole_rows_only(batches):
+    """Fails where rows would be exchanged."""
+    return lambda block: batches(block) if block.grid.attributes.size == 1 else pytest.fail("an exchange")
 
 
 def splits(world):

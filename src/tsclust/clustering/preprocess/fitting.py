@@ -4,14 +4,16 @@ Means for gaps take a pass of their own if a scaling must be measured after them
 """
 
 import hashlib
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from tsclust.arrays import Array
+from tsclust.clustering.preprocess.apart import own_block, own_steps, works_apart
 from tsclust.clustering.preprocess.fitted import Preprocessing
-from tsclust.clustering.preprocess.moments import Moments, MomentSums
+from tsclust.clustering.preprocess.moments import Moments, MomentSums, middle_of
 from tsclust.clustering.preprocess.quartiles import quartiles
 from tsclust.clustering.preprocess.screening import Tally, kept_of, screen
 from tsclust.clustering.survey import Place, Survey, check_weights, digest_of, survey
@@ -85,9 +87,16 @@ def prepare(
 
 def changed(block: Block, fitted: Preprocessing, kept: Array | None, tally: Tally) -> Block:
     """A screened block after every step: the same one, if there is nothing to do. Collective."""
-    if fitted.changes_values or tally.filled_values or tally.dropped_samples:
+    if not (fitted.changes_values or tally.filled_values or tally.dropped_samples):
+        return block
+    # Whether a copy goes to a file, and in which windows, must be decided alike on ranks that share rows.
+    stays_in_memory = block.allowance.copy_bytes == math.inf or (
+        block.owns_values and isinstance(block.values, np.ndarray)
+    )
+    if not (works_apart(block, fitted) and stays_in_memory):
         return block.transformed(fitted.apply, fitted.length or block.length, kept)
-    return block
+    own = own_block(block).transformed(own_steps(block, fitted).apply, len(block.columns), kept)
+    return replace(own, grid=block.grid, length=block.length, channels=block.channels, columns=block.columns)
 
 
 def after_preprocessing(row: int, column: int | None) -> str:
@@ -107,19 +116,22 @@ class _Passes:
     place: Place
     screened: tuple[Array | None, Tally] | None = None
 
-    def scan(self, add: Callable[[int, Array], None]) -> None:
-        def also(worker: int, values: Array) -> None:
-            add(worker, self.fitted.shaped(values))
+    def scan(self, add: Callable[[int, Array], None], steps: Preprocessing) -> None:
+        """Call `add(worker, values)` for the kept rows after some steps: their own columns, if apart."""
+        block, steps = self._part(steps)
 
-        if self.screened is None:
+        def also(worker: int, values: Array) -> None:
+            add(worker, steps.shaped(values))
+
+        if self.screened is None and block is self.block:
             self.screen(also)
             return
-        kept = self.screened[0]
+        kept = (self.screened or self.screen(None))[0]
 
         def work(worker: int, rows: slice, values: Array) -> None:
             also(worker, values if kept is None else kept_of(values, kept[rows]))
 
-        self.block.visit(work, self.fitted.length)
+        block.visit(work, steps.length)
 
     def screen(self, also: Callable[[int, Array], None] | None) -> tuple[Array | None, Tally]:
         self.screened = screen(self.block, self.fitted, self.place, also)
@@ -130,15 +142,17 @@ class _Passes:
             )
         return self.screened
 
-    def moments(self, powers: int) -> Moments:
-        sums = MomentSums(self.block, self._unscreened(self._typical()), powers)
-        self.scan(sums.add)
-        return sums.merged()
+    def moments(self, powers: int, steps: Preprocessing | None = None) -> Moments:
+        steps, is_apart = steps or self.fitted, works_apart(self.block, self.fitted)
+        with np.errstate(all="ignore"):  # the first pass refuses a bad value
+            typical = steps.shaped(typical_samples(self.block).astype(self.block.dtype))
+        origin = middle_of(typical, steps.channels) if powers else np.zeros(typical.shape[1])
+        sums = MomentSums(self.block, origin[self.block.own_columns] if is_apart else origin, powers)
+        self.scan(sums.add, steps)
+        return Moments(*map(self._whole, sums.merged()))
 
     def fit_means(self) -> None:
-        sums = MomentSums(self.block, self._typical(), 1)
-        self.screen(sums.add)
-        means = sums.merged().means.reshape(-1, self.block.channels)
+        means = self.moments(1, Preprocessing(self.block.channels)).means.reshape(-1, self.block.channels)
         if self.fitted.takes_any_length:
             means = means[: np.flatnonzero(~np.isnan(means).all(axis=1))[-1] + 1]
         if np.isnan(means).any():
@@ -152,7 +166,10 @@ class _Passes:
         fitted = self.fitted
         attributes = fitted.channels * (1 if fitted.warps else fitted.length or self.block.length)
         if fitted.scale == "robust":
-            lower, offsets, upper = quartiles(self.block, self.scan, self._unscreened, attributes)
+            block, steps = self._part(fitted)
+            columns = attributes if block is self.block else block.width
+            found = quartiles(block, lambda add: self.scan(add, fitted), steps.shaped, columns)
+            lower, offsets, upper = self._whole(found)
             spreads = upper - lower
         elif fitted.scale == "standard":
             moments = self.moments(2).pooled(attributes)
@@ -166,12 +183,13 @@ class _Passes:
         )
         self.fitted = replace(fitted, offsets=offsets, spreads=spreads)
 
-    def _unscreened(self, values: Array) -> Array:
-        with np.errstate(all="ignore"):  # the first pass refuses a bad value
-            return self.fitted.shaped(values)
+    def _part(self, steps: Preprocessing) -> tuple[Block, Preprocessing]:
+        if works_apart(self.block, self.fitted):
+            return own_block(self.block), own_steps(self.block, steps)
+        return self.block, steps
 
-    def _typical(self) -> Array:
-        return typical_samples(self.block).astype(self.block.dtype)
+    def _whole(self, measured: Array) -> Array:
+        return self.block.join_columns(measured) if works_apart(self.block, self.fitted) else measured
 
 
 def _check_spreads(moments: Moments, names: Sequence[str], channels: int) -> None:

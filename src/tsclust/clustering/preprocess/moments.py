@@ -131,17 +131,12 @@ def _add(values: Array, stride: int, origin: Array, limb: float, share: _Share) 
 class MomentSums:
     """Gathers the first `powers` moments; those beyond are given as zero.
 
-    Terms are taken from the middle of the `typical` rows, (few, columns), so that no offset cancels.
+    Terms are taken from an `origin` among each column's values, so that no offset cancels.
     """
 
-    def __init__(self, block: Block, typical: Array, powers: int) -> None:
-        self._group, self._bits, self._columns = (
-            block.grid.samples,
-            limb_bits(block.samples),
-            typical.shape[1],
-        )
-        middle = _middle(typical, block.channels) if powers else np.zeros(self._columns)
-        self._origin = repeated(middle.astype(np.float64))
+    def __init__(self, block: Block, origin: Array, powers: int) -> None:
+        self._group, self._bits, self._columns = block.grid.samples, limb_bits(block.samples), len(origin)
+        self._origin = repeated(origin.astype(np.float64))
         width, lowest = len(self._origin), 2.0 ** (self._bits * (math.frexp(TINY)[1] // self._bits + 1) - 1)
         self._shares = [
             _Share(
@@ -184,7 +179,7 @@ class MomentSums:
         return Moments(counts, *np.where(is_held, measured, np.nan))
 
 
-def _middle(typical: Array, channels: int) -> Array:
+def middle_of(typical: Array, channels: int) -> Array:
     """A middle value of each column or, where the rows have none, of its channel."""
 
     def middle(values: Array) -> Array:

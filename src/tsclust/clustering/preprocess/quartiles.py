@@ -49,7 +49,7 @@ class _Seen(NamedTuple):
     """What one thread has found around the ranges. All is flat. A *slot* is a range of a folded column."""
 
     numbers: Array  # (columns,): how many values are not NaN
-    below: Array  # (slots,): how many keys
+    below: Array  # (2, slots): how many keys are below the start, and at it, which may be very many
     following: Array  # the least key above
     counts: Array  # (slots, parts), where no parts means that the keys are gathered
     tile: Array  # (TILE_ROWS, WIDTH) keys: working space
@@ -83,14 +83,15 @@ def _sift(values: Array, stride: int, ranges: _Ranges, shifts: Array, seen: _See
             size = _load_tile(values, first, stride, column, seen)
             for slots in range(column, len(shifts), width):
                 start, last = load(ranges.starts, slots, WIDTH), load(ranges.lasts, slots, WIDTH)
-                below, following = start ^ start, load(seen.following, slots, WIDTH)
+                below, level, following = start ^ start, start ^ start, load(seen.following, slots, WIDTH)
                 for word in range(0, size, WORD_ROWS * WIDTH):
                     found = 0
                     for row in range(WORD_ROWS):
                         keys = load(seen.tile, word + row * WIDTH, WIDTH)
                         below = where(keys < start, below + 1, below)
+                        level = where(keys == start, level + 1, level)
                         following = where(last < keys, smaller(keys, following), following)
-                        found |= (bits_of(start <= keys) & bits_of(keys <= last)) << row * WIDTH
+                        found |= (bits_of(start < keys) & bits_of(keys <= last)) << row * WIDTH
                     while found:
                         place, found = lowest_bit(found), found & (found - 1)
                         slot, key = np.uint64(slots + (place & WIDTH - 1)), seen.tile[np.uint64(word + place)]
@@ -100,7 +101,8 @@ def _sift(values: Array, stride: int, ranges: _Ranges, shifts: Array, seen: _See
                         else:
                             hits[0, count], hits[1, count], count = slot, key, count + 1
                 store(seen.following, slots, following)
-                store(seen.below, slots, load(seen.below, slots, WIDTH) + convert(below, np.int64))
+                for index, counted in (slots, below), (slots + len(shifts), level):
+                    store(seen.below, index, load(seen.below, index, WIDTH) + convert(counted, np.int64))
     return count
 
 
@@ -135,10 +137,11 @@ class _Search:
         shifts = (
             (np.frexp((lasts - starts).view(np.uint64))[1] - parts.bit_length() + 1).clip(0).astype(np.int64)
         )
-        numbers, below, shares, _ = self._pass(ranges, shifts, parts)
+        numbers, (below, level), shares, _ = self._pass(ranges, shifts, parts)
         own = np.reshape(reduce(operator.iadd, (seen.counts for seen in shares)), (3, -1, parts))
         folds = own[:, : stride_for(self._columns)].reshape(3, -1, self._columns, parts)
         counts = group.allreduce(folds.sum(axis=1))
+        counts[..., 0] += level
         ranks, ends = ((numbers - 1) * SHARES).astype(np.int64) - below, counts.cumsum(axis=2)
         part = np.count_nonzero(ends[..., :-1] <= ranks[..., None], axis=2)
         start, sides = starts + (part << shifts), [ranks < 0, ranks >= ends[..., -1]]
@@ -153,9 +156,8 @@ class _Search:
 
     def gathered(self, ranges: _Ranges) -> tuple[Array, Array]:
         """The keys on either side of each quartile, (2, 3, columns), and its position among the keys."""
-        (starts, lasts), group = ranges, self._grid.samples
-        # A single key may be any number of values'. Its range is left empty, so that they count as below.
-        numbers, below, shares, hits = self._pass(_Ranges(starts + (starts == lasts), lasts), starts * 0, 0)
+        starts, group = ranges.starts, self._grid.samples
+        numbers, below, shares, hits = self._pass(ranges, starts * 0, 0)
         following = by_fold(
             np.array([seen.following for seen in shares]).reshape(len(shares), 3, -1), self._columns
         )
@@ -165,13 +167,13 @@ class _Search:
         order, held = np.argsort(keys), np.bincount(slots, minlength=starts.size).reshape(starts.shape)
         by_slot = np.sort(slots[order] << 32 | np.arange(len(order))) & 0xFFFFFFFF
         positions = (numbers - 1) * SHARES
-        ranks = np.array([np.floor(positions), np.ceil(positions)], np.int64) - below
+        ranks = np.array([np.floor(positions), np.ceil(positions)], np.int64) - below.sum(axis=0)
         places = held.cumsum().reshape(held.shape) - held + ranks
         found = keys[order[by_slot.take(places, mode="clip")]] if len(keys) else 0
-        return np.select([ranks < 0, ranks >= held], [lasts, following], found), positions
+        return np.select([ranks < 0, ranks >= held], [starts, following], found), positions
 
     def _pass(self, ranges: _Ranges, shifts: Array, parts: int) -> tuple[Array, Array, list[_Seen], Array]:
-        """All ranks' counts of numbers and of keys below, and this rank's findings and hits."""
+        """All ranks' `numbers` and `below`, and this rank's findings and hits."""
         dtype, stride = self._integer.dtype, stride_for(self._columns)
         flat = _Ranges(*(repeated(end).astype(dtype).ravel() for end in ranges))
         shifts, slots, hits = (
@@ -182,7 +184,7 @@ class _Search:
         shares = [
             _Seen(
                 np.zeros(slots // 3, np.int64),
-                np.zeros(slots, np.int64),
+                np.zeros(2 * slots, np.int64),
                 np.full(slots, self._integer.max, dtype),
                 np.zeros(slots * parts, np.int64),
                 np.empty(TILE_ROWS * WIDTH, dtype),
@@ -195,9 +197,9 @@ class _Search:
             hits.append(room[:, : _sift(values.ravel(), stride, flat, shifts, shares[worker], room)].copy())
 
         self._scan(add)
-        found = np.array([np.append(seen.numbers, seen.below).reshape(4, -1) for seen in shares])
+        found = np.array([np.append(seen.numbers, seen.below).reshape(7, -1) for seen in shares])
         found = self._grid.samples.allreduce(by_fold(found, self._columns).sum(axis=(0, 2)))
-        return found[0], found[1:], shares, np.concatenate(hits, axis=1)
+        return found[0], found[1:].reshape(2, 3, -1), shares, np.concatenate(hits, axis=1)
 
 
 def quartiles(block: Block, scan: Scan, shaped: Callable[[Array], Array], columns: int) -> Array:
@@ -212,7 +214,8 @@ def quartiles(block: Block, scan: Scan, shaped: Callable[[Array], Array], column
     if held > few:
         count = max(1, min(GUESSED_VALUES // max(block.width, width), int(block.samples ** (2 / 3)), 2**14))
         rows = block.gather(np.sort(np.random.default_rng(0).integers(block.samples, size=count)))
-        ranges = search.guessed(shaped(rows.astype(block.dtype)))
+        with np.errstate(all="ignore"):  # the scan refuses a bad value
+            ranges = search.guessed(shaped(rows.astype(block.dtype)))
     parts = 2 ** max(
         3, min(MOST_PARTS, MOST_COUNTERS // (3 * columns), size // columns // 8).bit_length() - 1
     )

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tsclust.arrays import Array
+from tsclust.clustering.preprocess.apart import own_block
 from tsclust.clustering.preprocess.fitted import Preprocessing
 from tsclust.clustering.preprocess.gaps import gaps_in, glance
 from tsclust.clustering.survey import LARGEST, Place
@@ -42,6 +43,8 @@ def screen(
     tallies = np.zeros((block.grid.team.size, len(Tally._fields)), np.int64)
     faults: list[_Fault] = []
     lowest = -1 if rules.transform == "log1p" else -LARGEST
+    if block.grid.attributes.size > 1 and not also and _is_clean(block, lowest):
+        return None, Tally()
 
     def work(worker: int, rows: slice, values: Array) -> None:
         gappy, least, greatest = glance(values)
@@ -61,6 +64,18 @@ def screen(
             raise UserError(f"{place(row, column)} {words}.")
     tally = Tally(*block.grid.samples.allreduce(tallies.sum(axis=0)).tolist())
     return kept if tally.dropped_samples else None, tally
+
+
+def _is_clean(block: Block, lowest: float) -> bool:
+    """Of NaN and bad values, which each rank can tell from its own columns. Collective."""
+    verdicts = []
+
+    def work(_: int, __: slice, values: Array) -> None:
+        gappy, least, greatest = glance(values)
+        verdicts.append(not len(gappy) and lowest < least and greatest <= LARGEST)
+
+    own_block(block).visit(work)
+    return all(block.grid.world.allgather(all(verdicts)))
 
 
 def kept_of(values: Array, kept: Array) -> Array:
