@@ -175,3 +175,15 @@ def test_the_manuals_examples_run(tmp_path):
     script = "".join(re.findall(r"```python\n(.*?)```", (PROJECT / "docs/python.md").read_text(), re.DOTALL))
     done = python("-c", script, cwd=tmp_path)
     assert (tmp_path / "model.h5").exists() and done.returncode == 0, done.stderr
+
+
+@pytest.mark.parametrize(("width", "k"), [(3, 2), (60, 40)])  # every pair is computed; pairs are estimated
+@pytest.mark.parametrize("bad", [np.nan, -np.inf, 2e100])
+def test_predict_names_a_bad_value_wherever_it_lies(width, k, bad):
+    values = np.random.default_rng(0).standard_normal((3001, width))
+    model = KMeans(k, n_init=1, max_iter=2).fit(values)
+    values[3000, 2] = bad
+    with pytest.raises(ValueError, match=r"X\[3000, 2\] is"):
+        model.predict(values)
+    values[3000, 2] = 9e99
+    assert (model.predict(values)[:-1] == model.labels_[:-1]).all()

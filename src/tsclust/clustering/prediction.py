@@ -10,7 +10,7 @@ from tsclust.clustering.clusters import renumbered
 from tsclust.clustering.model import Model
 from tsclust.clustering.preprocess import Preprocessing, Tally, screen, with_dropped
 from tsclust.clustering.preprocess.fitting import after_preprocessing, changed
-from tsclust.clustering.survey import Place
+from tsclust.clustering.survey import LARGEST, Place
 from tsclust.metrics.base import Metric
 from tsclust.metrics.vote import Vote
 from tsclust.parallel.block import Block
@@ -41,7 +41,7 @@ def predict(model: Model, preprocessing: Preprocessing, block: Block, place: Pla
     """Collective. A block that owns its values is used up."""
     block, kept, tally = preprocessed(block, preprocessing, place)
     metric = model.metric_on(block)
-    labels = nearest(model, metric)
+    labels = _nearest(model, metric)
     costs = metric.costs(model.targets, labels)
     return Prediction(
         with_dropped(labels, kept, -1),
@@ -54,7 +54,17 @@ def predict(model: Model, preprocessing: Preprocessing, block: Block, place: Pla
     )
 
 
-def nearest(model: Model, metric: Metric) -> Array:
+def labels_of(model: Model, preprocessing: Preprocessing, block: Block, place: Place) -> Array:
+    """Those of `predict` alone, for a block of one rank. Clean samples may need no pass to screen them."""
+    if not (preprocessing.changes_values or model.voters):
+        labels = model.metric_on(block).assign_unscreened(model.targets[model.tie_order], LARGEST)
+        if labels is not None:
+            return renumbered(labels, model.tie_order)
+    block, kept, _ = preprocessed(block, preprocessing, place)
+    return with_dropped(_nearest(model, model.metric_on(block)), kept, -1)
+
+
+def _nearest(model: Model, metric: Metric) -> Array:
     """The labels of the metric's block, which is preprocessed. Ties go as they did in the fit."""
     return renumbered(metric.assign(model.targets[model.tie_order]), model.tie_order)
 

@@ -21,9 +21,11 @@ from tsclust.clustering.silhouette import (
     silhouettes,
 )
 from tsclust.clustering.survey import survey
+from tsclust.compiled.jit import kernel
 from tsclust.metrics.base import Extent, Metric
 from tsclust.parallel.block import Block
 from tsclust.parallel.exact import exact_sum
+from tsclust.parallel.grid import even_part
 
 
 @dataclass(frozen=True)
@@ -161,14 +163,33 @@ def euclidean_scores(
     means, masses = means[is_filled], masses[is_filled]
     within = exact_sum(block.weighted(distances**2), group)
     between = math.fsum(masses * ((means - np.average(means, axis=0, weights=masses)) ** 2).sum(axis=1))
-    alone = block.grid.alone(block.grid.team.size)
-    among = metric.on(
-        Block(alone, count, block.length, block.channels, range(count), range(block.width), means)
-    )
-    worst = np.empty(count)
-    for rows, costs in among.tables(means):
-        worst[rows] = ((spreads[:, None] + spreads[rows]) / np.where(costs > 0, np.sqrt(costs), np.inf)).max(
-            axis=0
-        )
     ratio = between / within * (block.samples - count) / (count - 1) if within else math.inf
-    return Scores(calinski_harabasz=ratio if ratio < math.inf else None, davies_bouldin=float(worst.mean()))
+    return Scores(
+        calinski_harabasz=ratio if ratio < math.inf else None,
+        davies_bouldin=_davies_bouldin(metric, means, spreads),
+    )
+
+
+def _davies_bouldin(metric: Metric, means: Array, spreads: Array) -> float:
+    """The ranks and their threads divide the k x k pairs. Collective."""
+    block, world, worst = metric.block, metric.block.grid.world, np.zeros(len(means))
+    own, alone = even_part(len(means), world), block.grid.alone(1)
+    whole = len(means), block.length, block.channels, range(len(means)), range(block.width)
+
+    def work(_: int, start: int, stop: int) -> None:
+        among = metric.on(Block(alone, *whole, means))
+        for rows in among.runs(len(means), slice(own.start + start, own.start + stop)):
+            _note_worst(among.matrix(means, rows), spreads, rows.start, worst)
+
+    block.grid.team.spread(work, len(own), len(means) * block.width / 4, 64)
+    return float(world.allreduce(worst, "max").mean())
+
+
+@kernel
+def _note_worst(distances: Array, spreads: Array, first: int, worst: Array) -> None:
+    for row in range(len(distances)):
+        ratio, own = 0.0, spreads[first + row]
+        for other, distance in enumerate(distances[row]):
+            if distance > 0 and own + spreads[other] > ratio * distance * (1 - 1e-9):  # spares most divisions
+                ratio = max(ratio, (own + spreads[other]) / distance)
+        worst[first + row] = ratio

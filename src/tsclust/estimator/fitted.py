@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from tsclust.arrays import Array
-from tsclust.clustering.prediction import nearest, predict, preprocessed
+from tsclust.clustering.prediction import labels_of, predict, preprocessed
 from tsclust.clustering.preprocess import with_dropped
 from tsclust.clustering.survey import Place, check_each_weight
 from tsclust.errors import UserError, listing
@@ -54,8 +54,7 @@ class Fitted:
     def labels(self, given: Any, parameters: Mapping[str, Any]) -> Array:
         model = self.fit.clustering.model
         with self._block_of(given, None, parameters) as (block, place):
-            block, kept, _ = preprocessed(block, self.fit.description.preprocessing, place)
-            return with_dropped(nearest(model, model.metric_on(block)), kept, -1)
+            return labels_of(model, self.fit.description.preprocessing, block, place)
 
     def distances(self, given: Any, parameters: Mapping[str, Any]) -> Array:
         model = self.fit.clustering.model

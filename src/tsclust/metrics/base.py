@@ -155,6 +155,10 @@ class Metric(ABC):
         """Each row's nearest centroid, the first of equals, as int32 that the next call may overwrite."""
         return self._assign_pruned(centroids) if self.prune else self._assign_plainly(centroids)
 
+    def assign_unscreened(self, centroids: Array, largest: float) -> Array | None:
+        """As `assign`, if the metric finds in passing that every value is a number within ±`largest`."""
+        return None
+
     def _assign_plainly(self, centroids: Array) -> Array:
         labels = np.empty(self.block.count, np.int32)
         for rows, costs in self.tables(centroids):

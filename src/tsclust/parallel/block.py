@@ -70,7 +70,10 @@ class Block:
 
         Yields a part of `rows`, the local rows that the values hold, the values, and the part's places there.
         """
-        if isinstance(self.values, Spool) and len(rows) <= min(self.values.window_rows, self.count // SPARSE):
+        if not isinstance(self.values, Spool):
+            yield slice(0, len(rows)), slice(0, self.count), self.values, rows
+            return
+        if len(rows) <= min(self.values.window_rows, self.count // SPARSE):
             yield slice(0, len(rows)), rows, self.take(rows), np.arange(len(rows), dtype=rows.dtype)
             return
         for held, values in self.chunks():
@@ -146,9 +149,11 @@ class Block:
             target[rows] = change(values)[:, columns.start : columns.stop]
 
         # Where rows move up, over those that another thread has yet to read, a batch is first set aside.
-        aside = np.empty((min(self.count, max(1, BATCH_VALUES // self.width)), self.width), self.dtype)
+        moves_up = kept is not None or (is_in_place and length < self.length)
+        batch_rows = min(self.count, max(1, BATCH_VALUES // self.width))
+        aside = np.empty((batch_rows * moves_up, self.width), self.dtype)
         for rows, values in self._batches():
-            if kept is not None or (is_in_place and length < self.length):
+            if moves_up:
                 picks = np.arange(len(values)) if kept is None else np.flatnonzero(kept[rows])
 
                 def set_aside(_: int, start: int, stop: int) -> None:

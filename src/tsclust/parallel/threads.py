@@ -12,6 +12,7 @@ from pathlib import Path
 from tsclust.parallel.group import Group
 
 SMALLEST_PIECE = 200_000  # values touched: less work than this is done sooner than a thread wakes
+FEWEST_PIECES = 20  # of that size, in all, that repay starting and ending the threads
 
 
 @cache
@@ -33,8 +34,11 @@ def usable_cores() -> set[int]:
 def fair_thread_count(node: Group) -> int:
     """This rank's part of the node's usable cores. Collective."""
     cores = usable_cores()
-    claims = Counter(core for mask in node.allgather(cores) for core in mask)
-    share = min(sum(1 / claims[core] for core in cores), _core_limit() / node.size)
+    share: float = len(cores)
+    if node.size > 1:
+        claims = Counter(core for mask in node.allgather(cores) for core in mask)
+        share = sum(1 / claims[core] for core in cores)
+    share = min(share, _core_limit() / node.size)
     if (granted := os.environ.get("SLURM_CPUS_ON_NODE", "")).isdigit():
         share = min(share, int(granted) / node.size)
     return max(1, int(share + 1e-6))
@@ -46,6 +50,7 @@ class Team:
     def __init__(self, size: int) -> None:
         self.size = size
         self._is_busy = False
+        self._offered = 0.0  # work that was worth dividing
 
     @cached_property
     def _pool(self) -> ThreadPoolExecutor:
@@ -64,7 +69,10 @@ class Team:
         Pieces start at multiples of `multiple`. No two calls at once have the same `worker`, which is
         below `size`. A call made from within a piece runs whole on its thread, as worker 0.
         """
-        if count * cost < 2 * SMALLEST_PIECE or count <= multiple or self.size == 1 or self._is_busy:
+        is_whole = count * cost < 2 * SMALLEST_PIECE or count <= multiple or self.size == 1 or self._is_busy
+        if not is_whole:
+            self._offered += count * cost
+        if is_whole or self._offered < FEWEST_PIECES * SMALLEST_PIECE:
             if count:
                 work(0, 0, count)
             return

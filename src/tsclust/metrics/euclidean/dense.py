@@ -14,13 +14,14 @@ from tsclust.compiled.lanes import (
     convert,
     load,
     load_first,
-    multiply_add,
+    load_many,
     prefetch,
     smaller,
     splat,
     square_root,
     store,
     store_first,
+    store_many,
     transpose,
     where,
 )
@@ -28,66 +29,95 @@ from tsclust.metrics.euclidean.distance import WIDTH
 from tsclust.metrics.euclidean.products import TILE
 from tsclust.parallel.threads import Team
 
-# What is written for each row.
-COSTS, DISTANCES, PRODUCTS, NEAREST = range(4)
+COSTS, DISTANCES, PRODUCTS, NEAREST = range(4)  # what is written for each row
 SLAB = 8 * WIDTH  # columns of a tile that fit the first-level cache
 GROUP = 64  # centroids whose running sums fit the second
-FEW_COLUMNS = 6  # are copied sooner one by one than in squares
-_NO_NUMBERS, _NO_TABLE, _NO_LABELS = np.empty(0), np.empty((0, 0)), np.empty(0, np.int32)
+FEW_COLUMNS = 4  # are copied sooner one by one than in squares
+_NO_LIMITS, _NO_TABLE, _NO_LABELS = np.empty(0), np.empty((0, 0)), np.empty(0, np.int32)
 
 
 @inline
 def _turn(
-    values: Array, first: int, filled: int, left: int, origin: Array, tile: Array, spare: Array
+    values: Array, first: int, filled: int, left: int, origin: Array | None, tile: Array, spare: Array
 ) -> None:
-    """Fill `tile`, (SLAB, TILE), with the columns from `left` of the rows from `first`, less any origin."""
+    """Fill `tile`, (SLAB, TILE), with the columns from `left` of the rows from `first`, less any origin.
+    Zeros follow them, as far as `_slab_total` reads."""
     columns = values.shape[1]
     size = min(SLAB, columns - left)
     ahead = SLAB if left + SLAB < columns else TILE * columns - left
-    if columns <= FEW_COLUMNS and not len(origin):
+    if columns <= FEW_COLUMNS and origin is None:
+        for column in range(size, FEW_COLUMNS):
+            store(tile, column * TILE, splat(0, np.float64, TILE))
         for column in range(np.uint64(size)):
             for lane in range(np.uint64(filled)):
                 tile[column, lane] = values[np.uint64(first) + lane, column]
         return
     for column in range(0, size, SQUARE):
-        centre = load_first(origin, left + column, min(size - column, len(origin)), SQUARE)
         for lane in range(filled):
             index = (first + lane) * columns + left + column
             prefetch(values, index + ahead)
             prefetch(values, index + ahead + SQUARE // 2)
             value = convert(load_first(values, index, size - column, SQUARE), np.float64)
-            store(spare, lane * SQUARE, value - centre)
+            if origin is not None:
+                value = value - load_first(origin, left + column, size - column, SQUARE)
+            store(spare, lane * SQUARE, value)
         for lane in range(0, TILE, SQUARE):
             transpose(spare, lane * SQUARE, SQUARE, tile, column * TILE + lane, TILE)
 
 
 @inline
-def _slab_total(kind: int, tile: Array, centroid: Array, left: int, sums: Array) -> Vector:
-    """Add a slab to the running sums, and fold them. The nested loops are the folds, less those of zeros."""
-    size, used = min(SLAB, len(centroid) - left), min(WIDTH, len(centroid))
-    whole = zero = splat(0, np.float64, TILE)
-    for first in range(min(2, used)):
-        half = zero
-        for second in range(first, min(4, used), 2):
-            quarter = zero
-            for third in range(second, min(8, used), 4):
-                eighth = zero
-                for place in range(third, used, 8):
-                    running, column = load(sums, place * TILE, TILE) if left else zero, place
-                    while column < size:
-                        value, other = load(tile, column * TILE, TILE), centroid[np.uint64(left + column)]
-                        if kind == PRODUCTS:
-                            running = multiply_add(value, other, running)
-                        else:
-                            running = running + (value - other) * (value - other)
-                        column += WIDTH
-                    if left + SLAB < len(centroid):
-                        store(sums, place * TILE, running)
-                    eighth = eighth + running
-                quarter = quarter + eighth
-            half = half + quarter
-        whole = whole + half
-    return whole
+def _term(origin: Array | None, tile: Array, centroid: Array, left: int, column: int) -> Vector:
+    value, index = load(tile, column * TILE, TILE), left + column
+    other = centroid[np.uint64(index)] if index < len(centroid) else 0.0
+    return (value - other) * (value - other) if origin is None else value * other
+
+
+@inline
+def _four_sums(
+    origin: Array | None, tile: Array, centroid: Array, left: int, place: int, step: int, sums: Array
+) -> Vector:
+    """Add a slab to every `step`th running sum from `place`, and fold those four."""
+    a, b = _term(origin, tile, centroid, left, place), _term(origin, tile, centroid, left, place + step)
+    if len(centroid) <= 2:
+        return a + b
+    c = _term(origin, tile, centroid, left, place + 2 * step)
+    d = _term(origin, tile, centroid, left, place + 3 * step)
+    if left:
+        so_far = load_many(sums, 4 * place * TILE, TILE, 4)
+        a, b, c, d = so_far[0] + a, so_far[1] + b, so_far[2] + c, so_far[3] + d
+    column = place + WIDTH
+    while column - place < min(SLAB, len(centroid) - left):
+        a = a + _term(origin, tile, centroid, left, column)
+        b = b + _term(origin, tile, centroid, left, column + step)
+        c = c + _term(origin, tile, centroid, left, column + 2 * step)
+        d = d + _term(origin, tile, centroid, left, column + 3 * step)
+        column += WIDTH
+    if left + SLAB < len(centroid):
+        store_many(sums, 4 * place * TILE, (a, b, c, d))
+    return (a + c) + (b + d)
+
+
+@inline
+def _slab_total(origin: Array | None, tile: Array, centroid: Array, left: int, sums: Array) -> Vector:
+    """The 16 running sums, folded as the true distance does. Folds of zeros alone are left out."""
+    step = 1 if len(centroid) <= 4 else 2 if len(centroid) <= 8 else 4
+    even = odd = splat(0, np.float64, TILE)
+    place = 0
+    while place < step:
+        four = _four_sums(origin, tile, centroid, left, place, step, sums)
+        even, odd = odd, four if place < 2 else even + four  # they swap at every step
+        place += 1
+    return odd if step == 1 else even + odd
+
+
+@inline
+def _write_rows(ready: Array, last: int, first: int, filled: int, spare: Array, matrix: Array) -> None:
+    """Copy the entries in `ready`, (SQUARE, TILE), to the rows from `first`, up to the column `last`."""
+    for lane in range(0, TILE, SQUARE):
+        transpose(ready, lane, TILE, spare, lane * SQUARE, SQUARE)
+    for lane in range(filled):
+        index = (first + lane) * matrix.shape[1] + last - last % SQUARE
+        store_first(matrix, index, last % SQUARE + 1, load(spare, lane * SQUARE, SQUARE))
 
 
 @kernel
@@ -95,7 +125,8 @@ def _all_pairs(
     kind: int,
     values: Array,
     centroids: Array,
-    numbers: Array,
+    origin: Array | None,
+    limits: Array,
     start: int,
     stop: int,
     scratch: Array,
@@ -103,21 +134,21 @@ def _all_pairs(
     offset: int,
     labels: Array,
 ) -> None:
-    """`numbers` holds the origin for PRODUCTS, and else the rows' limits, if any. Row 0 goes to `offset`."""
+    """PRODUCTS take an `origin`. `limits` has one for NEAREST, and none or one a row for COSTS."""
     k, columns = centroids.shape
-    tile, spare, sums = scratch[:SLAB], scratch[SLAB : SLAB + SQUARE], scratch[SLAB + SQUARE :]
-    origin, limits = (numbers, numbers[:0]) if kind == PRODUCTS else (numbers[:0], numbers)
+    spare, ready, tile, sums = scratch, scratch[SQUARE:], scratch[2 * SQUARE :], scratch[2 * SQUARE + SLAB :]
     group = GROUP if columns > SLAB else k
     for first in range(start, stop, TILE):
-        filled, row = min(TILE, stop - first), np.uint64(offset + first)
-        best, winners = splat(np.inf, np.float64, TILE), splat(0, np.int32, TILE)
-        limit = load_first(limits, first, filled, TILE) if len(limits) else best
+        filled = min(TILE, stop - first)
+        best = splat(limits[0] if kind == NEAREST else np.inf, np.float64, TILE)
+        winners = splat(-1, np.int32, TILE)
+        limit = load_first(limits, first, filled, TILE) if kind == COSTS and len(limits) else best
         for lowest in range(0, k, group):
             for left in range(0, columns, SLAB):
                 _turn(values, first, filled, left, origin, tile, spare)
                 for centroid in range(lowest, min(lowest + group, k)):
                     own = sums[(centroid - lowest) * WIDTH :] if columns > SLAB else sums
-                    total = _slab_total(kind, tile, centroids[centroid], left, own)
+                    total = _slab_total(origin, tile, centroids[centroid], left, own)
                     if left + SLAB < columns:
                         continue
                     if kind == NEAREST:
@@ -127,9 +158,13 @@ def _all_pairs(
                             table, centroid * table.shape[1] + offset + first, filled, smaller(total, limit)
                         )
                     else:
-                        store(spare, 0, square_root(total) if kind == DISTANCES else total)
-                        for lane in range(np.uint64(filled)):
-                            table[row + lane, np.uint64(centroid)] = spare[0, lane]
+                        store(
+                            ready,
+                            centroid % SQUARE * TILE,
+                            square_root(total) if kind == DISTANCES else total,
+                        )
+                        if centroid % SQUARE == SQUARE - 1 or centroid == k - 1:
+                            _write_rows(ready, centroid, offset + first, filled, spare, table)
         if kind == NEAREST:
             store_first(labels, offset + first, filled, winners)
 
@@ -146,38 +181,40 @@ class Dense:
         self._team = team
         self._scratches: dict[int, Array] = {}
 
-    def nearest(self, values: Array, centroids: Array, offset: int, labels: Array) -> None:
-        self._run(NEAREST, values, centroids, _NO_NUMBERS, _NO_TABLE, offset, labels)
+    def nearest(self, values: Array, centroids: Array, limit: float, offset: int, labels: Array) -> None:
+        """The label is -1 where no cost is under the limit."""
+        self._run(NEAREST, values, centroids, np.array([limit]), _NO_TABLE, offset, labels)
 
     def costs(self, values: Array, centroids: Array, limits: Array | None, offset: int, table: Array) -> None:
         """`table` is (k, rows)."""
-        self._run(COSTS, values, centroids, _NO_NUMBERS if limits is None else limits, table, offset)
+        self._run(COSTS, values, centroids, _NO_LIMITS if limits is None else limits, table, offset)
 
     def distances(self, values: Array, centroids: Array, offset: int, matrix: Array) -> None:
         """`matrix` is (rows, k)."""
-        self._run(DISTANCES, values, centroids, _NO_NUMBERS, matrix, offset)
+        self._run(DISTANCES, values, centroids, _NO_LIMITS, matrix, offset)
 
     def products(self, values: Array, origin: Array, directions: Array, matrix: Array) -> None:
         """Of the rows less the origin. `matrix` is (rows, at least the directions)."""
-        self._run(PRODUCTS, values, directions, origin, matrix, 0)
+        self._run(PRODUCTS, values, directions, _NO_LIMITS, matrix, 0, origin=origin)
 
     def _run(
         self,
         kind: int,
         values: Array,
         centroids: Array,
-        numbers: Array,
+        limits: Array,
         table: Array,
         offset: int,
         labels: Array = _NO_LABELS,
+        origin: Array | None = None,
     ) -> None:
         centroids, (k, columns) = np.ascontiguousarray(centroids), centroids.shape
-        room = SLAB + SQUARE + WIDTH * min(k, GROUP) * (columns > SLAB)
+        room = 2 * SQUARE + SLAB + WIDTH * min(k, GROUP) * (columns > SLAB)
 
         def work(worker: int, start: int, stop: int) -> None:
             scratch = self._scratches.get(worker)
             if scratch is None or len(scratch) < room:
                 scratch = self._scratches[worker] = aligned((room, TILE), np.float64)
-            _all_pairs(kind, values, centroids, numbers, start, stop, scratch, table, offset, labels)
+            _all_pairs(kind, values, centroids, origin, limits, start, stop, scratch, table, offset, labels)
 
         self._team.spread(work, len(values), pair_cycles(columns, k), TILE)

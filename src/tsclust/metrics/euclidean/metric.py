@@ -121,11 +121,21 @@ class Euclidean(Metric):
             estimates.spread(work, last - first, len(centroids))
         return ledger.contenders(rows, *map(np.concatenate, zip(*found, strict=True)))
 
+    def assign_unscreened(self, centroids: Array, largest: float) -> Array | None:
+        """A row that is near the origin, or near some centroid, has only values near theirs."""
+        if self._is_split or np.abs(centroids).max() + np.abs(self._origin).max() > largest / 2:
+            return None
+        if not self._is_cheap(len(centroids), True):
+            return self.assign(centroids) if self._norms.max(initial=0) < largest / 4 else None
+        labels = self._nearest(centroids, (largest / 4) ** 2)
+        return labels if labels.min(initial=0) == 0 else None
+
     def _assign_plainly(self, centroids: Array) -> Array:
-        if self._is_split:
-            return super()._assign_plainly(centroids)
+        return super()._assign_plainly(centroids) if self._is_split else self._nearest(centroids, np.inf)
+
+    def _nearest(self, centroids: Array, limit: float) -> Array:
         for chunk, values in self.block.chunks():
-            self._dense.nearest(values, centroids, chunk.start, self._plain_labels)
+            self._dense.nearest(values, centroids, limit, chunk.start, self._plain_labels)
         return self._plain_labels
 
     def _assign_pruned(self, centroids: Array) -> Array:

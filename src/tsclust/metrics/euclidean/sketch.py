@@ -86,7 +86,7 @@ class Sketcher:
         self._block, self._origin, self._norms = block, origin, norms
         self._directions: Array | None = None
         self._dense = Dense(block.grid.team)
-        self._wait, self._patience = 0, 1
+        self._wait, self._patience = 3, 1  # a fit that ends with its first update has no use for them
         self.due = self.unproven = 0  # rows of the last assignment, which the caller counts
 
     def advance(self, centroids: Array, panels: Panels, spare_row_bytes: float) -> Sketched | None:
