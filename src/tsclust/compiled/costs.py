@@ -9,7 +9,7 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 
-from tsclust.compiled.jit import HAS_AVX512
+from tsclust.compiled.jit import CPU_FEATURES, HAS_AVX512
 from tsclust.compiled.lanes import Call, operation, series_width
 from tsclust.compiled.vector_type import call_llvm, common_lanes, compare, shuffle
 
@@ -61,11 +61,16 @@ def squared(call: Call, difference: Any) -> Any:
     return builder.trunc(upper, call.returns)
 
 
-@operation(lambda bits, value: bits)
-def push_sign(call: Call, bits: Any, value: Any) -> Any:
-    """Shift each lane's bits up, and give the lowest the sign of a float that is as wide."""
-    signs, one = call.builder.bitcast(value, call.returns), call.returns([1] * call.result.width)
-    return call_llvm(call.builder, "llvm.fshl.{}", call.returns, bits, signs, one)
+@operation(lambda bits, first, second: bits)
+def push_less(call: Call, bits: Any, first: Any, second: Any) -> Any:
+    """Shift each lane's bits up, and set the lowest if the first float is less. Of two infinities, it
+    may be either."""
+    builder, one = call.builder, call.returns([1] * call.result.width)
+    if "+avx512vbmi2" in CPU_FEATURES:  # one instruction shifts a sign in
+        signs = builder.bitcast(builder.fsub(first, second), call.returns)
+        return call_llvm(builder, "llvm.fshl.{}", call.returns, bits, signs, one)
+    is_less = builder.sext(compare(builder, call.types[1], "<", first, second), call.returns)
+    return builder.sub(builder.shl(bits, one), is_less)
 
 
 @operation(lambda vector, value: vector)

@@ -11,7 +11,7 @@ and several, and floats and int16, so that none pays for another.
 import numpy as np
 
 from tsclust.arrays import Array
-from tsclust.compiled.costs import apart, cheaper, lane_count, plus, push_sign, squared
+from tsclust.compiled.costs import apart, cheaper, lane_count, plus, push_less, squared
 from tsclust.compiled.jit import inline, kernel
 from tsclust.compiled.lanes import SQUARE, Vector, larger, load, magnitude, prefetch, smaller, splat, store
 from tsclust.metrics.elastic.loading import (
@@ -93,7 +93,7 @@ def _fill_stretch(
             previous = value
         cell = apart(cheaper(diagonal, up))  # only `left` has to be waited for
         if turns is not None:
-            lefts, ups = push_sign(lefts, left - cell), push_sign(ups, up - diagonal)
+            lefts, ups = push_less(lefts, left, cell), push_less(ups, up, diagonal)
         cell = cheaper(cell, left)
         if penalty is None:
             cell = plus(cell, cost)

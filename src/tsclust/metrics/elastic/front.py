@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tsclust.arrays import Array
-from tsclust.compiled.costs import cheaper, lane_count, last_lane, push_lane, push_sign, squared
+from tsclust.compiled.costs import cheaper, lane_count, last_lane, push_lane, push_less, squared
 from tsclust.compiled.jit import inline, kernel
 from tsclust.compiled.lanes import aligned, larger, load, series_width, smaller, splat, store, where
 from tsclust.metrics.elastic.band import columns_of, path_count, with_edits
@@ -81,7 +81,7 @@ def _fill_stripe(
                 fall, price = load(front.sample, column + 1, like) - value, splat(penalty, like.dtype, like)
                 diagonal, up, left = with_edits((diagonal, up, left), point - value, rise, fall, price)
             if turns is not None:
-                lefts, ups = push_sign(lefts, left - cheaper(diagonal, up)), push_sign(ups, up - diagonal)
+                lefts, ups = push_less(lefts, left, cheaper(diagonal, up)), push_less(ups, up, diagonal)
             fence = where((opens <= t) & (closes > t), splat(0, like.dtype, like), infinity)
             cell = cheaper(cheaper(diagonal, left), up) + (cost + fence if penalty is None else fence)
             front.edge[np.uint64(t + 1)] = last_lane(cell)

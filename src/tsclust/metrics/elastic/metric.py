@@ -99,9 +99,10 @@ class Elastic(Metric):
         return table
 
     def averager(self, k: int, extent: Extent) -> Averager:
+        self._carried = None  # a new fit's centroids have nothing to do with the last one's
         if self.geometry.centroid == "mean":
             return _WarpedMean(self, k, extent)
-        self._barycentre, self._is_calm = Barycentre(self._pairs, k, extent), False
+        self._barycentre = Barycentre(self._pairs, k, extent)
         return self._barycentre
 
     def costs(self, centroids: Array, labels: Array) -> Array:
