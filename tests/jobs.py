@@ -12,6 +12,8 @@ import numpy as np
 from tsclust.clustering.search import Search
 from tsclust.clustering.survey import survey
 from tsclust.metrics import metric_class
+from tsclust.metrics.euclidean import Euclidean, sketch
+from tsclust.parallel import threads
 from tsclust.parallel.block import Block
 from tsclust.parallel.grid import Grid, even_part
 from tsclust.parallel.group import Group
@@ -97,6 +99,13 @@ def random_walks(count, length, channels=1, shortest=None, dtype=np.float32, see
     for walk in walks[1:] if shortest else ():
         walk[random.integers(shortest, length + 1) :] = np.nan
     return walks
+
+
+def treat_as_large(monkeypatch):
+    """Small data would else stay on one thread, have every pair computed, and never meet the estimates."""
+    monkeypatch.setattr(Euclidean, "_is_cheap", lambda *_: False)
+    monkeypatch.setattr(sketch, "LEAST_CYCLES", 0)
+    monkeypatch.setattr(threads, "SMALLEST_PIECE", 500)
 
 
 def on_gpu():

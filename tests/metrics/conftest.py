@@ -1,10 +1,8 @@
 import pytest
 
-from tsclust.metrics.euclidean import Euclidean, sketch
+from jobs import treat_as_large
 
 
 @pytest.fixture(autouse=True)
 def _small_data_is_treated_as_large(monkeypatch):
-    """Small data would else have every pair computed, and never meet the estimates."""
-    monkeypatch.setattr(Euclidean, "_is_cheap", lambda *_: False)
-    monkeypatch.setattr(sketch, "LEAST_CYCLES", 0)
+    treat_as_large(monkeypatch)

@@ -1,8 +1,11 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from tsclust.metrics.euclidean.bounds import EPOCHS
 from tsclust.metrics.euclidean.sketch import Sketcher
+from tsclust.parallel.memory import Allowance
 
 import naive
 from jobs import metric_of
@@ -54,7 +57,7 @@ def test_bounds_outlast_their_epochs():
         assert (metric.assign(centroids) == metric.table(centroids, slice(None)).argmin(axis=0)).all()
 
 
-@pytest.mark.parametrize("width", [1, 2, 6, 7, 15, 16, 17, 127, 128, 130, 300])
+@pytest.mark.parametrize("width", [1, 2, 3, 4, 5, 8, 9, 15, 16, 17, 127, 128, 130, 300])
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 def test_all_pairs_at_once_have_the_bits_of_one_at_a_time(width, dtype):
     random = np.random.default_rng(width)
@@ -116,3 +119,44 @@ def test_only_rows_that_sketches_can_label_are_sketched(components, is_sketched)
         labels = metric.assign(centroids)
         centroids = np.array([samples[labels == label].mean(axis=0) for label in range(100)])
     assert (metric._sketcher._directions is not None) == is_sketched
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("k", [2, 200])
+def test_centroids_at_the_origin_give_no_directions_and_no_warning(k):
+    # As random seeds are when most rows are zeros. Of many centroids, only every other one is spanned.
+    samples = smooth_samples(np.random.default_rng(0), 6000, 128, 3)
+    metric = metric_of(samples)
+    centroids = np.tile(metric.geometry.origin, (k, 1))
+    centroids[3::2] = samples[3:k:2]
+    for _ in range(4):
+        assert (metric.assign(centroids) == metric.table(centroids, slice(None)).argmin(axis=0)).all()
+
+
+@pytest.mark.parametrize("width", [32, 128])
+def test_rows_kept_for_few_clusters_make_way_for_the_gaps_of_many(width):
+    samples = smooth_samples(np.random.default_rng(0), 500, width, 3)
+    metric = metric_of(samples)
+    metric = metric.on(replace(metric.block, allowance=Allowance(spare_row_bytes=64)))
+    for k in (4, 130):
+        for start in range(4):
+            centroids = samples[start : start + k]
+            assert (metric.assign(centroids) == metric.table(centroids, slice(None)).argmin(axis=0)).all()
+        kept = metric._carried.bounds.gaps, metric._estimates._wholes, metric._sketcher._wholes
+        assert sum(array.nbytes for array in kept) == 64 * len(samples)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("is_cheap", [True, False])
+@pytest.mark.parametrize("value", [5.0, np.nan, np.inf, -1.1e100, 1e300])
+def test_unscreened_rows_are_labelled_only_if_all_are_in_range(value, is_cheap):
+    samples = np.random.default_rng(0).standard_normal((100, 19))
+    fitted, centroids = metric_of(samples), samples[:6].copy()
+    samples[99, 18] = value
+    metric = fitted.on(replace(fitted.block, values=samples))
+    metric._is_cheap = lambda *_: is_cheap
+    labels = metric.assign_unscreened(centroids, 1e100)
+    if value == 5:
+        assert (labels == naive.squared_distances(samples, centroids).argmin(axis=1)).all()
+    else:
+        assert labels is None

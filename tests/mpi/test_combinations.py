@@ -16,7 +16,7 @@ from tsclust.errors import UserError
 from tsclust.parallel import memory
 from tsclust.parallel.group import Group
 
-from jobs import random_walks, read_result, world, write_samples
+from jobs import random_walks, read_result, treat_as_large, world, write_samples
 
 pytestmark = pytest.mark.mpi
 # For each rank count: a number of seeds, or `start:stop`.
@@ -118,4 +118,6 @@ def test_a_random_mix(seed, tmp_path, monkeypatch):
     if draw.random() < 0.5:  # stopped once, and resumed
         steps, stop = itertools.count(), draw.randrange(9)
         monkeypatch.setattr(Checkpoints, "_agreed_cause", lambda _: 10 * (next(steps) == stop))
+    if draw.random() < 0.75:
+        treat_as_large(monkeypatch)
     assert outcome(job, folder / "mixed", ranks, resumed_alone) == serial, " ".join(job)

@@ -1,5 +1,7 @@
 """Each test runs on all ranks, and compares them with a serial run in the same process."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from sklearn.cluster import KMeans
@@ -7,12 +9,15 @@ from sklearn.cluster import KMeans
 from tsclust.clustering import seeding
 from tsclust.clustering.clusters import notable_members
 from tsclust.clustering.scores import choose
+from tsclust.clustering.search import Search
 from tsclust.clustering.survey import survey
 from tsclust.errors import UserError
 from tsclust.parallel.grid import Grid, even_part
+from tsclust.parallel.spool import Spool
+from tsclust.settings import ClusterSettings
 
 import naive
-from jobs import block_of, fit, random_walks, same_bits, search_of, world
+from jobs import block_of, fit, random_walks, same_bits, search_of, treat_as_large, world
 
 pytestmark = pytest.mark.mpi
 WEIGHTS = np.random.default_rng(0).integers(4, size=101) / 3
@@ -26,7 +31,9 @@ def grids(is_split_allowed=True):
 def check(samples, *arguments, **settings):
     serial = fit(samples, *arguments, **settings)
     for grid in grids("metric" not in settings):
-        result = fit(samples, *arguments, grid=grid, **settings)
+        with pytest.MonkeyPatch.context() as patch:
+            treat_as_large(patch)
+            result = fit(samples, *arguments, grid=grid, **settings)
         rows = even_part(len(samples), grid.samples)
         assert same_bits(result, serial)
         assert result.history == serial.history
@@ -52,6 +59,28 @@ def test_seeding_on_a_sample_with_gaps_kept_for_many_clusters(monkeypatch):
     monkeypatch.setattr(seeding, "SMALLEST_SAMPLE", 150)
     monkeypatch.setattr(seeding, "ROWS_A_CLUSTER", 1)
     check(random_walks(600, 900), 35, restarts=1, max_iter=6)
+
+
+@pytest.mark.parametrize("is_streamed", [False, True])
+def test_each_rank_sketches_or_not_as_its_rows_allow(is_streamed, tmp_path, monkeypatch):
+    samples = random_walks(400 * world().size, 150)[:, :, 0]
+    samples[400:800] = np.random.default_rng(0).standard_normal(samples[400:800].shape)
+    serial = fit(samples, 8, restarts=2, prune=False)
+    treat_as_large(monkeypatch)
+    block = block_of(samples, grid=Grid(world(), threads=2))
+    if world().rank == 2:  # no room for sketches
+        block = replace(block, allowance=block.allowance._replace(spare_row_bytes=10))
+    if is_streamed:
+        spool = Spool.scratch(tmp_path, block.values.shape, block.dtype, window_rows=77)
+        spool[0 : block.count] = block.values
+        block = replace(block, values=spool)
+    search = Search(block, survey(block, str), ClusterSettings(k=8, restarts=2), None)
+    sketched = [search.metric._sketcher._directions is not None for _ in search.steps()]
+    result = search.result()
+    assert same_bits(result, serial)
+    assert result.history == serial.history
+    assert (result.labels == serial.labels[even_part(len(samples), world())]).all()
+    assert any(sketched) == (world().rank != 2) or world().rank == 1
 
 
 def test_ties_refills_and_no_pruning():

@@ -56,7 +56,9 @@ class Estimates:
     def keep_short_rows(self, spare_row_bytes: float) -> None:
         """As the product reads them, which spares each later estimate the rounding and half the reading."""
         block, columns = self._block, padded(len(self._block.columns), 2)
-        if len(self._wholes) == 0 and columns <= min(SHORT_ROW, spare_row_bytes / 2):
+        if columns > min(SHORT_ROW, spare_row_bytes / 2):
+            self._wholes = np.empty((0, 0), np.int16)
+        elif len(self._wholes) == 0:
             self._wholes = aligned((block.count, columns), np.int16)
             for chunk, values in block.chunks():
                 rows = self.rows(chunk, values)

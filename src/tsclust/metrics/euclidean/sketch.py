@@ -31,6 +31,7 @@ ROWS_A_CLUSTER = 30  # at least, since every iteration sketches the centroids
 MOST_UNPROVEN = 0.3
 BUSY = 0.2  # of the rows were due: the fit has enough iterations left to repay a pass
 LONGEST_WAIT = 16  # assignments between two trials
+_NO_WHOLES = np.empty((0, 0), np.int16)
 
 
 @kernel
@@ -65,7 +66,7 @@ def _spanning(vectors: Array, most: int) -> Array:
 
 def _directions(centred: Array, most: int) -> Array:
     """Near the centroids' principal components, after one step of subspace iteration."""
-    spanned = centred[:: -(-len(centred) // MOST_SPANNED)] / np.abs(centred).max()
+    spanned = centred / np.abs(centred).max()
     directions = _spanning(spanned, most)
     if len(directions) == most < len(spanned):
         directions = _spanning(np.einsum("ij,jk->ik", _dots(directions, spanned), spanned), most)
@@ -85,6 +86,7 @@ class Sketcher:
     def __init__(self, block: Block, origin: Array, norms: Array) -> None:
         self._block, self._origin, self._norms = block, origin, norms
         self._directions: Array | None = None
+        self._wholes = _NO_WHOLES
         self._dense = Dense(block.grid.team)
         self._wait, self._patience = 3, 1  # a fit that ends with its first update has no use for them
         self.due = self.unproven = 0  # rows of the last assignment, which the caller counts
@@ -93,6 +95,8 @@ class Sketcher:
         """For the next assignment, whose `panels` are of the whole centroids."""
         is_wanted = self.due > BUSY * self._block.count and self.unproven > 2 * MOST_UNPROVEN * self.due
         self._wait, self.due, self.unproven = self._wait - 1, 0, 0
+        if 2 * self._wholes.shape[1] > spare_row_bytes:  # the gaps of more clusters have taken their room
+            self._directions, self._wholes = None, _NO_WHOLES
         if is_wanted and self._wait <= 0:
             self._wait = self._patience = min(2 * self._patience, LONGEST_WAIT)
             self._renew(centroids, spare_row_bytes)
@@ -115,11 +119,12 @@ class Sketcher:
         trial = block.take(np.linspace(0, block.count - 1, TRIAL_ROWS).astype(np.int64))
         if self._directions is not None and self._proves(trial, centroids, self._directions):
             return
-        self._directions = None
+        self._directions, self._wholes = None, _NO_WHOLES
+        centred = centroids[:: -(-k // MOST_SPANNED)] - self._origin
         for width in WIDTHS:
-            if 4 * width > block.width or 2 * width > spare_row_bytes:
+            if 4 * width > block.width or 2 * width > spare_row_bytes or not centred.any():
                 return
-            directions = _directions(centroids - self._origin, width - 1)
+            directions = _directions(centred, width - 1)
             skew = np.abs(_dots(directions, directions) - np.eye(len(directions))).sum(axis=0).max()
             if skew < SKEW and self._proves(trial, centroids, directions):
                 self._directions, self._wholes = directions, self._sketch_rows(directions, width)
