@@ -23,6 +23,7 @@ from tsclust.metrics.base import Metric
 from tsclust.settings import ClusterSettings
 
 SMALLEST_PART = 3  # samples a cluster
+FEW_PAIRS = 4096  # of samples and clusters: offering all of them costs less than another round
 MOST_OFFERS = 2**22  # in a round; each takes about 70 bytes
 PATIENCE = 8  # rounds with more than that, after which twice as many are let in: they may be exact ties
 # These are in units of sqrt(samples x k), which is about how many samples the prices of a part misplace.
@@ -62,7 +63,8 @@ class Market:
     def _clear(self, centroids: Array, buyers: Buyers, limits: Limits, quote: Quote) -> Quote:
         """Label the buyers, or just find their prices if they are a part."""
         k, count, is_part = len(centroids), buyers.count, buyers.stride > 1
-        unit, may_thin = math.sqrt(count * k), count >= THINNING * SMALLEST_PART * k
+        unit, is_small = math.sqrt(count * k), count * k <= FEW_PAIRS
+        may_thin = count >= THINNING * SMALLEST_PART * k and not is_small
         start, allowed = quote, int(NEAR * unit) if is_part else 0
         misplaced = failures = overflows = 0
         while True:
@@ -83,11 +85,13 @@ class Market:
                     break
                 quote, failures = quote.widened(prices, crowds, misplaced, failures), failures + 1
                 if not quote.ranges.all():
-                    quote.ranges[quote.ranges == 0] = self._usual_cost(centroids, buyers) / 16
+                    quote.ranges[quote.ranges == 0] = self._usual_cost(centroids, buyers) * (
+                        4 if is_small else 1 / 16
+                    )
         if is_part:
             return quote.for_whole(prices, crowds, count / k)
         found.label(buyers, flows, self._labels)
-        return quote.following(start, prices, crowds, count / k)
+        return Quote(prices, quote.ranges) if is_small else quote.following(start, prices, crowds, count / k)
 
     def _usual_cost(self, centroids: Array, buyers: Buyers) -> float:
         """About the geometric mean of the buyers' costs above zero."""

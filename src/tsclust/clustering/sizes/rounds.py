@@ -44,14 +44,14 @@ def hold_round(
 
     None if they have more than about `room` offers.
     """
-    k, group = len(centroids), metric.block.grid.samples
+    k, group, next_poll = len(centroids), metric.block.grid.samples, room
     step = max(64, min(TABLE_ENTRIES // k, BATCH_VALUES // metric.block.width))
     fixed, parts, places = (
         np.zeros(k + 1, np.int64),
         [Lots.single(len(buyers.idle), k)],
         [np.empty(0, np.int32)],
     )
-    for start in range(0, len(buyers.rows), step):
+    for start in range(0, len(buyers.rows), step):  # the last of `fixed` counts the offers
         rows, weights, amounts = (
             each[start : start + step] for each in (buyers.rows, buyers.weights, buyers.amounts)
         )
@@ -61,8 +61,10 @@ def hold_round(
         parts.append(lots)
         places.append(open_places + start)
         fixed[k] += len(lots.costs)
-        if fixed[k] > room and _polled_offers(joined(parts), Group()) > room:
-            break
+        if fixed[k] > next_poll:
+            if _polled_offers(joined(parts), Group()) > room:
+                break
+            next_poll = fixed[k] * 5 // 4
     lots = joined(parts)
     if POLLED * group.allreduce(fixed)[k] > room and _polled_offers(lots, group) > room:
         return None
