@@ -17,7 +17,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 
-from tsclust.clustering.prediction import nearest, preprocessed
+from tsclust.clustering.prediction import labels_of
 from tsclust.clustering.preprocess import Preprocessing
 from tsclust.parallel.block import Block
 from tsclust.parallel.grid import Grid
@@ -68,7 +68,7 @@ def time_predict(samples: np.ndarray, folder: Path, k: int, repeats: int) -> Non
     command = "-m", "tsclust", "predict", folder / "fit", data, same, f"output.dir={folder}/new"
     for name, actions in {
         "labels in memory": (
-            lambda: nearest(model, model.metric_on(preprocessed(scaled, Preprocessing(), str)[0])),
+            lambda: labels_of(model, Preprocessing(), scaled, str),
             lambda: peer.predict(scaled.values),
         ),
         "whole process": (lambda: python(*command), lambda: python("-c", PEER_SCRIPT, folder)),

@@ -69,7 +69,9 @@ def random_limits(count, k, random):
 
 @pytest.mark.parametrize("kind", ["noise", "lattice", "groups", "duplicates", "tails"])
 @pytest.mark.parametrize("seed", range(10))
-def test_each_assignment_is_the_linear_programmes(kind, seed):
+def test_each_assignment_is_the_linear_programmes(kind, seed, monkeypatch):
+    if seed % 5:  # as on large data
+        monkeypatch.setattr(market, "FEW_PAIRS", 0)
     random = np.random.default_rng(seed)
     count, k = random.choice([12, 150, 500]), random.integers(1, 9)
     samples, limits = samples_of(kind, count, random), random_limits(count, k, random)
@@ -97,6 +99,7 @@ def test_many_small_clusters_get_the_cheapest_matching(kind, count, k):
 def test_a_round_gathers_no_more_than_its_room_unless_the_costs_tie(is_tied, monkeypatch):
     samples, gathered = samples_of("tails", 600, np.random.default_rng(0)), []
     centroids, place = samples[:6] * (not is_tied), market.place
+    monkeypatch.setattr(market, "FEW_PAIRS", 0)
     monkeypatch.setattr(market, "MOST_OFFERS", 700)
     monkeypatch.setattr(rounds, "POLLED", 1)
     monkeypatch.setattr(

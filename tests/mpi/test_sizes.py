@@ -26,6 +26,7 @@ TIED = RANDOM.integers(2, size=(301, 8)) * (RANDOM.random((301, 1)) < 0.4)
 )
 @pytest.mark.parametrize("room", [market.MOST_OFFERS, 150])
 def test_the_same_bits_on_any_grid(samples, k, settings, room, monkeypatch):
+    monkeypatch.setattr(market, "FEW_PAIRS", 100)
     monkeypatch.setattr(market, "MOST_OFFERS", room)
     monkeypatch.setattr(rounds, "POLLED", 4)
     monkeypatch.setattr(rounds, "TABLE_ENTRIES", 1)
