@@ -114,7 +114,11 @@ class Bench:
         job = {"warms_up": True, "outcome": str(self.folder / "outcome")} | job
         whole, output = self.process(*launcher, *python, HERE / "contenders.py", tool, json.dumps(job))
         seconds = [float(line.split()[1]) for line in output.splitlines() if line.startswith("seconds ")]
-        return seconds, whole, [np.load(f"{job['outcome']}-{seed}.npy") for seed in job["seeds"]]
+        return (
+            seconds,
+            whole,
+            [np.load(f"{job['outcome']}-{seed}.npy") for seed in job["seeds"][: len(seconds)]],
+        )
 
     def job_of(self, workload):
         runs = self.repeats or (3 if workload.is_started else 5)
@@ -139,7 +143,7 @@ class Bench:
         for tool, seconds in times.items():
             report(name, tool, seconds, fastest, notes.get(tool, ""))
 
-    def command(self, *settings, ranks=None):
+    def command(self, *settings, ranks=None, repeats=None):
         """The median seconds of a whole `tsclust run`, and its summary."""
         launcher, folder = [MPIRUN, "-n", ranks] if ranks else [], self.folder / "results"
         words = (
@@ -151,7 +155,7 @@ class Bench:
             f"output.dir={folder}",
             "output.overwrite=true",
         )
-        seconds = statistics.median(self.process(*words)[0] for _ in range(self.repeats or 3))
+        seconds = statistics.median(self.process(*words)[0] for _ in range(repeats or self.repeats or 3))
         return seconds, json.loads((folder / "summary.json").read_text())
 
     def whole_processes(self, name, workload):
@@ -257,17 +261,21 @@ OTHERS = {
 }
 
 
-def main():
+def parse(description, names):
     parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+        description=description, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("names", nargs="*", help=" ".join([*WORKLOADS, *OTHERS]))
+    parser.add_argument("names", nargs="*", help=" ".join(names))
     parser.add_argument("--all-peers", action="store_true", help="also run the slower peers, once each")
     parser.add_argument("--repeats", type=int)
     parser.add_argument("--seed", type=int, default=1, help="of the data")
     parser.add_argument("--folder", type=Path, default=HERE / "data")
     parser.add_argument("--peers", type=Path, default=HERE.parent / ".venv-peers", help="their environment")
-    arguments = parser.parse_args()
+    return parser.parse_args()
+
+
+def main():
+    arguments = parse(__doc__, [*WORKLOADS, *OTHERS])
     bench = Bench(arguments)
     for name in arguments.names or [*WORKLOADS, *OTHERS]:
         OTHERS.get(name, lambda bench: bench.compare(name))(bench)

@@ -9,34 +9,48 @@ import json
 import sys
 import time
 from functools import partial
+from importlib import import_module
 
 import h5py
 import numpy as np
 
 
+def options_of(job, start, seed):
+    """Those that tsclust and scikit-learn share."""
+    init = job.get("init", "k-means++") if start is None else start
+    return {"init": init, "n_init": job.get("restarts", 1), "max_iter": job["max_iter"], "random_state": seed}
+
+
 def tsclust(samples, job, start, seed, prune=True, comm=None):
     from tsclust import KMeans
 
-    own = {key: job[key] for key in ("metric", "window") if key in job}
-    init = "k-means++" if start is None else start
-    model = KMeans(
-        job["k"], init=init, n_init=1, max_iter=job["max_iter"], random_state=seed, prune=prune, **own
-    )
-    return model.set_params(threads=job.get("threads", "auto")).fit(samples, comm=comm).cluster_centers_
+    own = {key: job[key] for key in ("metric", "window", "centroid", "threads") if key in job}
+    model = KMeans(job.get("sweep", job["k"]), prune=prune, **own, **options_of(job, start, seed))
+    return model.fit(samples, comm=comm).cluster_centers_
 
 
 def scikit_learn(algorithm, samples, job, start, seed):
     from sklearn.cluster import KMeans
 
-    init = "k-means++" if start is None else start
-    options = {
-        "n_init": 1,
-        "max_iter": job["max_iter"],
-        "tol": 0,
-        "random_state": seed,
-        "algorithm": algorithm,
-    }
-    return KMeans(job["k"], init=init, **options).fit(samples).cluster_centers_
+    def fit(k):
+        return KMeans(k, tol=0, algorithm=algorithm, **options_of(job, start, seed)).fit(samples)
+
+    def silhouette(model):
+        from sklearn.metrics import silhouette_score
+
+        return silhouette_score(samples, model.labels_, sample_size=2000, random_state=seed)
+
+    return (max(map(fit, job["sweep"]), key=silhouette) if "sweep" in job else fit(job["k"])).cluster_centers_
+
+
+MODELS = {}
+
+
+def applying(module, samples, job, start, seed):
+    """`predict` or `transform`, by a model that was fitted in the warm-up."""
+    if module not in MODELS:
+        MODELS[module] = import_module(module).KMeans(job["k"], init=start, n_init=1, max_iter=1).fit(samples)
+    return getattr(MODELS[module], job["method"])(samples)[:1]
 
 
 def faiss(samples, job, start, seed):
@@ -140,6 +154,8 @@ TOOLS = {
     "tsclust unpruned": partial(tsclust, prune=False),
     "scikit-learn lloyd": partial(scikit_learn, "lloyd"),
     "scikit-learn elkan": partial(scikit_learn, "elkan"),
+    "tsclust applying": partial(applying, "tsclust"),
+    "scikit-learn applying": partial(applying, "sklearn.cluster"),
     "faiss": faiss,
     "plain NumPy": plain_numpy,
     "dtaidistance": dtaidistance,
@@ -163,8 +179,10 @@ def main(name, job):
         start = file["samples"][: job["k"]] if job["is_started"] else None
     if job["warms_up"]:
         tool(samples[: max(200, 2 * job["k"])], job | {"max_iter": 2}, start, 0)
+    deadline = time.perf_counter() + job.get("seconds", float("inf"))
     for seed in job["seeds"]:
-        began = time.perf_counter()
+        if (began := time.perf_counter()) > deadline:
+            break
         outcome = tool(samples, job, start, seed)
         if rank == 0:
             print("seconds", time.perf_counter() - began, flush=True)

@@ -101,6 +101,8 @@ class Block:
 
     def gather(self, positions: Array) -> Array:
         """A few whole samples by global row, as float64, on every rank. Collective."""
+        if self.grid.world.size == 1:
+            return self.take(positions - self.rows.start).astype(np.float64, copy=False)
         held, rows = self.locate(positions)
         found = np.zeros((len(positions), self.width))
         found[held, self.own_columns] = self.take(rows)
