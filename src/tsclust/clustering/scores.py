@@ -23,7 +23,7 @@ from tsclust.clustering.silhouette import (
 from tsclust.clustering.survey import survey
 from tsclust.compiled.jit import kernel
 from tsclust.metrics.base import Extent, Metric
-from tsclust.parallel.block import Block
+from tsclust.parallel.block import PIECE_VALUES, Block
 from tsclust.parallel.exact import exact_sum
 from tsclust.parallel.grid import even_part
 
@@ -174,12 +174,14 @@ def _davies_bouldin(metric: Metric, means: Array, spreads: Array) -> float:
     """The ranks and their threads divide the k x k pairs. Collective."""
     block, world, worst = metric.block, metric.block.grid.world, np.zeros(len(means))
     own, alone = even_part(len(means), world), block.grid.alone(1)
+    step = max(32, PIECE_VALUES // len(means))
     whole = len(means), block.length, block.channels, range(len(means)), range(block.width)
 
     def work(_: int, start: int, stop: int) -> None:
         among = metric.on(Block(alone, *whole, means))
-        for rows in among.runs(len(means), slice(own.start + start, own.start + stop)):
-            _note_worst(among.matrix(means, rows), spreads, rows.start, worst)
+        for first in own[start:stop:step]:
+            rows = slice(first, min(first + step, own.start + stop))
+            _note_worst(among.matrix(means, rows), spreads, first, worst)
 
     block.grid.team.spread(work, len(own), len(means) * block.width / 4, 64)
     return float(world.allreduce(worst, "max").mean())
