@@ -31,7 +31,8 @@ ENVIRONMENT = {name: value for name, value in os.environ.items() if not name.sta
 
 
 class Workload(NamedTuple):
-    """With `is_started`, every tool starts from the first k rows and the median of three runs counts.
+    """With `is_started`, every tool starts from the first k rows and the median of three runs counts (of
+    nine, for a matrix).
     Otherwise each seeds itself, and the mean over five seeds counts."""
 
     data: tuple
@@ -121,7 +122,7 @@ class Bench:
         )
 
     def job_of(self, workload):
-        runs = self.repeats or (3 if workload.is_started else 5)
+        runs = self.repeats or (9 if workload.job.get("is_matrix") else 3 if workload.is_started else 5)
         path = str(self.data(*workload.data))
         return workload.job | {"path": path, "is_started": workload.is_started, "seeds": list(range(runs))}
 

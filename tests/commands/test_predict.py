@@ -10,7 +10,7 @@ from preparations import SCALES, ragged
 from tsclust.commands import assigning
 from tsclust.metrics import base
 from tsclust.parallel import threads
-from tsclust.storage import result
+from tsclust.storage import inflating, result
 
 from jobs import random_walks, read_result, write_samples
 
@@ -236,3 +236,21 @@ def test_scores_from_a_sample_compare_with_the_fits(command):
     )
     assert predicted["silhouette_samples"] < 3000
     assert predicted["calinski_harabasz"] == pytest.approx(fitted["calinski_harabasz"], rel=0.1)
+
+
+def test_chunks_that_span_all_samples_are_not_unpacked_for_each_piece(command, monkeypatch):
+    with h5py.File("data.h5", "w") as file:
+        values = np.random.default_rng(0).random((3000, 12))
+        file.create_dataset("samples", data=values, chunks=(3000, 1), compression="gzip")
+    assert command("input.path=data.h5", *FIT)[0] == 0
+    for module, name in (
+        (assigning, "PIECE_VALUES"),
+        (threads, "SMALLEST_PIECE"),
+        (inflating, "SMALLEST_CHUNK"),
+    ):
+        monkeypatch.setattr(module, name, 20)
+    corners, inflated = [], inflating.Inflater._inflated
+    monkeypatch.setattr(inflating.Inflater, "_inflated", lambda *at: corners.append(at[1]) or inflated(*at))
+    assert command("predict", "results/result.h5", "input.path=data.h5", "parallel.threads=3")[0] == 0
+    np.testing.assert_array_equal(read_result("predictions")["labels"], read_result("results")["labels"])
+    assert 12 <= len(corners) <= 3 * 12  # for the labels, the scores and the report

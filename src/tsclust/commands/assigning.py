@@ -15,23 +15,33 @@ from tsclust.clustering.survey import Place, check_each_weight, digest_of, surve
 from tsclust.errors import UserError
 from tsclust.parallel.block import Block
 from tsclust.parallel.grid import Grid
-from tsclust.parallel.shares import part_by_count
+from tsclust.parallel.memory import budget_of
+from tsclust.parallel.shares import part_by_count, rank_shares
+from tsclust.settings import ParallelSettings
 from tsclust.storage.source import Source
 
 PIECE_VALUES = 2**21
+VALUE_BYTES = 32  # that a piece may take, with its copies
 
 
 class Assigner:
     """`rows` are this rank's. Beside one piece a thread, it holds only a label and two numbers a row."""
 
     def __init__(
-        self, model: Model, preprocessing: Preprocessing, source: Source, grid: Grid, shares: Array
+        self,
+        model: Model,
+        preprocessing: Preprocessing,
+        source: Source,
+        grid: Grid,
+        parallel: ParallelSettings,
     ) -> None:
+        """Collective."""
         self._model, self._preprocessing, self._source, self._grid = model, preprocessing, source, grid
-        self.rows = part_by_count(source.samples, shares, grid.world)
+        self.rows = part_by_count(source.samples, rank_shares(parallel.rank_shares, grid), grid.world)
         self._width = max(source.length, model.geometry.length) * source.channels
+        self._grain = source.least_piece(budget_of(parallel.memory, grid.node) / VALUE_BYTES)
         # Every piece prepares the centroids anew, so it has at least as many rows as they.
-        self._step = max(PIECE_VALUES // self._width, len(model.centroids), source.least_piece)
+        self._step = max(PIECE_VALUES // self._width, len(model.centroids), self._grain)
 
     def assign(self) -> tuple[Prediction, str]:
         """This rank's rows with the tally of all, and a digest of the data. Collective."""
@@ -44,8 +54,8 @@ class Assigner:
             if (weights := self._source.weights(self.rows)) is not None:
                 check_each_weight(weights, self.rows, self._source.place)
 
-        def work(worker: int, start: int, stop: int) -> None:
-            alone = self._grid.alone(1)
+        def work(worker: int, start: int, stop: int, threads: int = 1) -> None:
+            alone = self._grid.alone(threads)
             for own in self._pieces(start, stop):
                 if min(list(mistakes), default=count) < own.start:
                     return
@@ -61,7 +71,12 @@ class Assigner:
                     agreement[own] = found.agreement
                 tallies[worker] += found.tally
 
-        team.spread(work, count, self._width * len(self._model.centroids))
+        if (
+            self._grain * self._width > PIECE_VALUES
+        ):  # the file's chunks force large pieces: threads share each
+            work(0, 0, count, team.size)
+        else:
+            team.spread(work, count, self._width * len(self._model.centroids), self._grain)
         with world.agreed():
             if mistakes:
                 raise mistakes[min(mistakes)]
@@ -113,7 +128,7 @@ class Assigner:
     def _read(self, own: slice, local: Grid) -> tuple[Block, Place]:
         """Some of this rank's rows as a block of their own, and the places of that block's rows."""
         source, rows = self._source, self.rows[own]
-        values = source.read(rows, range(source.length))
+        values = source.read(rows, range(source.length), local.team)
         extent = len(rows), source.length, source.channels, range(len(rows)), range(values.shape[1])
         block = Block(local, *extent, values, owns_values=True)
 

@@ -28,7 +28,6 @@ from tsclust.metrics import check_device
 from tsclust.parallel.exact import exact_sum
 from tsclust.parallel.grid import Grid
 from tsclust.parallel.group import Group
-from tsclust.parallel.shares import rank_shares
 from tsclust.parallel.stopwatch import Stopwatch
 from tsclust.report.results import report_page
 from tsclust.settings import Settings
@@ -65,8 +64,7 @@ def _predict(fit: Fit, settings: Settings, grid: Grid, folder: OutputFolder, sto
     folder.check_room(source.samples, len(fit.clustering.counts))
     check_shape(fit, source)
     preprocessing = replace(fit.description.preprocessing, missing=settings.preprocess.missing)
-    shares = rank_shares(settings.parallel.rank_shares, grid)
-    assigner = Assigner(fit.clustering.model, preprocessing, source, grid, shares)
+    assigner = Assigner(fit.clustering.model, preprocessing, source, grid, settings.parallel)
     with world.agreed():
         ids = source.ids(assigner.rows)
 

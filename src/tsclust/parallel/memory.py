@@ -60,6 +60,11 @@ class Needs(NamedTuple):
         return Allowance(left / 2 / max(self.rows * self.metrics, 1), self.windows + left / 2, folder)
 
 
+def budget_of(setting: int | str, node: Group) -> float:
+    """In bytes, by `parallel.memory`."""
+    return automatic_budget(node) if isinstance(setting, str) else setting
+
+
 def automatic_budget(node: Group, root: Path = Path("/")) -> float:
     """This rank's part of what the machine, its cgroups, Slurm and `ulimit` allow, less the program."""
     parts = [limit / node.size - PROGRAM_BYTES for limit in (*_cgroup_limits(root), *_slurm_limits())]

@@ -11,7 +11,7 @@ from tsclust.clustering.preprocess.gaps import lengths_of
 from tsclust.errors import UserError
 from tsclust.parallel.block import Block
 from tsclust.parallel.grid import Grid, even_part
-from tsclust.parallel.memory import Allowance, Needs, automatic_budget, size_in_words
+from tsclust.parallel.memory import Allowance, Needs, budget_of, size_in_words
 from tsclust.parallel.shares import part_by_count, part_by_work, rank_shares
 from tsclust.parallel.spool import Spool
 from tsclust.parallel.threads import Team
@@ -29,8 +29,7 @@ def read_block(source: Source, grid: Grid, settings: Settings, folder: Path) -> 
             f"parallel.attribute_split is {grid.attributes.size}, but a sample has only "
             f"{source.length} attribute{'s' * (source.length > 1)}. Choose a smaller split."
         )
-    given = settings.parallel.memory
-    budget = min(grid.attributes.allgather(automatic_budget(grid.node) if given == "auto" else given))
+    budget = min(grid.attributes.allgather(budget_of(settings.parallel.memory, grid.node)))
     shares = rank_shares(settings.parallel.rank_shares, grid)
     threads = max(grid.attributes.allgather(grid.team.size))
 

@@ -83,10 +83,9 @@ class Source:
         """The chosen time steps' positions in the file."""
         return self._steps
 
-    @property
-    def least_piece(self) -> int:
+    def least_piece(self, most_values: float = LARGEST_PIECE) -> int:
         """The rows to read at a time, at the least, so that a chunk of the file is seldom read twice."""
-        most = LARGEST_PIECE // (self.length * self.channels) if self._file.chunk else 1
+        most = int(most_values // (self.length * self.channels)) if self._file.chunk else 1
         return max(min(self._axes.grain_rows, most), 1)
 
     def read(self, rows: range, steps: range, team: Team = ALONE) -> Array:
@@ -122,7 +121,8 @@ class Source:
 
     def pieces(self) -> Iterator[range]:
         """All the rows, in runs that are small enough to read at once."""
-        size = max(PIECE_VALUES // (self.length * self.channels * self.least_piece), 1) * self.least_piece
+        least = self.least_piece()
+        size = max(PIECE_VALUES // (self.length * self.channels * least), 1) * least
         return (range(start, min(start + size, self.samples)) for start in range(0, self.samples, size))
 
     def weights(self, rows: range) -> Array | None:
