@@ -71,7 +71,8 @@ def _in_words(error: BaseException) -> str:
     if isinstance(error, KeyboardInterrupt):
         return "Interrupted."
     if isinstance(error, MemoryError):
-        return f"Out of memory{f' ({error})' * bool(str(error))}. Set a lower parallel.memory to stream the data, or use more nodes."
+        cause = f" ({error})" if str(error) else ""
+        return f"Out of memory{cause}. Set a lower parallel.memory to stream the data, or use more nodes."
     # By its words, since Polars gives no error number.
     if isinstance(error, OSError) and any(os.strerror(number) in str(error) for number in NO_ROOM):
         return f"The output does not fit: {error}. Free some space, or write to another disk."
