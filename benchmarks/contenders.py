@@ -2,7 +2,7 @@
 
     python contenders.py TOOL JOB_AS_JSON
 
-Each tool first warms up on a few rows. It prints the seconds of each run, and saves each run's outcome.
+Each tool first warms up with a few iterations. It prints the seconds of each run, and saves each run's outcome.
 """
 
 import json
@@ -178,7 +178,7 @@ def main(name, job):
         samples = file["samples"][count * rank // ranks : count * (rank + 1) // ranks]
         start = file["samples"][: job["k"]] if job["is_started"] else None
     if job["warms_up"]:
-        tool(samples[: max(200, 2 * job["k"])], job | {"max_iter": 2}, start, 0)
+        tool(samples[: job.get("warming_rows")], job | {"max_iter": 4}, start, 0)
     deadline = time.perf_counter() + job.get("seconds", float("inf"))
     for seed in job["seeds"]:
         if (began := time.perf_counter()) > deadline:

@@ -159,7 +159,8 @@ class Wide(Bench):
 
     def fit(self, case):
         job = case.job | {"path": str(self.changed_data(*case.data))}
-        peers = {tool.split()[0]: self.in_python(tool, job) for tool in case.peers}
+        brief = {"warming_rows": max(2 * job["k"], 10)}  # since it counts in a script's time
+        peers = {tool.split()[0]: self.in_python(tool, job | brief) for tool in case.peers}
         name = min(peers, key=peers.get, default="")
         fit, script = (min(times) for times in zip(*peers.values(), strict=True)) if peers else (None, None)
         processes = self.commands(job)  # first, since they compile whatever a warm-up would miss

@@ -1,12 +1,13 @@
 """The command line: chooses a command and runs it on every rank."""
 
 import argparse
+import gc
 import importlib
 import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from tsclust import __version__
 from tsclust.errors import UserError, listing, suggest
@@ -49,6 +50,19 @@ def _unknown_words(word: str, takes_settings: bool) -> str:
     return f"{option} is not understood" + f". A setting has no dashes: write {key}=VALUE" * bool(key)
 
 
+def _imported(name: str) -> Any:
+    """Modules live as long as the process. To search them for garbage, as they load and again as it ends,
+    would take a sixth of a small job's time."""
+    if name not in sys.modules:
+        gc.disable()
+        try:
+            importlib.import_module(name)
+        finally:
+            gc.freeze()
+            gc.enable()
+    return sys.modules[name]
+
+
 def _dispatch(words: Sequence[str], world: "Group") -> int:
     if not words or words[0] in ("-h", "--help", "--version"):
         if world.is_root:
@@ -59,7 +73,7 @@ def _dispatch(words: Sequence[str], world: "Group") -> int:
         hint = suggest(words[0], COMMANDS) or f" Choose from {listing(COMMANDS)}, or see `tsclust --help`."
         raise UserError(f"{words[0]} is not a command.{hint}")
     name = words[0] if named else "run"
-    command = importlib.import_module(f"tsclust.commands.{name}")
+    command = _imported(f"tsclust.commands.{name}")
     parser = _Parser(
         prog=f"tsclust {name}",
         description=command.__doc__,
