@@ -52,7 +52,7 @@ def _unknown_words(word: str, takes_settings: bool) -> str:
 
 def _imported(name: str) -> Any:
     """Modules live as long as the process. To search them for garbage, as they load and again as it ends,
-    would take a sixth of a small job's time."""
+    would take a fifth of a small job's time."""
     if name not in sys.modules:
         gc.disable()
         try:
