@@ -19,8 +19,8 @@ LONGEST_ROW = 2**27  # bytes
 # Without the Central European and Baltic code pages, for which Western names are too often mistaken.
 LIKELY_ENCODINGS = (
     "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32",
-    "cp1252", "mac-roman", "cp1254", "cp1251", "koi8-r", "cp1253", "cp1255", "cp1256",
-    "gb18030", "big5", "cp932", "euc-jp", "cp949",
+    "cp1252", "mac-roman", "cp850", "cp1254", "cp1251", "koi8-r", "cp866", "cp1253", "cp1255", "cp1256",
+    "cp874", "gb18030", "big5", "cp932", "euc-jp", "cp949",
 )  # fmt: skip
 OPENERS: dict[str, Any] = {".gz": igzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 
