@@ -2,7 +2,7 @@
 
     python contenders.py TOOL JOB_AS_JSON
 
-Each tool first warms up with a few iterations. It prints the seconds of each run, and saves each run's outcome.
+Each tool first warms up with a few iterations. It prints each run's seconds, and saves its outcome.
 """
 
 import json
