@@ -85,6 +85,17 @@ def test_limits_only_cap_the_table(case):
     assert (case.metric().table(case.centroids, slice(None), limits) == np.minimum(table, limits)).all()
 
 
+def test_savings_list_every_cost_under_its_limit(case):
+    table = case.metric().table(case.centroids, slice(None))
+    limits = np.sort(table, axis=0)[2]
+    starts, rows, costs = case.metric().savings(case.centroids, limits)
+    listed = np.tile(limits, (len(table), 1))
+    for cluster, pairs in enumerate(map(slice, starts, starts[1:])):
+        assert len(set(rows[pairs])) == len(rows[pairs])
+        listed[cluster, rows[pairs]] = costs[pairs]
+    assert (np.minimum(listed, limits) == np.minimum(table, limits)).all()
+
+
 def test_statistics_add_over_parts_of_the_rows(case):
     labels = case.metric().assign(case.centroids)
 

@@ -35,7 +35,10 @@ def test_the_filter_and_bounds_never_change_a_label(kind, width, k, dtype):
         np.testing.assert_allclose(table.T, naive.squared_distances(samples, centroids), rtol=1e-13)
         assert (metric.assign(centroids) == table.argmin(axis=0)).all()
         limits = np.median(table, axis=0)
-        assert (metric.table(centroids, slice(None), limits) == np.minimum(table, limits)).all()
+        starts, rows, costs = metric.savings(centroids, limits)
+        clusters = np.repeat(np.arange(k), np.diff(starts))
+        assert (costs == table[clusters, rows]).all()
+        assert (costs < limits[rows]).sum() == (table < limits).sum()
         centroids = centroids + pull * (samples[random.integers(len(samples), size=k)] - centroids)
 
 

@@ -1,6 +1,7 @@
 """Chooses the first centroids. Every rank makes the same draws, and they land by global row."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from tsclust.arrays import Array
 from tsclust.clustering.survey import too_few_distinct
 from tsclust.compiled.jit import kernel
 from tsclust.metrics.base import Metric
+from tsclust.metrics.savings import Savings
 from tsclust.parallel.block import Block
 from tsclust.parallel.exact import exact_sum
 
@@ -109,10 +111,33 @@ def _sample(block: Block, masses: Array, size: int, random: np.random.Generator)
     return block.subset(rows, weights if block.weights is None else weights * block.weights[rows])
 
 
+class _Proposals(NamedTuple):
+    """Samples that may become centroids. Each costs its own row nothing, even if it had to be stretched."""
+
+    rows: Array  # local, and out of range on other ranks
+    savings: Savings
+    among: Array  # (proposals + 1, proposals): their rows' costs to every proposal, then so far
+
+
+@kernel
+def _note_among(proposals: _Proposals, costs: Array, is_proposed: Array) -> None:
+    """Fill in the columns of the local rows."""
+    rows, (starts, saving_rows, lower), among = proposals
+    for index, row in enumerate(rows):
+        if 0 <= row < len(costs):
+            is_proposed[row], among[-1, index] = True, costs[row]
+            for other in range(len(rows)):
+                among[other, index] = costs[row] * (rows[other] != row)
+    for other in range(len(rows)):
+        for pair in range(np.uint64(starts[other]), np.uint64(starts[other + 1])):
+            for index in range(len(rows) if is_proposed[np.uint32(saving_rows[pair])] else 0):
+                if rows[index] == saving_rows[pair]:
+                    among[other, index] = min(among[other, index], lower[pair])
+
+
 @kernel
 def _hold_trials(
-    table: Array,
-    current: Array,
+    proposals: _Proposals,
     hurdles: Array,
     costs: Array,
     scales: Array,
@@ -122,28 +147,31 @@ def _hold_trials(
 ) -> bool:
     """List the next proposals from `start` that clear their hurdles, and by how many tickets each would
     lower the inertia. Returns whether there were enough of them."""
+    starts, rows, lower = proposals.savings
     for index in range(len(trials)):
-        while start < len(hurdles) and current[start] < hurdles[start]:
+        while start < len(hurdles) and proposals.among[-1, start] < hurdles[start]:
             start += 1
         if start == len(hurdles):
             return False
-        offered, gain = table[start], 0
-        for row in range(len(costs)):
-            gain += int(max(costs[row] - offered[row], 0.0) * scales[row])
+        own = proposals.rows[start]
+        gain = int(costs[own] * scales[own]) if 0 <= own < len(costs) else 0
+        for pair in range(np.uint64(starts[start]), np.uint64(starts[start + 1])):
+            row = np.uint32(rows[pair])
+            gain += int(max(costs[row] - lower[pair], 0.0) * scales[row]) * (row != own)
         trials[index], gains[index] = start, gain
         start += 1
     return True
 
 
 @kernel
-def _among_proposals(table: Array, costs: Array, rows: Array, among: Array) -> None:
-    """Note the costs of the proposals that are local `rows`: to every proposal, then so far."""
-    for index, row in enumerate(rows):
-        if 0 <= row < len(costs):
-            table[index, row] = 0  # even where a proposal had to be stretched to become a centroid
-            for other in range(len(rows)):
-                among[other, index] = table[other, row] * (rows[other] != row)
-            among[-1, index] = costs[row]
+def _accept(proposals: _Proposals, chosen: int, costs: Array) -> None:
+    own, (starts, rows, lower), among = proposals.rows[chosen], proposals.savings, proposals.among
+    for pair in range(np.uint64(starts[chosen]), np.uint64(starts[chosen + 1])):
+        costs[np.uint32(rows[pair])] = min(costs[np.uint32(rows[pair])], lower[pair])
+    if 0 <= own < len(costs):
+        costs[own] = 0
+    for index in range(among.shape[1]):
+        among[-1, index] = min(among[-1, index], among[chosen, index])
 
 
 def _greedy(metric: Metric, k: int, random: np.random.Generator) -> tuple[Array, Array]:
@@ -162,18 +190,14 @@ def _greedy(metric: Metric, k: int, random: np.random.Generator) -> tuple[Array,
     while len(centroids) < k and (lottery := _Lottery(block, costs * weights)).tickets:
         steps = min(len(centroids), k - len(centroids) + 1)
         positions = lottery.draw(min(trial_count * steps, MOST_PROPOSALS), random)
-        proposals = metric.as_centroids(block.gather(positions))
-        table = metric.table(proposals, slice(None), costs)
+        samples = metric.as_centroids(block.gather(positions))
         among = np.zeros((len(positions) + 1, len(positions)))
-        _among_proposals(table, costs, positions - block.rows.start, among)
-        current = group.allreduce(among)[-1]
-        hurdles, scales = current * random.random(len(positions)), weights * lottery.scale
+        proposals = _Proposals(positions - block.rows.start, metric.savings(samples, costs), among)
+        _note_among(proposals, costs, np.zeros(block.count, np.bool_))
+        hurdles, scales = group.allreduce(among)[-1] * random.random(len(positions)), weights * lottery.scale
         start = 0
-        while len(centroids) < k and _hold_trials(
-            table, current, hurdles, costs, scales, start, trials, gains
-        ):
-            best, start = trials[group.allreduce(gains).argmax()], int(trials[-1]) + 1
-            centroids.append(proposals[best])
-            np.minimum(costs, table[best], out=costs)
-            np.minimum(current, among[best], out=current)
+        while len(centroids) < k and _hold_trials(proposals, hurdles, costs, scales, start, trials, gains):
+            best, start = int(trials[group.allreduce(gains).argmax()]), int(trials[-1]) + 1
+            centroids.append(samples[best].copy())
+            _accept(proposals, best, costs)
     return np.array(centroids), costs * weights

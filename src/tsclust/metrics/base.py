@@ -10,6 +10,7 @@ import numpy as np
 
 from tsclust.arrays import Array
 from tsclust.errors import UserError
+from tsclust.metrics.savings import Savings
 from tsclust.parallel.block import Block
 from tsclust.parallel.exact import GroupSums
 from tsclust.settings import ClusterSettings
@@ -181,6 +182,10 @@ class Metric(ABC):
         for run in self.runs(len(centroids), rows):
             matrix[run.start - first : run.stop - first] = self.distances(self.table(centroids, run)).T
         return matrix
+
+    def savings(self, centroids: Array, limits: Array) -> Savings:
+        """At least the pairs that cost less than their row's limit."""
+        return Savings.in_table(self.table(centroids, slice(None), limits), limits)
 
     def contenders(
         self, centroids: Array, rows: Array, weights: Array, lowest: Array, highest: Array

@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from tsclust.arrays import Array
-from tsclust.compiled.jit import kernel
 from tsclust.metrics.base import Averager, Contenders, Extent, Metric
 from tsclust.metrics.euclidean.bounds import EPOCHS, Bounds, Drift, find_due, no_bounds, slot_count
 from tsclust.metrics.euclidean.dense import Dense, pair_cycles
@@ -17,19 +16,13 @@ from tsclust.metrics.euclidean.nearest import LABEL, SCREEN, settle
 from tsclust.metrics.euclidean.priced import Ledger, contend
 from tsclust.metrics.euclidean.products import TILE, Panels
 from tsclust.metrics.euclidean.sketch import Sketcher
+from tsclust.metrics.savings import Savings
 from tsclust.parallel.exact import exact_sum
 
 CACHED_ROWS = 2048  # that are measured soon after they are estimated
 # In processor cycles, what estimates take beyond their arithmetic: a call, a row, and a row with bounds.
 CALL_CYCLES, ROW_CYCLES, BOUND_CYCLES = 100_000, 40, 8
 _NO_PAIRS = np.empty(0, np.int32), np.empty(0, np.int32), np.empty(0)
-
-
-@kernel
-def _lower_entries(table: Array, first: int, rows: Array, clusters: Array, costs: Array) -> None:
-    for pair in range(len(costs)):
-        entry = clusters[pair], first + rows[pair]
-        table[entry] = min(table[entry], costs[pair])
 
 
 class _Carried(NamedTuple):
@@ -53,31 +46,40 @@ class Euclidean(Metric):
 
     def table(self, centroids: Array, rows: slice, limits: Array | None = None) -> Array:
         first, last, _ = rows.indices(self.block.count)
-        k, true = len(centroids), TrueDistance(self.block, centroids)
-        table = np.empty((k, last - first))
-        is_dense = not self._is_split and (limits is None or not self.prune or self._is_cheap(k, True))
+        table = np.empty((len(centroids), last - first))
+        if self._is_split:
+            table[:] = limits = np.full(last - first, np.inf) if limits is None else limits
+            for near, clusters, costs in self._screened(centroids, rows, limits):
+                table[clusters, near] = np.minimum(costs, limits[near])
+            return table
         for chunk, values in self.block.chunks(rows):
-            within = slice(chunk.start - first, chunk.stop - first)
-            if is_dense:
-                self._dense.costs(
-                    values, centroids, None if limits is None else limits[within], within.start, table
-                )
-                continue
-            own_limits = np.full(len(values), np.inf) if limits is None else limits[within]
-            estimates = self._estimates
-            samples, panels = estimates.rows(chunk, values), estimates.panels(centroids)
+            own = None if limits is None else limits[chunk.start - first : chunk.stop - first]
+            self._dense.costs(values, centroids, own, chunk.start - first, table)
+        return table
 
-            def screen(scratch: Scratch, start: int, stop: int) -> None:
-                table[:, within][:, start:stop] = own_limits[start:stop]
+    def savings(self, centroids: Array, limits: Array) -> Savings:
+        if not self._is_split and (not self.prune or self._is_cheap(len(centroids), True)):
+            return super().savings(centroids, limits)
+        return Savings.in_parts(self._screened(centroids, slice(None), limits), len(centroids))
+
+    def _screened(self, centroids: Array, rows: slice, limits: Array) -> list[tuple[Array, Array, Array]]:
+        """The pairs that may cost less than their row's limit: places among the rows, clusters and costs."""
+        first, found = rows.indices(self.block.count)[0], [_NO_PAIRS]
+        estimates, true = self._estimates, TrueDistance(self.block, centroids)
+        panels = estimates.panels(centroids)
+        for chunk, values in self.block.chunks(rows):
+            samples, offset = estimates.rows(chunk, values), chunk.start - first
+
+            def work(scratch: Scratch, start: int, stop: int) -> None:
                 for row in range(start, stop, len(scratch.due)):
                     due = np.arange(row, min(row + len(scratch.due), stop), dtype=np.int32)
-                    for pairs in estimates.pairs(
-                        SCREEN, samples, due, panels, *NO_BOUNDS, own_limits, scratch
+                    for near, clusters in estimates.pairs(
+                        SCREEN, samples, due, panels, *NO_BOUNDS, limits[offset:], scratch
                     ):
-                        _lower_entries(table, within.start, *pairs, true.measure(values, *pairs))
+                        found.append((near + offset, clusters.copy(), true.measure(values, near, clusters)))
 
-            estimates.spread(screen, len(values), k)
-        return table
+            estimates.spread(work, len(values), len(centroids))
+        return found
 
     def matrix(self, centroids: Array, rows: slice) -> Array:
         if self._is_split:

@@ -25,7 +25,7 @@ class GpuMetric(Metric, Generic[Piece]):
 
     # By way of `table`, where the CPU metrics have kernels of their own.
     contenders, matrix, _assign_plainly = Metric.contenders, Metric.matrix, Metric._assign_plainly
-    assign_unscreened = Metric.assign_unscreened
+    assign_unscreened, savings = Metric.assign_unscreened, Metric.savings
 
     @property
     @abstractmethod
