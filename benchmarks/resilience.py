@@ -2,7 +2,7 @@
 
     python benchmarks/resilience.py FOLDER CASE ... [--repeats 3] [--seed 0]
 
-The data is written to FOLDER once (about 9 GB for all). Times are medians, and every result is compared
+The data is written to FOLDER once (about 11 GB for all). Times are medians, and every result is compared
 with an undisturbed run's. `cap` and the `slow` cases need Linux; the `slow` cases, two idle cores.
 """
 
@@ -39,8 +39,8 @@ def data(kind: str, samples: int, length: int) -> str:
     return f"input.path={path}"
 
 
-def e1() -> list[str]:
-    return [data("profiles", 300_000, 300), "cluster.k=100", "cluster.max_iter=100"]
+def e1(samples: int = 300_000) -> list[str]:
+    return [data("profiles", samples, 300), "cluster.k=100", "cluster.max_iter=100"]
 
 
 def run(job: list[str], launcher: list[str] | None = None, **options: object) -> dict:
@@ -159,6 +159,7 @@ CASES = {
     "streaming": streaming,
     "cap": cap,
     "slow-euclidean": lambda repeats: slowed(e1(), repeats),
+    "slow-large": lambda repeats: slowed(e1(1_500_000), repeats),
     "slow-dtw": lambda repeats: slowed(
         [data("warped", 20_000, 256), "cluster.metric=dtw", "cluster.k=20", "cluster.max_iter=10"], repeats
     ),
