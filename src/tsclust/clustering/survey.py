@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from tsclust.arrays import Array
-from tsclust.compiled.jit import kernel
+from tsclust.compiled.jit import inline, kernel
 from tsclust.compiled.lanes import (
     convert,
     larger,
@@ -46,13 +47,18 @@ class Survey:
     has_nan: bool
 
 
+@inline
+def mix(number: Any) -> Any:
+    """The finaliser of SplitMix64, of a uint64 in a kernel or of an array of them outside."""
+    number = (number ^ (number >> np.uint64(30))) * MIXERS[0]
+    number = (number ^ (number >> np.uint64(27))) * MIXERS[1]
+    return number ^ (number >> np.uint64(31))
+
+
 @kernel
-def _mix(numbers: Array) -> None:
-    """The finaliser of SplitMix64, in place."""
+def _mix_in_place(numbers: Array) -> None:
     for index, number in enumerate(numbers):
-        number = (number ^ (number >> np.uint64(30))) * MIXERS[0]
-        number = (number ^ (number >> np.uint64(27))) * MIXERS[1]
-        numbers[index] = number ^ (number >> np.uint64(31))
+        numbers[index] = mix(number)
 
 
 @kernel
@@ -85,7 +91,7 @@ def survey(block: Block, place: Place) -> Survey:
     grid, columns = block.grid, len(block.columns)
     keys = np.zeros(padded(columns, WIDTH), np.uint64)
     keys[:columns] = np.arange(block.columns.start + 1, block.columns.stop + 1)
-    _mix(keys)  # zero stays zero
+    _mix_in_place(keys)  # zero stays zero
     largest = np.zeros((grid.team.size, len(keys) + WIDTH), block.dtype)  # no cache line is shared
     smallest = np.full_like(largest, np.inf)
     hashes, missing = np.empty(block.count, np.uint64), [0]
@@ -119,9 +125,9 @@ def survey(block: Block, place: Place) -> Survey:
 
 def digest_of(hashes: Array, weights: Array | None, rows: range, group: Group) -> str:
     """Stands for every rank's rows, in their order. Collective."""
-    _mix(placed := np.arange(rows.start, rows.stop, dtype=np.uint64) + hashes)
+    _mix_in_place(placed := np.arange(rows.start, rows.stop, dtype=np.uint64) + hashes)
     if weights is not None:
-        _mix(placed := placed + weights.view(np.uint64))
+        _mix_in_place(placed := placed + weights.view(np.uint64))
     return f"{int(group.allreduce(placed.sum(keepdims=True))[0]):016x}"
 
 

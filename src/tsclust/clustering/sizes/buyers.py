@@ -5,8 +5,8 @@ from functools import cached_property
 import numpy as np
 
 from tsclust.arrays import Array
-from tsclust.clustering.sizes.hashing import distinct, mix
-from tsclust.clustering.survey import survey
+from tsclust.clustering.sizes.hashing import distinct
+from tsclust.clustering.survey import mix, survey
 from tsclust.parallel.block import Block
 
 THINNING = 4  # a part has one in so many of the samples; a power of two

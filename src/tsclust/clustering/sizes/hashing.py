@@ -1,22 +1,12 @@
 """Tells things apart by 64-bit hashes."""
 
-from typing import Any
-
 import numpy as np
 
 from tsclust.arrays import Array
-from tsclust.compiled.jit import inline, kernel
+from tsclust.compiled.jit import kernel
 from tsclust.compiled.lanes import prefetch
 
 AHEAD = 16
-
-
-@inline
-def mix(number: Any) -> Any:
-    """The finaliser of SplitMix64, for one uint64 or an array."""
-    number = (number ^ (number >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    number = (number ^ (number >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return number ^ (number >> np.uint64(31))
 
 
 @kernel

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from tsclust.arrays import Array
-from tsclust.clustering.sizes.hashing import distinct, mix
+from tsclust.clustering.sizes.hashing import distinct
+from tsclust.clustering.survey import mix
 from tsclust.compiled.jit import inline, kernel
 from tsclust.metrics.base import Contenders
 

@@ -174,8 +174,8 @@ class Euclidean(Metric):
                         settle(bounds, *pairs, true.measure(values, *pairs))
 
             estimates.spread(work, len(values), len(centroids), self._due_share)
-        self._sketcher.due, self._sketcher.unproven = due, _ = tuple(map(sum, zip(*counts, strict=True)))
-        self._due_share = due / max(block.count, 1)
+        self._sketcher.due, self._sketcher.unproven = map(sum, zip(*counts, strict=True))
+        self._due_share = self._sketcher.due / max(block.count, 1)
         return all_bounds.labels
 
     def _advance(self, centroids: Array, is_first: bool) -> tuple[Panels, Bounds, Drift]:
