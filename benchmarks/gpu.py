@@ -19,13 +19,13 @@ from typing import NamedTuple
 import numpy as np
 
 from tsclust.clustering.search import Search
-from tsclust.clustering.survey import survey
 from tsclust.errors import UserError
 from tsclust.metrics import check_device
 from tsclust.metrics.gpu import card_name
 from tsclust.parallel.block import Block
 from tsclust.parallel.grid import Grid
 from tsclust.parallel.group import Group
+from tsclust.preprocess.validation import validate
 from tsclust.settings import ClusterSettings
 from tsclust.workloads import generate
 
@@ -57,7 +57,7 @@ def own_fit(values: np.ndarray, settings: ClusterSettings, grid: Grid, repeats: 
     """From the first k samples, with the data already on the device. Also returns the result's bits."""
     count, length = values.shape
     block = Block(grid, count, length, 1, range(count), range(length), values)
-    search = Search(block, survey(block, str), settings, values[: settings.ks[0]])
+    search = Search(block, validate(block, str), settings, values[: settings.ks[0]])
     seconds = timed(lambda: list(search.steps())[-1].state.iterations, repeats)
     result = search.result()
     return seconds, result.model.centroids.tobytes() + result.labels.tobytes()
@@ -83,7 +83,7 @@ def compare(name: str, gpu: Grid, cpu: Grid, scale: float, repeats: int) -> bool
     print(f"{name}: {kind} {len(values):,} x {length}, k={settings.ks[0]}", flush=True)
     (seconds, bits), (on_cpu, expected) = (own_fit(values, settings, grid, repeats) for grid in (gpu, cpu))
     print(f"  {card_name(gpu)}: {seconds * 1e3:.2f} ms an iteration")
-    others = {f"{cpu.team.size} CPU threads": on_cpu}
+    others = {f"{cpu.pool.size} CPU threads": on_cpu}
     if name == "euclidean" and find_spec("flash_kmeans"):
         others["flash-kmeans"] = flash_fit(values, settings, repeats)
     elif name == "euclidean":

@@ -21,12 +21,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tsclust.clustering.preprocess import prepare
 from tsclust.parallel.block import Block
 from tsclust.parallel.grid import Grid, even_part
 from tsclust.parallel.group import Group
+from tsclust.parallel.mapped_rows import MappedRows
 from tsclust.parallel.memory import Allowance
-from tsclust.parallel.spool import Spool
+from tsclust.preprocess import prepare
 from tsclust.settings import PreprocessSettings
 
 CHAIN = "mean + log1p + standard"
@@ -132,13 +132,13 @@ def in_words(seconds: float) -> str:
 def time_input(name: str, world: Group, repeats: int) -> None:
     (count, length, channels), steps, dtype, ranks, split = INPUTS[name]
     grid, width = Grid(world, split), length * channels
-    rows, columns = even_part(count, grid.samples), even_part(width, grid.attributes)
+    rows, columns = even_part(count, grid.sample_group), even_part(width, grid.attribute_group)
     values = np.empty((len(rows), len(columns)), dtype)
     given = samples_for(name, (min(len(rows), math.ceil(PEER_VALUES / width)), len(columns)), dtype)
     block = Block(grid, count, length, channels, rows, columns, values, None, True)
     if name == "streamed":
         allowance = Allowance(copy_bytes=values.nbytes / 4, folder=Path(tempfile.gettempdir()))
-        spool = Spool.scratch(
+        spool = MappedRows.scratch(
             allowance.folder, values.shape, values.dtype, allowance.window_rows(values[0].nbytes)
         )
         spool[0 : len(given)] = given
@@ -169,7 +169,7 @@ def time_input(name: str, world: Group, repeats: int) -> None:
     def multiply(_: int, start: int, stop: int) -> None:
         values[start:stop] *= 1.5
 
-    one_pass = median_seconds(lambda: grid.team.spread(multiply, len(values), width), "screening")
+    one_pass = median_seconds(lambda: grid.pool.spread(multiply, len(values), width), "screening")
     screening = own_seconds("screening")
     size = " x ".join(f"{each:,}" for each in (count, length, channels) if each > 1)
     for step in steps:

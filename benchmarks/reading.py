@@ -169,16 +169,18 @@ CASES = {
 
 
 def own_reader(case: Case, path: Path | str, folder: Path) -> Callable[[], object]:
-    from tsclust.parallel.threads import Team, usable_cores
+    from tsclust.io.input.formats import locate
+    from tsclust.io.input.source import Source
+    from tsclust.parallel.threads import ThreadPool, usable_cores
     from tsclust.settings import InputSettings
-    from tsclust.storage.formats import locate
-    from tsclust.storage.source import Source
 
     settings = InputSettings(path=f"{path}{'/*' * (case.file == 'files')}", **case.settings or {})
     if case.settings is not None:
-        team = Team(len(usable_cores()))
-        return lambda: (source := Source(settings)).read(range(source.samples), range(source.length), team)
-    from tsclust.tables import conversion, database, excel  # noqa: F401
+        pool = ThreadPool(len(usable_cores()))
+        return lambda: (source := Source(settings)).read(
+            range(source.sample_count), range(source.length), pool
+        )
+    from tsclust.io.input.tables import conversion, database, excel  # noqa: F401
 
     return lambda: conversion.convert_table(settings, locate(settings), folder / "out.h5")
 
@@ -187,7 +189,8 @@ def own_writer(path: Path, given: dict[str, Any]) -> Callable[[], object]:
     import numpy as np
     import polars  # noqa: F401
 
-    from tsclust.storage import csv_files, result, staging
+    from tsclust.io import atomic
+    from tsclust.io.output import csv_files, result
 
     columns, rows, size = [given[name] for name in ("ids", "labels", "distances")], given["rows"], 2**18
     pieces = [result.Piece(*(c[at : at + size] for c in columns), None) for at in range(0, rows, size)]
@@ -201,7 +204,7 @@ def own_writer(path: Path, given: dict[str, Any]) -> Callable[[], object]:
                 for piece in pieces:
                     csv_files.append_labels(stream, piece)
         else:
-            with staging.new_hdf5(path) as file:
+            with atomic.new_hdf5(path) as file:
                 writer = result.ResultWriter(file, rows, given["ids"].itemsize)
                 for piece in pieces:
                     writer.append(piece)

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tsclust.commands.opening import open_samples
+from tsclust.io.input.opening import open_samples
+from tsclust.io.input.source import Source
 from tsclust.parallel.group import Group
 from tsclust.settings import InputSettings, validate_section
-from tsclust.storage.source import Source
 
 NAN = np.nan
 
@@ -19,12 +19,12 @@ class Opened:
 
     @property
     def ids(self):
-        return [name.decode() for name in self.source.ids(range(self.source.samples))]
+        return [name.decode() for name in self.source.ids(range(self.source.sample_count))]
 
     @property
     def values(self):
         source = self.source
-        flat = source.read(range(source.samples), range(source.length))
+        flat = source.read(range(source.sample_count), range(source.length))
         return flat.reshape((-1, source.length, source.channels)[: 2 + source.has_channel_axis])
 
     def holds(self, expected):

@@ -10,13 +10,13 @@ import h5py
 import numpy as np
 
 from tsclust.clustering.search import Search
-from tsclust.clustering.survey import survey
 from tsclust.metrics import metric_class
 from tsclust.metrics.euclidean import Euclidean, sketch
 from tsclust.parallel import threads
 from tsclust.parallel.block import Block
 from tsclust.parallel.grid import Grid, even_part
 from tsclust.parallel.group import Group
+from tsclust.preprocess.validation import validate
 from tsclust.settings import ClusterSettings
 
 PROJECT = Path(__file__).parents[1]
@@ -66,7 +66,7 @@ def block_of(samples, weights=None, grid=None):
     """This rank's part of (sample[, time[, channel]]) values that every rank has."""
     grid, samples = grid or Grid(Group(), threads=1), np.asarray(samples)
     count, length, channels = (*samples.shape, 1, 1)[:3]
-    rows, steps = even_part(count, grid.samples), even_part(length, grid.attributes)
+    rows, steps = even_part(count, grid.sample_group), even_part(length, grid.attribute_group)
     own, columns = slice(rows.start, rows.stop), range(steps.start * channels, steps.stop * channels)
     flat = samples.reshape(count, -1)[own, columns.start : columns.stop]
     values = np.array(flat, np.float32 if samples.dtype == np.float32 else np.float64, order="C")
@@ -81,7 +81,7 @@ def search_of(samples, k, start=None, weights=None, grid=None, **settings):
         return f"row {row}, attribute {column}"
 
     given = None if start is None else np.asarray(start)
-    return Search(block, survey(block, place), ClusterSettings(k=k, **settings), given)
+    return Search(block, validate(block, place), ClusterSettings(k=k, **settings), given)
 
 
 def fit(*arguments, **settings):
@@ -115,7 +115,7 @@ def on_gpu():
 def metric_of(samples, length=None, grid=None, **settings):
     block, chosen = block_of(samples, grid=grid), ClusterSettings(k=1, **settings)
     kind = metric_class(chosen.metric, block.grid)
-    return kind(block, kind.fit_geometry(block, chosen, survey(block, str).extent, length))
+    return kind(block, kind.fit_parameters(block, chosen, validate(block, str).value_range, length))
 
 
 def same_bits(first, second):

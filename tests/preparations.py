@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tsclust.clustering.preprocess import prepare
+from tsclust.preprocess import prepare
 from tsclust.settings import PreprocessSettings
 
 from jobs import block_of

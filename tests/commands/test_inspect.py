@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 from tsclust.cli import main
+from tsclust.io.input import source
+from tsclust.io.input.facts import gather_facts
 from tsclust.parallel.memory import BUFFER_BYTES, PROGRAM_BYTES
-from tsclust.storage import source
-from tsclust.storage.facts import gather_facts
 
 from inputs import opened
 from jobs import random_walks

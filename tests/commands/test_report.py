@@ -6,8 +6,8 @@ import h5py
 import numpy as np
 import pytest
 
-from tsclust.clustering import portrait
-from tsclust.storage.portraits import read_portrait
+from tsclust.io.output import report_sample
+from tsclust.io.output.report_group import read_report_sample
 
 from jobs import MPIRUN, random_walks, read_result, tsclust, write_samples
 
@@ -17,7 +17,7 @@ RUN = "input.path=walks.h5", "cluster.k=4", "cluster.restarts=1"
 
 def stored(folder="results"):
     with h5py.File(f"{folder}/result.h5") as file:
-        return read_portrait(file)[0]
+        return read_report_sample(file)[0]
 
 
 def test_the_page_is_rebuilt_without_the_data(command):
@@ -50,8 +50,8 @@ def test_a_run_without_the_page_removes_a_stale_one_and_keeps_what_it_needs(comm
     ],
 )
 def test_the_members_are_a_bounded_sample_as_it_was_read(command, monkeypatch, settings):
-    monkeypatch.setattr(portrait, "KEPT_VALUES", 20_000)
-    monkeypatch.setattr(portrait, "BATCH_VALUES", 500)
+    monkeypatch.setattr(report_sample, "KEPT_VALUES", 20_000)
+    monkeypatch.setattr(report_sample, "BATCH_VALUES", 500)
     walks = WALKS.copy()
     walks[::7, 3] = np.nan if "drop" in settings[0] else 0
     with h5py.File("walks.h5", "w") as file:
@@ -69,7 +69,9 @@ def test_the_members_are_a_bounded_sample_as_it_was_read(command, monkeypatch, s
 
 def test_long_series_are_averaged_over_their_known_steps():
     series = np.array([[1, 10, 3, 30, 5, np.nan, np.nan, np.nan, np.nan, np.nan]])
-    np.testing.assert_array_equal(portrait.outline(series, 2, 2), [[[2, 5, np.nan], [20, np.nan, np.nan]]])
+    np.testing.assert_array_equal(
+        report_sample.outline(series, 2, 2), [[[2, 5, np.nan], [20, np.nan, np.nan]]]
+    )
 
 
 @pytest.mark.skipif(not MPIRUN, reason="there is no mpirun")

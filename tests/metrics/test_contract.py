@@ -3,11 +3,11 @@
 import numpy as np
 import pytest
 
-from tsclust.clustering.survey import survey
 from tsclust.metrics import gpu, metric_class
 from tsclust.metrics.base import Moves
 from tsclust.parallel.grid import Grid
 from tsclust.parallel.group import Group
+from tsclust.preprocess.validation import validate
 from tsclust.settings import ClusterSettings
 
 from jobs import block_of, random_walks
@@ -34,13 +34,13 @@ class Case:
         self.settings = ClusterSettings(k=K, **settings)
         self.grid = Grid(Group(), threads=1, device=device)
         block = block_of(self.samples, self.weights, self.grid)
-        self.extent = survey(block, str).extent
+        self.value_range = validate(block, str).value_range
         self.kind = metric_class(self.settings.metric, self.grid)
-        self.geometry = self.kind.fit_geometry(block, self.settings, self.extent, None)
+        self.parameters = self.kind.fit_parameters(block, self.settings, self.value_range, None)
         self.centroids = self.metric().as_centroids(block.gather(np.arange(K)))
 
     def metric(self, rows=slice(None), prune=True):
-        return self.kind(block_of(self.samples[rows], self.weights[rows], self.grid), self.geometry, prune)
+        return self.kind(block_of(self.samples[rows], self.weights[rows], self.grid), self.parameters, prune)
 
 
 ON_CPU = [pytest.param((*case, "cpu"), id=name) for name, case in CASES.items()]
@@ -88,7 +88,7 @@ def test_limits_only_cap_the_table(case):
 def test_savings_list_every_cost_under_its_limit(case):
     table = case.metric().table(case.centroids, slice(None))
     limits = np.sort(table, axis=0)[2]
-    starts, rows, costs = case.metric().savings(case.centroids, limits)
+    starts, rows, costs = case.metric().candidate_gains(case.centroids, limits)
     listed = np.tile(limits, (len(table), 1))
     for cluster, pairs in enumerate(map(slice, starts, starts[1:])):
         assert len(set(rows[pairs])) == len(rows[pairs])
@@ -104,7 +104,7 @@ def test_statistics_add_over_parts_of_the_rows(case):
         object.__setattr__(metric.block, "samples", len(labels))  # as a rank's part of them all
         own = labels[rows]
         moves = Moves(np.arange(len(own), dtype=np.int32), np.full_like(own, -1), own)
-        return metric.averager(K, case.extent).statistics(case.centroids, own, moves)
+        return metric.centroid_rule(K, case.value_range).statistics(case.centroids, own, moves)
 
     assert (statistics(slice(0, 41)) + statistics(slice(41, None)) == statistics(slice(None))).all()
 

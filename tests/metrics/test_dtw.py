@@ -6,7 +6,7 @@ from dtaidistance import dtw_ndim
 
 from tsclust.errors import UserError
 from tsclust.metrics.elastic.bounds import drift_bounds
-from tsclust.metrics.elastic.sieve import Sieve
+from tsclust.metrics.elastic.cascade import Cascade
 
 import naive
 from jobs import fit, metric_of, random_walks
@@ -24,7 +24,7 @@ def keogh(metric, centroids):
     """(rows, k) LB_Keogh, as distances."""
     ((_, samples),) = metric._batches(slice(None), len(centroids))
     lower = np.zeros((metric.block.count, len(centroids)), metric.block.dtype)
-    Sieve(metric._pairs, centroids).screen(samples, np.zeros(len(lower)), lower)
+    Cascade(metric._pairs, centroids).screen(samples, np.zeros(len(lower)), lower)
     return lower
 
 
@@ -67,7 +67,7 @@ def test_every_bound_is_a_lower_bound(shape, seed):
     assert keogh(metric, centroids).sum() > 0.2 * before.sum()
     moves = random.standard_normal(centroids.shape) * (random.random(centroids.shape) < 0.5**seed)
     after = np.sqrt(metric.table(centroids + moves, slice(None)))
-    drifts = drift_bounds(moves.reshape(6, metric.geometry.length, -1), 40, metric._pairs.band, True)
+    drifts = drift_bounds(moves.reshape(6, metric.parameters.length, -1), 40, metric._pairs.band, True)
     assert (np.abs(after - before) <= drifts[:, None] + 1e-5).all()
 
 

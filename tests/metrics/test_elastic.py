@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from tsclust.clustering.survey import survey
-from tsclust.metrics.elastic import band, front, rough
+from tsclust.metrics.elastic import band, int16_bound, wavefront
 from tsclust.metrics.elastic.pairs import Pairs
+from tsclust.preprocess.validation import validate
 
 import naive
 from jobs import fit, metric_of, random_walks, same_bits
@@ -24,7 +24,7 @@ def rough_and_true(name, samples, share):
     centroids = pairs.centroids(metric.as_centroids(metric.block.gather(np.arange(5))))
     listed = pairs.samples(slice(None), metric.block.values), centroids, rows, rows % 5
     true = pairs.distances(pairs.costs(*listed))
-    return rough.rough_bounds(pairs, *listed, pairs.reach(np.zeros(1)) + true * share), true
+    return int16_bound.rough_bounds(pairs, *listed, pairs.reach(np.zeros(1)) + true * share), true
 
 
 @pytest.mark.parametrize(("name", "shape"), CASES)
@@ -48,8 +48,8 @@ def test_rough_bounds_hold_for_any_values_and_reach(name, shape, share):
 @pytest.mark.parametrize(("name", "shape"), CASES)
 def test_a_fit_through_rough_bounds_has_the_unpruned_bits(name, shape, monkeypatch):
     samples, weights = random_walks(1500, 50, **shape), np.random.default_rng(0).uniform(0, 2, 1500)
-    measured, bounds = [], rough.rough_bounds
-    monkeypatch.setattr(rough, "rough_bounds", lambda *listed: measured.append(1) or bounds(*listed))
+    measured, bounds = [], int16_bound.rough_bounds
+    monkeypatch.setattr(int16_bound, "rough_bounds", lambda *listed: measured.append(1) or bounds(*listed))
     for limits in {"max_iter": 12}, {"max_iter": 2, "shares": "equal"}:
         measured.clear()
         pruned, plain = (
@@ -63,15 +63,15 @@ def test_a_fit_through_rough_bounds_has_the_unpruned_bits(name, shape, monkeypat
 @pytest.mark.parametrize(("name", "shape"), CASES)
 def test_sums_that_are_kept_equal_fresh_ones(name, shape):
     metric, random = metric_of(random_walks(150, 20, **shape), metric=name), np.random.default_rng(0)
-    extent, centroids = (
-        survey(metric.block, str).extent,
+    value_range, centroids = (
+        validate(metric.block, str).value_range,
         metric.as_centroids(metric.block.gather(np.arange(4))),
     )
-    kept, labels = metric.averager(4, extent), np.zeros(150, np.int32)
+    kept, labels = metric.centroid_rule(4, value_range), np.zeros(150, np.int32)
     for moving, changing in (0, 0.5), (0, 0), (0, 0.1), (0.5, 0), (0.5, 0.3), (1, 1):
         centroids = centroids + (random.random((4, 1)) < moving) * random.standard_normal(centroids.shape)
         labels = np.where(random.random(150) < changing, random.integers(4, size=150, dtype=np.int32), labels)
-        fresh = metric.averager(4, extent).statistics(centroids, labels, None)
+        fresh = metric.centroid_rule(4, value_range).statistics(centroids, labels, None)
         assert (kept.statistics(centroids, labels, None) == fresh).all()
         assert (kept.align(centroids, labels) == metric.costs(centroids, labels)).all()
 
@@ -83,12 +83,15 @@ def test_one_pair_at_a_time_has_the_bits_of_full_lanes(name, shape, steps, windo
     samples[::2] *= 1.1
     centroids = random_walks(2, steps, samples.shape[2], dtype=np.float64, seed=1).round().reshape(2, -1)
     found, labels = [], np.arange(9, dtype=np.int32) % 2
-    for is_alone, turn_bytes in (False, 0), (True, front.TURN_BYTES), (True, 1):  # the last, by segments
+    for is_alone, turn_bytes in (False, 0), (True, wavefront.TURN_BYTES), (True, 1):  # the last, by segments
         monkeypatch.setattr(Pairs, "are_few", lambda *_, answer=is_alone: answer)
-        monkeypatch.setattr(front, "TURN_BYTES", turn_bytes)
+        monkeypatch.setattr(wavefront, "TURN_BYTES", turn_bytes)
         metric = metric_of(samples, steps, metric=name, window=window)
-        averager = metric.averager(2, survey(metric.block, str).extent)
-        sums, costs = averager.statistics(centroids, labels, None), averager.align(centroids, labels)
+        centroid_rule = metric.centroid_rule(2, validate(metric.block, str).value_range)
+        sums, costs = (
+            centroid_rule.statistics(centroids, labels, None),
+            centroid_rule.align(centroids, labels),
+        )
         found.append((metric.table(centroids, slice(None)).tobytes(), sums.tobytes(), costs.tobytes()))
         assert (costs == metric.costs(centroids, labels)).all()
     assert found[0] == found[1] == found[2]

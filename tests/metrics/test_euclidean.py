@@ -35,7 +35,7 @@ def test_the_filter_and_bounds_never_change_a_label(kind, width, k, dtype):
         np.testing.assert_allclose(table.T, naive.squared_distances(samples, centroids), rtol=1e-13)
         assert (metric.assign(centroids) == table.argmin(axis=0)).all()
         limits = np.median(table, axis=0)
-        starts, rows, costs = metric.savings(centroids, limits)
+        starts, rows, costs = metric.candidate_gains(centroids, limits)
         clusters = np.repeat(np.arange(k), np.diff(starts))
         assert (costs == table[clusters, rows]).all()
         assert (costs < limits[rows]).sum() == (table < limits).sum()
@@ -106,7 +106,7 @@ def test_rests_that_point_apart_stay_within_a_sketchs_margin(monkeypatch):
     samples[:, :2] = np.random.default_rng(0).uniform(-1, 1, (4000, 2))
     metric, centroids = metric_of(samples), np.zeros((2, 128))
     centroids[:, 0] = -0.5, 0.5
-    centroids += metric.geometry.origin
+    centroids += metric.parameters.origin
     for lift in (0, 0, 0, 0.01, 0.1, -0.3):  # across the one direction that the first centroids span
         lifted = centroids.copy()
         lifted[:, 1] += lift, -lift
@@ -130,7 +130,7 @@ def test_centroids_at_the_origin_give_no_directions_and_no_warning(k):
     # As random seeds are when most rows are zeros. Of many centroids, only every other one is spanned.
     samples = smooth_samples(np.random.default_rng(0), 6000, 128, 3)
     metric = metric_of(samples)
-    centroids = np.tile(metric.geometry.origin, (k, 1))
+    centroids = np.tile(metric.parameters.origin, (k, 1))
     centroids[3::2] = samples[3:k:2]
     for _ in range(4):
         assert (metric.assign(centroids) == metric.table(centroids, slice(None)).argmin(axis=0)).all()

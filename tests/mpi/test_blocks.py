@@ -27,7 +27,7 @@ def world():
 @pytest.fixture
 def compare(world, tmp_path, monkeypatch):
     """Checks a job on all ranks against a plain serial one. Returns each rank's sample count."""
-    monkeypatch.chdir(world.share(tmp_path))
+    monkeypatch.chdir(world.broadcast_object(tmp_path))
 
     def run(samples, job, *layout):
         path = world.on_root(lambda: write_samples(f"{len(samples)}.h5", samples))

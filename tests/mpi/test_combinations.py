@@ -94,7 +94,7 @@ def outcome(words, folder, group, resumed_alone=None):
 @pytest.mark.parametrize("seed", SEEDS)
 def test_a_random_mix(seed, tmp_path, monkeypatch):
     ranks = world()
-    draw, folder = random.Random(f"{seed} on {ranks.size}"), ranks.share(tmp_path)
+    draw, folder = random.Random(f"{seed} on {ranks.size}"), ranks.broadcast_object(tmp_path)
     job = drawn_job(draw, folder)
     serial = ranks.on_root(lambda: outcome(job, folder / "serial", Group()))
     assert not isinstance(serial, str) or re.search(
@@ -113,7 +113,7 @@ def test_a_random_mix(seed, tmp_path, monkeypatch):
         f"cluster.prune={draw.choice(['true', 'true', 'false'])}",
     ]
     if draw.random() < 0.5:  # streamed, a few rows at a time
-        monkeypatch.setattr(memory.Needs, "fit_in", lambda *_: False)
+        monkeypatch.setattr(memory.MemoryEstimate, "fit_in", lambda *_: False)
         monkeypatch.setattr(memory, "LARGEST_WINDOW", 1500)
     if draw.random() < 0.5:  # stopped once, and resumed
         steps, stop = itertools.count(), draw.randrange(9)

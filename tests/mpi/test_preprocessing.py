@@ -5,11 +5,11 @@ import pytest
 from preparations import SCALES, prepared, ragged
 
 from tsclust.cli import _dispatch
-from tsclust.clustering.preprocess import quartiles
 from tsclust.errors import UserError
 from tsclust.parallel.block import Block
 from tsclust.parallel.grid import Grid
 from tsclust.parallel.group import Group
+from tsclust.preprocess import quartiles
 
 from jobs import read_result, write_samples
 
@@ -42,7 +42,9 @@ def test_steps_by_column_have_the_serial_bits_under_a_split(world, scale, missin
 
 def whole_rows_only(batches):
     """Fails where rows would be exchanged."""
-    return lambda block: batches(block) if block.grid.attributes.size == 1 else pytest.fail("an exchange")
+    return lambda block: (
+        batches(block) if block.grid.attribute_group.size == 1 else pytest.fail("an exchange")
+    )
 
 
 def splits(world):
@@ -82,7 +84,7 @@ def test_a_late_bad_value_stops_every_rank(world):
 
 
 def test_run_and_predict_write_the_serial_result(world, tmp_path):
-    folder = world.share(tmp_path)
+    folder = world.broadcast_object(tmp_path)
     world.on_root(lambda: write_samples(folder / "data.h5", ragged(1, 30, shorter=False)))
     both = [f"input.path={folder}/data.h5", "output.all_distances=true", "parallel.threads=1"]
     fit = [*both, "cluster.k=3", "cluster.restarts=1", "preprocess.missing=drop", "preprocess.scale=standard"]

@@ -8,12 +8,12 @@ from sklearn.cluster import KMeans
 
 from tsclust.clustering import seeding
 from tsclust.clustering.clusters import notable_members
-from tsclust.clustering.scores import choose
 from tsclust.clustering.search import Search
-from tsclust.clustering.survey import survey
 from tsclust.errors import UserError
 from tsclust.parallel.grid import Grid, even_part
-from tsclust.parallel.spool import Spool
+from tsclust.parallel.mapped_rows import MappedRows
+from tsclust.preprocess.validation import validate
+from tsclust.scores.sweep import choose
 from tsclust.settings import ClusterSettings
 
 import naive
@@ -34,7 +34,7 @@ def check(samples, *arguments, **settings):
         with pytest.MonkeyPatch.context() as patch:
             treat_as_large(patch)
             result = fit(samples, *arguments, grid=grid, **settings)
-        rows = even_part(len(samples), grid.samples)
+        rows = even_part(len(samples), grid.sample_group)
         assert same_bits(result, serial)
         assert result.history == serial.history
         assert (result.labels == serial.labels[rows]).all()
@@ -71,10 +71,10 @@ def test_each_rank_sketches_or_not_as_its_rows_allow(is_streamed, tmp_path, monk
     if world().rank == 2:  # no room for sketches
         block = replace(block, allowance=block.allowance._replace(spare_row_bytes=10))
     if is_streamed:
-        spool = Spool.scratch(tmp_path, block.values.shape, block.dtype, window_rows=77)
+        spool = MappedRows.scratch(tmp_path, block.values.shape, block.dtype, window_rows=77)
         spool[0 : block.count] = block.values
         block = replace(block, values=spool)
-    search = Search(block, survey(block, str), ClusterSettings(k=8, restarts=2), None)
+    search = Search(block, validate(block, str), ClusterSettings(k=8, restarts=2), None)
     sketched = [search.metric._sketcher._directions is not None for _ in search.steps()]
     result = search.result()
     assert same_bits(result, serial)
@@ -110,7 +110,7 @@ def test_other_metrics(shape, settings):
 
 @pytest.mark.parametrize("settings", [{}, {"metric": "consensus", "max_iter": 2}])
 def test_a_sweep_and_its_scores(settings, monkeypatch):
-    monkeypatch.setattr("tsclust.clustering.scores.sample_size", lambda *_: 13)  # misses some clusters
+    monkeypatch.setattr("tsclust.scores.sweep.sample_size", lambda *_: 13)  # misses some clusters
 
     def swept(grid):
         search = search_of(random_walks(101, 19), [2, 3], weights=WEIGHTS, grid=grid, restarts=1, **settings)
@@ -119,7 +119,11 @@ def test_a_sweep_and_its_scores(settings, monkeypatch):
         chosen, candidates = choose(search)
         block = search.metric.block
         notable = notable_members(
-            chosen.labels, chosen.distances.round(), len(chosen.counts), block.rows.start, block.grid.samples
+            chosen.labels,
+            chosen.distances.round(),
+            len(chosen.counts),
+            block.rows.start,
+            block.grid.sample_group,
         )
         return (
             chosen,
@@ -136,10 +140,10 @@ def test_a_sweep_and_its_scores(settings, monkeypatch):
 
 def test_the_digest_ignores_the_grid_but_not_the_order():
     samples = random_walks(101, 19)
-    digest = survey(block_of(samples, WEIGHTS), str).digest
-    assert {survey(block_of(samples, WEIGHTS, grid), str).digest for grid in grids()} == {digest}
+    digest = validate(block_of(samples, WEIGHTS), str).digest
+    assert {validate(block_of(samples, WEIGHTS, grid), str).digest for grid in grids()} == {digest}
     for other in (samples[::-1], samples[:, ::-1]):
-        assert survey(block_of(other, WEIGHTS), str).digest != digest
+        assert validate(block_of(other, WEIGHTS), str).digest != digest
 
 
 def test_every_rank_learns_of_a_bad_value_on_the_last():

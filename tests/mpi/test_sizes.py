@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from tsclust.clustering.sizes import market, rounds
+from tsclust.clustering.constrained import assigner, rounds
 from tsclust.parallel.grid import Grid, even_part
 
 from jobs import fit, random_walks, same_bits, world
@@ -24,10 +24,10 @@ TIED = RANDOM.integers(2, size=(301, 8)) * (RANDOM.random((301, 1)) < 0.4)
         (random_walks(3, 9), 2, {"shares": [1, 2]}),  # ranks without rows
     ],
 )
-@pytest.mark.parametrize("room", [market.MOST_OFFERS, 150])
+@pytest.mark.parametrize("room", [assigner.MOST_OFFERS, 150])
 def test_the_same_bits_on_any_grid(samples, k, settings, room, monkeypatch):
-    monkeypatch.setattr(market, "FEW_PAIRS", 100)
-    monkeypatch.setattr(market, "MOST_OFFERS", room)
+    monkeypatch.setattr(assigner, "FEW_PAIRS", 100)
+    monkeypatch.setattr(assigner, "MOST_OFFERS", room)
     monkeypatch.setattr(rounds, "POLLED", 4)
     monkeypatch.setattr(rounds, "TABLE_ENTRIES", 1)
     settings = settings | {"restarts": 1, "max_iter": 3}
@@ -36,4 +36,4 @@ def test_the_same_bits_on_any_grid(samples, k, settings, room, monkeypatch):
         grid = Grid(world(), split, threads=1)
         result = fit(samples, k, grid=grid, **settings)
         assert same_bits(result, serial)
-        assert (result.labels == serial.labels[even_part(len(samples), grid.samples)]).all()
+        assert (result.labels == serial.labels[even_part(len(samples), grid.sample_group)]).all()

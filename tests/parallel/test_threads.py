@@ -3,7 +3,7 @@ import pytest
 
 from tsclust.parallel import threads
 from tsclust.parallel.group import Group
-from tsclust.parallel.threads import Team, fair_thread_count
+from tsclust.parallel.threads import ThreadPool, fair_thread_count
 
 
 @pytest.mark.parametrize("count", [0, 1, 33, 1000])
@@ -14,14 +14,14 @@ def test_pieces_cover_the_range_once(count):
         visits[start:stop] += 1
         starts.append(start)
 
-    Team(4).spread(work, count, cost=1e6, multiple=8)
+    ThreadPool(4).spread(work, count, cost=1e6, multiple=8)
     assert (visits == 1).all()
     assert all(start % 8 == 0 for start in starts)
 
 
 def test_a_threads_failure_reaches_the_caller():
     with pytest.raises(ZeroDivisionError):
-        Team(3).spread(lambda worker, start, stop: 1 / (stop - 100), 100, cost=1e6)
+        ThreadPool(3).spread(lambda worker, start, stop: 1 / (stop - 100), 100, cost=1e6)
 
 
 @pytest.mark.parametrize(

@@ -87,7 +87,7 @@ def test_a_cancelled_job_saves_and_stays_cancelled(slurm, expected):
 
 
 def test_the_limits_are_slurms(slurm):
-    ask = "from tsclust.commands.alarm import seconds_allowed as s; print(s('auto'))"
+    ask = "from tsclust.commands.signals import seconds_allowed as s; print(s('auto'))"
     assert 240 < float(slurm("srun", "--ntasks=1", "--time=5", sys.executable, "-c", ask)) < 290
 
 

@@ -3,8 +3,8 @@
 import numpy as np
 
 from tsclust.arrays import Array
-from tsclust.compiled.jit import kernel
 from tsclust.parallel.group import Group
+from tsclust.simd.jit import kernel
 
 FARTHEST = 3
 LIMB_BITS = 26  # two limbs a sum; each has room for 2**36 rows
@@ -100,13 +100,13 @@ def _sums(amounts: Array, labels: Array, greatest: Array, group: Group) -> Array
     return (high * 2.0**LIMB_BITS + low) / scales
 
 
-def cluster_reach(labels: Array, distances: Array, counts: Array, group: Group) -> Array:
+def cluster_radii(labels: Array, distances: Array, counts: Array, group: Group) -> Array:
     """(k, 2): the mean and the greatest distance within each cluster. Collective."""
     greatest = _greatest(distances, labels, len(counts), group)
-    reach = np.empty((len(counts), 2))
-    reach[:, 0] = _sums(distances, labels, greatest, group) / np.maximum(counts, 1)
-    reach[:, 1] = greatest
-    return reach
+    radii = np.empty((len(counts), 2))
+    radii[:, 0] = _sums(distances, labels, greatest, group) / np.maximum(counts, 1)
+    radii[:, 1] = greatest
+    return radii
 
 
 def notable_members(labels: Array, distances: Array, k: int, first: int, group: Group) -> Array:

@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from tsclust.arrays import Array
+from tsclust.clustering.constrained import WarmStart, constrained_assigner
 from tsclust.clustering.members import Members
-from tsclust.clustering.sizes import Quote, market_for
-from tsclust.clustering.survey import too_few_distinct
-from tsclust.metrics.base import Extent, Metric, Totals
+from tsclust.metrics.base import Metric, Totals, ValueRange
 from tsclust.parallel.exact import exact_sum
+from tsclust.preprocess.validation import too_few_distinct
 from tsclust.settings import ClusterSettings, amount_of
 
 PATIENCE = 10  # iterations without a new lowest inertia, after which a fit is taken to cycle
@@ -35,7 +35,7 @@ class State:
     history: tuple[Step, ...] = ()
     stop_reason: str | None = None
     best: Array | None = None  # the centroids of the lowest inertia so far, where it may rise
-    quotes: tuple[Quote, ...] = ()  # under size limits, where the assignment started
+    warm_starts: tuple[WarmStart, ...] = ()  # under size limits, where the assignment started
 
     @property
     def iterations(self) -> int:
@@ -49,13 +49,15 @@ class State:
 class Lloyd:
     """One fit. Iterating is collective, and yields the state after each assignment."""
 
-    def __init__(self, metric: Metric, extent: Extent, settings: ClusterSettings, start: State) -> None:
+    def __init__(
+        self, metric: Metric, value_range: ValueRange, settings: ClusterSettings, start: State
+    ) -> None:
         self.metric, self._settings, self._start = metric, settings, start
         self._grid = metric.block.grid
-        self._averager = metric.averager(len(start.centroids), extent)
+        self._centroid_rule = metric.centroid_rule(len(start.centroids), value_range)
         self._members = Members(metric.block, len(start.centroids))
-        self._market = market_for(metric, settings, len(start.centroids), start.quotes)
-        self._allowed = amount_of(settings.stop_reassigned, metric.block.samples)
+        self._constrained = constrained_assigner(metric, settings, len(start.centroids), start.warm_starts)
+        self._allowed = amount_of(settings.stop_reassigned, metric.block.sample_count)
         self.costs = np.empty(0)  # of the local rows, once the fit has stopped
 
     @property
@@ -69,27 +71,27 @@ class Lloyd:
             self._measure(state.centroids)
         else:
             state, totals = self._step(state, state.centroids)
-        yield self._quoted(state)
+        yield self._with_warm_starts(state)
         while not state.stop_reason:
             state, totals = self._step(state, self._updated(state, totals))
-            yield self._quoted(state)
+            yield self._with_warm_starts(state)
 
-    def _quoted(self, state: State) -> State:
-        return replace(state, quotes=self._market.quotes) if self._market else state
+    def _with_warm_starts(self, state: State) -> State:
+        return replace(state, warm_starts=self._constrained.warm_starts) if self._constrained else state
 
     def _step(self, before: State, centroids: Array) -> tuple[State, Totals]:
         reassigned, totals = self._assign(centroids)
         iterations, settings = len(before.history), self._settings
         is_calm = iterations and reassigned <= self._allowed and totals.counts.all()
         is_last = iterations >= settings.max_iter
-        inertia = None if is_calm or is_last else self._averager.inertia(centroids, totals)
+        inertia = None if is_calm or is_last else self._centroid_rule.inertia(centroids, totals)
         if inertia is None:
             inertia = self._measure(centroids)
         history = (*before.history, Step(reassigned, inertia))
         slack = settings.tolerance * inertia
-        is_stable = is_calm and (self._averager.settles or before.inertia - inertia <= slack)
+        is_stable = is_calm and (self._centroid_rule.settles or before.inertia - inertia <= slack)
         stop_reason = "stable" if is_stable else "max_iter" if is_last else None
-        if not (iterations and self._averager.may_cycle):
+        if not (iterations and self._centroid_rule.may_cycle):
             return State(centroids, history, stop_reason), totals
         # The seeds are no averages, so they are never the state to go back to.
         lowest = min(range(1, len(history)), key=lambda index: history[index].inertia)
@@ -102,25 +104,25 @@ class Lloyd:
         return State(best, history[: lowest + 1], "cycle"), totals
 
     def _assign(self, centroids: Array) -> tuple[int, Totals]:
-        assigner = self._market or self.metric
+        assigner = self._constrained or self.metric
         return self._merge(centroids, assigner.assign(self._grid.world.broadcast(centroids)))
 
     def _measure(self, centroids: Array) -> float:
         self.costs = self.metric.costs(centroids, self.labels)
-        return exact_sum(self.metric.block.weighted(self.costs), self._grid.samples)
+        return exact_sum(self.metric.block.weighted(self.costs), self._grid.sample_group)
 
     def _updated(self, state: State, totals: Totals) -> Array:
         centroids = state.centroids
         if np.count_nonzero(totals.counts) < len(centroids):
             centroids, labels = self._refilled(centroids, totals.counts)
             _, totals = self._merge(centroids, labels)
-        for _ in range(self._averager.passes(state.iterations) - 1):
-            centroids = self._averager.update(centroids, totals)
+        for _ in range(self._centroid_rule.passes(state.iterations) - 1):
+            centroids = self._centroid_rule.update(centroids, totals)
             _, totals = self._merge(centroids, self.labels)
-        return self._averager.update(centroids, totals)
+        return self._centroid_rule.update(centroids, totals)
 
     def _merge(self, centroids: Array, labels: Array) -> tuple[int, Totals]:
-        return self._members.merge(self._averager, centroids, labels)
+        return self._members.merge(self._centroid_rule, centroids, labels)
 
     def _refilled(self, centroids: Array, counts: Array) -> tuple[Array, Array]:
         """Centroids and labels once each empty cluster has taken a farthest sample, but no cluster's last."""
@@ -136,7 +138,7 @@ class Lloyd:
         clusters = np.zeros(len(positions), np.int32)
         clusters[held] = self.labels[rows]
         empty, left = np.flatnonzero(counts == 0).tolist(), counts.copy()
-        for index, donor in enumerate(self._grid.samples.allreduce(clusters).tolist()):
+        for index, donor in enumerate(self._grid.sample_group.allreduce(clusters).tolist()):
             if empty and left[donor] > 1:
                 left[donor] -= 1
                 clusters[index] = empty.pop(0)

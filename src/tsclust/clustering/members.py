@@ -3,10 +3,10 @@
 import numpy as np
 
 from tsclust.arrays import Array
-from tsclust.compiled.jit import kernel
-from tsclust.compiled.lanes import bits_of, load_first, lowest_bit
-from tsclust.metrics.base import Averager, Moves, Totals
+from tsclust.metrics.base import CentroidRule, Moves, Totals
 from tsclust.parallel.block import Block
+from tsclust.simd.jit import kernel
+from tsclust.simd.lanes import bits_of, load_first, lowest_bit
 
 WIDTH = 32
 
@@ -39,19 +39,19 @@ class Members:
 
     def __init__(self, block: Block, k: int) -> None:
         self.labels = np.full(block.count, -1, np.int32)
-        self._group, self._team = block.grid.samples, block.grid.team
+        self._group, self._pool = block.grid.sample_group, block.grid.pool
         # What each thread added to the rows of some weight, from the label -1 on. No cache line is shared.
-        self._counts, self._k = np.zeros((self._team.size, 1 + k + 8), np.int64), k
+        self._counts, self._k = np.zeros((self._pool.size, 1 + k + 8), np.int64), k
         self._weights = np.empty(0) if block.weights is None else block.weights
         self._moves = np.empty((3, block.count), np.int32)
 
-    def merge(self, averager: Averager, centroids: Array, labels: Array) -> tuple[int, Totals]:
+    def merge(self, centroid_rule: CentroidRule, centroids: Array, labels: Array) -> tuple[int, Totals]:
         """Adopt the labels. One Allreduce merges the reassignment total, the counts and the statistics.
 
         The totals hold until the next call.
         """
         moves = self.relabel(labels)
-        statistics = averager.statistics(centroids, self.labels, moves)
+        statistics = centroid_rule.statistics(centroids, self.labels, moves)
         head = np.add.reduce(self._counts)[: 1 + self._k]
         head[0] = len(moves.rows)
         if self._group.size > 1:
@@ -68,7 +68,7 @@ class Members:
                 self.labels, labels, self._weights, start, stop, self._counts[worker], moves
             )
 
-        self._team.spread(work, len(labels), 1)
+        self._pool.spread(work, len(labels), 1)
         for start, end in sorted(ends.items()):
             if start > moved:
                 for entries in moves:

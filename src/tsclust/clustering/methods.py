@@ -10,10 +10,10 @@ from tsclust.arrays import Array
 from tsclust.clustering.lloyd import State
 from tsclust.clustering.members import Members
 from tsclust.clustering.model import Model, slopes_of, vote_on
-from tsclust.clustering.survey import survey
 from tsclust.metrics import metric_class
-from tsclust.metrics.base import Extent, Metric
+from tsclust.metrics.base import Metric, ValueRange
 from tsclust.parallel.block import Block
+from tsclust.preprocess.validation import validate
 from tsclust.settings import ClusterSettings, amount_of
 
 SMALL_DATA = 1_000_000  # values
@@ -37,18 +37,24 @@ class Contest(NamedTuple):
 
     name: str
     metric: Metric
-    extent: Extent
+    value_range: ValueRange
     settings: ClusterSettings
     restarts: int
     may_abstain: bool = False  # if its metric sees fewer distinct samples than clusters
 
 
-def _contest(block: Block, extent: Extent, settings: ClusterSettings, length: int | None = None) -> Contest:
+def _contest(
+    block: Block, value_range: ValueRange, settings: ClusterSettings, length: int | None = None
+) -> Contest:
     kind = metric_class(settings.metric, block.grid)
-    metric = kind(block, kind.fit_geometry(block, settings, extent, length), settings.prune)
-    automatic = 10 if block.samples * block.width <= SMALL_DATA else 1
+    metric = kind(block, kind.fit_parameters(block, settings, value_range, length), settings.prune)
+    automatic = 10 if block.sample_count * block.width <= SMALL_DATA else 1
     return Contest(
-        "", metric, extent, settings, settings.restarts if isinstance(settings.restarts, int) else automatic
+        "",
+        metric,
+        value_range,
+        settings,
+        settings.restarts if isinstance(settings.restarts, int) else automatic,
     )
 
 
@@ -57,9 +63,11 @@ class OneMetric:
 
     stages = 1
 
-    def __init__(self, block: Block, extent: Extent, settings: ClusterSettings, given: Array | None) -> None:
+    def __init__(
+        self, block: Block, value_range: ValueRange, settings: ClusterSettings, given: Array | None
+    ) -> None:
         length = given.shape[1] if given is not None and given.ndim > 1 else None
-        self._contest = _contest(block, extent, settings, length)
+        self._contest = _contest(block, value_range, settings, length)
         if given is not None:
             self._contest = self._contest._replace(restarts=1)
         self.metric, self.restarts = self._contest.metric, self._contest.restarts
@@ -70,7 +78,7 @@ class OneMetric:
 
     def model(self, winners: Sequence[State], labels: Array, numbers: Array) -> Model:
         """`labels` are in the fit's order, and `numbers` are the clusters' final ones."""
-        return Model(self.metric.geometry, winners[-1].centroids[np.argsort(numbers)], numbers)
+        return Model(self.metric.parameters, winners[-1].centroids[np.argsort(numbers)], numbers)
 
 
 class Consensus(OneMetric):
@@ -78,8 +86,10 @@ class Consensus(OneMetric):
 
     stages = len(MEMBERS) * SEEDS_A_MEMBER + 1
 
-    def __init__(self, block: Block, extent: Extent, settings: ClusterSettings, given: Array | None) -> None:
-        self._settings, self._extent = settings, extent
+    def __init__(
+        self, block: Block, value_range: ValueRange, settings: ClusterSettings, given: Array | None
+    ) -> None:
+        self._settings, self._value_range = settings, value_range
         radius, slopes = amount_of(settings.window, block.length), None
         self._voters: list[tuple[Member, Contest]] = []
         for member in MEMBERS:
@@ -91,8 +101,8 @@ class Consensus(OneMetric):
                 **kept, metric=member.metric, window=int(radius * member.window_share), restarts=1
             )
             if member.is_of_slopes and slopes is None:
-                slopes = (changed := slopes_of(block)), survey(changed, lambda *_: "A slope").extent
-            contest = _contest(*(slopes if slopes and member.is_of_slopes else (block, extent)), own)
+                slopes = (changed := slopes_of(block)), validate(changed, lambda *_: "A slope").value_range
+            contest = _contest(*(slopes if slopes and member.is_of_slopes else (block, value_range)), own)
             self._voters += [(member, contest)] * SEEDS_A_MEMBER
         self.metric = self._voters[0][1].metric
         self.restarts = settings.restarts if isinstance(settings.restarts, int) else 10
@@ -106,30 +116,30 @@ class Consensus(OneMetric):
         pairs = zip(self._voters, earlier, strict=True)
         votes = [contest.metric.assign(state.centroids).copy() for (_, contest), state in pairs]
         return Contest(
-            "vote", vote_on(self.metric.block, votes, k), self._extent, self._settings, self.restarts
+            "vote", vote_on(self.metric.block, votes, k), self._value_range, self._settings, self.restarts
         )
 
     def model(self, winners: Sequence[State], labels: Array, numbers: Array) -> Model:
         order, unchanged = np.argsort(numbers), np.arange(len(numbers), dtype=np.int32)
         voters = tuple(
-            Model(contest.metric.geometry, state.centroids, unchanged, is_of_slopes=member.is_of_slopes)
+            Model(contest.metric.parameters, state.centroids, unchanged, is_of_slopes=member.is_of_slopes)
             for (member, contest), state in zip(self._voters, winners, strict=False)
         )
         ballots = winners[-1].centroids
-        geometry = replace(self.metric.geometry, metric="consensus")
+        parameters = replace(self.metric.parameters, metric="consensus")
         return Model(
-            geometry, self._shown(voters[0], ballots, labels)[order], numbers, voters, ballots[order]
+            parameters, self._shown(voters[0], ballots, labels)[order], numbers, voters, ballots[order]
         )
 
     def _shown(self, first: Model, ballots: Array, labels: Array) -> Array:
         """Each cluster's average under the first voter's metric, from that voter's likest centroid."""
         block, k = self.metric.block, len(ballots)
         centroids = first.centroids[ballots[:, :k].argmax(axis=1)]
-        averager, members = self.metric.averager(k, self._extent), Members(block, k)
+        centroid_rule, members = self.metric.centroid_rule(k, self._value_range), Members(block, k)
         for _ in range(SHOWING_PASSES):
-            _, totals = members.merge(averager, centroids, labels)
+            _, totals = members.merge(centroid_rule, centroids, labels)
             with np.errstate(invalid="ignore"):  # a cluster may be empty at `max_iter`
                 centroids = np.where(
-                    totals.counts[:, None] > 0, averager.update(centroids, totals), centroids
+                    totals.counts[:, None] > 0, centroid_rule.update(centroids, totals), centroids
                 )
         return centroids

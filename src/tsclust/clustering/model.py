@@ -6,11 +6,11 @@ import numpy as np
 
 from tsclust.arrays import Array
 from tsclust.clustering.lloyd import Step
-from tsclust.clustering.preprocess import Preprocessing, with_dropped
 from tsclust.metrics import metric_class
-from tsclust.metrics.base import Geometry, Metric
+from tsclust.metrics.base import Metric, MetricParameters
 from tsclust.metrics.vote import Vote
 from tsclust.parallel.block import Block
+from tsclust.preprocess import Preprocessing, with_dropped
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,7 +21,7 @@ class Model:
     `centroids` only show the clusters.
     """
 
-    geometry: Geometry
+    parameters: MetricParameters
     centroids: Array
     tie_order: Array
     voters: tuple["Model", ...] = ()
@@ -36,7 +36,7 @@ class Model:
     def metric_on(self, block: Block) -> Metric:
         """Collective."""
         if not self.voters:
-            return metric_class(self.geometry.metric, block.grid)(block, self.geometry)
+            return metric_class(self.parameters.metric, block.grid)(block, self.parameters)
         views = {
             False: block,
             True: slopes_of(block) if any(each.is_of_slopes for each in self.voters) else block,
@@ -46,7 +46,7 @@ class Model:
 
     def restored(self, preprocessing: Preprocessing) -> tuple[Array, str]:
         """The centroids with the preprocessing undone as far as it can be, and their units."""
-        if self.geometry.metric == "shape":
+        if self.parameters.metric == "shape":
             return self.centroids, "z-scores"
         return preprocessing.restored(self.centroids), preprocessing.units
 
@@ -61,9 +61,9 @@ def vote_on(block: Block, votes: list[Array], k: int) -> Vote:
     """The metric of the labels that some voters gave a block's rows."""
     values = np.stack(votes, axis=1).astype(np.float32)
     ballots = Block(
-        block.grid, block.samples, len(votes), 1, block.rows, range(len(votes)), values, block.weights
+        block.grid, block.sample_count, len(votes), 1, block.rows, range(len(votes)), values, block.weights
     )
-    return Vote(ballots, Geometry("consensus", len(votes), k, np.zeros(0)))
+    return Vote(ballots, MetricParameters("consensus", len(votes), k, np.zeros(0)))
 
 
 @dataclass(frozen=True, eq=False)

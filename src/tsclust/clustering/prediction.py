@@ -8,12 +8,12 @@ import numpy as np
 from tsclust.arrays import Array
 from tsclust.clustering.clusters import renumbered
 from tsclust.clustering.model import Model
-from tsclust.clustering.preprocess import Preprocessing, Tally, screen, with_dropped
-from tsclust.clustering.preprocess.fitting import after_preprocessing, changed
-from tsclust.clustering.survey import LARGEST, Place
 from tsclust.metrics.base import Metric
 from tsclust.metrics.vote import Vote
 from tsclust.parallel.block import Block
+from tsclust.preprocess import Preprocessing, Tally, screen, with_dropped
+from tsclust.preprocess.fitting import after_preprocessing, changed
+from tsclust.preprocess.validation import LARGEST, Place
 
 
 class Prediction(NamedTuple):

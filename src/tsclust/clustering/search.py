@@ -8,16 +8,16 @@ import numpy as np
 
 from tsclust.arrays import Array
 from tsclust.clustering.clusters import counts_and_order, renumbered
+from tsclust.clustering.constrained import size_limits
 from tsclust.clustering.lloyd import Lloyd, State
 from tsclust.clustering.methods import Consensus, Contest, OneMetric
 from tsclust.clustering.model import Clustering
 from tsclust.clustering.seeding import plus_plus, random_samples
-from tsclust.clustering.sizes import size_limits
-from tsclust.clustering.survey import LARGEST, Survey, TooFewDistinct, check_distinct
 from tsclust.errors import UserError
 from tsclust.metrics.vote import Vote
 from tsclust.parallel.block import Block
 from tsclust.parallel.stopwatch import Stopwatch
+from tsclust.preprocess.validation import LARGEST, TooFewDistinct, Validation, check_distinct
 from tsclust.settings import ClusterSettings
 
 
@@ -34,24 +34,24 @@ class Progress:
 class Search:
     """Construct it, iterate over its `steps`, then take the `result` for any k. All of that is collective.
 
-    `found` is the block's survey. `given` holds the starting centroids if `init` is no seeding's name.
+    `found` is the block's validate. `given` holds the starting centroids if `init` is no seeding's name.
     """
 
     def __init__(
         self,
         block: Block,
-        found: Survey,
+        found: Validation,
         settings: ClusterSettings,
         given: Array | None = None,
         stopwatch: Stopwatch | None = None,
     ) -> None:
-        self.settings, self.extent, self.ks = settings, found.extent, settings.ks
+        self.settings, self.value_range, self.ks = settings, found.value_range, settings.ks
         self._stopwatch = stopwatch or Stopwatch()
         check_distinct(block, found, self.ks[-1])
         for k in self.ks:  # refused before the first fit
-            size_limits(settings, k, block.samples)
+            size_limits(settings, k, block.sample_count)
         method = Consensus if settings.metric == "consensus" else OneMetric
-        self._method = method(block, found.extent, settings, given)
+        self._method = method(block, found.value_range, settings, given)
         self.metric, self.restarts = self._method.metric, self._method.restarts
         self._given = None if given is None else self._checked(given)
 
@@ -81,7 +81,7 @@ class Search:
             self._stopwatch.start("seed")
             start = resumed.state if resumed else State(self._seed(contest, k, stage, restart))
             self._stopwatch.start("iterate")
-            fit, resumed = Lloyd(contest.metric, contest.extent, contest.settings, start), None
+            fit, resumed = Lloyd(contest.metric, contest.value_range, contest.settings, start), None
             for state in fit:
                 yield Progress(restart, state, best, winners)
             if best is None or state.inertia < best.inertia:
@@ -114,9 +114,9 @@ class Search:
         best, (last, fit) = winners[-1], self._last
         if best is not last:  # only the last fit's labels are at hand
             contest = self._method.contest(k, winners[:-1])
-            fit = Lloyd(contest.metric, contest.extent, contest.settings, best)
+            fit = Lloyd(contest.metric, contest.value_range, contest.settings, best)
             next(iter(fit))
-        counts, order = counts_and_order(fit.labels, k, block.rows.start, block.grid.samples)
+        counts, order = counts_and_order(fit.labels, k, block.rows.start, block.grid.sample_group)
         if self._given is not None or isinstance(self.settings.shares, list):
             order = np.arange(k)
         numbers = order.argsort().astype(np.int32)
@@ -136,7 +136,7 @@ class Search:
 
     def _merged_pair_shares(self) -> dict[str, float]:
         counts: Counter[str] = Counter()
-        for part in self.metric.block.grid.samples.allgather(self._contest.metric.pair_counts):
+        for part in self.metric.block.grid.sample_group.allgather(self._contest.metric.pair_counts):
             counts.update(part)
         return {stage: count / counts.total() for stage, count in counts.items()}
 
@@ -148,12 +148,12 @@ class Search:
         return seeding(contest.metric, k, random)
 
     def _checked(self, given: Array) -> Array:
-        geometry, (k,) = self.metric.geometry, self.ks
-        shape = (k, geometry.length, geometry.channels)
+        parameters, (k,) = self.metric.parameters, self.ks
+        shape = (k, parameters.length, parameters.channels)
         if (*given.shape, 1, 1)[:3] != shape or given.ndim > 3:
             raise UserError(
                 f"cluster.init holds an array of shape {given.shape}, but k={k} on this data needs "
-                f"{shape if geometry.channels > 1 else shape[:2]}. Change cluster.k, or give other centroids."
+                f"{shape if parameters.channels > 1 else shape[:2]}. Change cluster.k, or give other centroids."
             )
         centroids = np.array(given, np.float64, order="C").reshape(k, -1)
         if not (np.abs(centroids) <= LARGEST).all():

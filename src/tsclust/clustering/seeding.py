@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from tsclust.arrays import Array
-from tsclust.clustering.survey import too_few_distinct
-from tsclust.compiled.jit import kernel
 from tsclust.metrics.base import Metric
-from tsclust.metrics.savings import Savings
+from tsclust.metrics.candidate_gains import CandidateGains
 from tsclust.parallel.block import Block
 from tsclust.parallel.exact import exact_sum
+from tsclust.preprocess.validation import too_few_distinct
+from tsclust.simd.jit import kernel
 
 SMALLEST_SAMPLE = 16_384
 ROWS_A_CLUSTER = 40
@@ -42,9 +42,9 @@ class _Lottery:
     """Draws global rows in proportion to their masses, which become whole tickets. Collective."""
 
     def __init__(self, block: Block, masses: Array) -> None:
-        self._block, group = block, block.grid.samples
+        self._block, group = block, block.grid.sample_group
         heaviest = group.allreduce(np.maximum.reduce(masses, keepdims=True, initial=0.0), "max")[0]
-        self.scale = 2.0 ** min(62 - block.samples.bit_length() - math.frexp(heaviest)[1], 1000)
+        self.scale = 2.0 ** min(62 - block.sample_count.bit_length() - math.frexp(heaviest)[1], 1000)
         self._ends = np.empty(len(masses), np.int64)
         totals = group.allgather(_issue_tickets(masses, self.scale, self._ends))
         self._first, self.tickets = sum(totals[: group.rank]), sum(totals)
@@ -53,7 +53,7 @@ class _Lottery:
         """With replacement."""
         drawn = random.integers(self.tickets, size=count)
         _find_holders(drawn, self._first, self._ends, self._block.rows.start)
-        return self._block.grid.samples.allreduce(drawn)
+        return self._block.grid.sample_group.allreduce(drawn)
 
 
 def random_samples(metric: Metric, k: int, random: np.random.Generator) -> Array:
@@ -75,9 +75,9 @@ def plus_plus(metric: Metric, k: int, random: np.random.Generator) -> Array:
     The next is drawn also by the cost to those, over all rows, and evenly from their clusters, so that it
     holds any small far cluster. That is repeated while most of the cost proves to be in such clusters.
     """
-    block, group = metric.block, metric.block.grid.samples
+    block, group = metric.block, metric.block.grid.sample_group
     size = max(SMALLEST_SAMPLE, ROWS_A_CLUSTER * k)
-    if block.samples <= 2 * size:
+    if block.sample_count <= 2 * size:
         return _complete(_greedy(metric, k, random)[0], k)
     weights = block.weighted(np.ones(block.count))
     masses = weights / exact_sum(weights, group)
@@ -107,7 +107,7 @@ def _sample(block: Block, masses: Array, size: int, random: np.random.Generator)
     """Rows drawn by mass, weighted so that their inertia estimates that of all rows."""
     drawn = block.locate(_Lottery(block, masses).draw(size, random))[1]
     rows, repeats = np.unique(drawn, return_counts=True)
-    weights = repeats * (exact_sum(masses, block.grid.samples) / size) / masses[rows]
+    weights = repeats * (exact_sum(masses, block.grid.sample_group) / size) / masses[rows]
     return block.subset(rows, weights if block.weights is None else weights * block.weights[rows])
 
 
@@ -115,7 +115,7 @@ class _Proposals(NamedTuple):
     """Samples that may become centroids. Each costs its own row nothing, even if it had to be stretched."""
 
     rows: Array  # local, and out of range on other ranks
-    savings: Savings
+    candidate_gains: CandidateGains
     among: Array  # (proposals + 1, proposals): their rows' costs to every proposal, then so far
 
 
@@ -147,7 +147,7 @@ def _hold_trials(
 ) -> bool:
     """List the next proposals from `start` that clear their hurdles, and by how many tickets each would
     lower the inertia. Returns whether there were enough of them."""
-    starts, rows, lower = proposals.savings
+    starts, rows, lower = proposals.candidate_gains
     for index in range(len(trials)):
         while start < len(hurdles) and proposals.among[-1, start] < hurdles[start]:
             start += 1
@@ -165,7 +165,7 @@ def _hold_trials(
 
 @kernel
 def _accept(proposals: _Proposals, chosen: int, costs: Array) -> None:
-    own, (starts, rows, lower), among = proposals.rows[chosen], proposals.savings, proposals.among
+    own, (starts, rows, lower), among = proposals.rows[chosen], proposals.candidate_gains, proposals.among
     for pair in range(np.uint64(starts[chosen]), np.uint64(starts[chosen + 1])):
         costs[np.uint32(rows[pair])] = min(costs[np.uint32(rows[pair])], lower[pair])
     if 0 <= own < len(costs):
@@ -181,7 +181,7 @@ def _greedy(metric: Metric, k: int, random: np.random.Generator) -> tuple[Array,
     at once. Each then becomes a trial with the share of its cost that it still has, which gives exactly
     the distribution of a fresh draw.
     """
-    block, group = metric.block, metric.block.grid.samples
+    block, group = metric.block, metric.block.grid.sample_group
     trial_count = 2 + int(math.log(k))
     trials, gains = np.empty(trial_count, np.int64), np.empty(trial_count, np.int64)
     weights = block.weighted(np.ones(block.count))
@@ -192,7 +192,7 @@ def _greedy(metric: Metric, k: int, random: np.random.Generator) -> tuple[Array,
         positions = lottery.draw(min(trial_count * steps, MOST_PROPOSALS), random)
         samples = metric.as_centroids(block.gather(positions))
         among = np.zeros((len(positions) + 1, len(positions)))
-        proposals = _Proposals(positions - block.rows.start, metric.savings(samples, costs), among)
+        proposals = _Proposals(positions - block.rows.start, metric.candidate_gains(samples, costs), among)
         _note_among(proposals, costs, np.zeros(block.count, np.bool_))
         hurdles, scales = group.allreduce(among)[-1] * random.random(len(positions)), weights * lottery.scale
         start = 0

@@ -7,9 +7,9 @@ from pathlib import Path
 from pydantic.fields import FieldInfo
 
 from tsclust.errors import UserError
+from tsclust.io.output.folder import RESULT
 from tsclust.settings import declarations
 from tsclust.settings.reading import SUFFIXES
-from tsclust.storage.folder import RESULT
 
 
 def default_of(field: FieldInfo) -> str:

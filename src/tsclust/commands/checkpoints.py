@@ -9,11 +9,11 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from tsclust.clustering.search import Progress, Search
-from tsclust.commands.alarm import TIME_LIMIT, Alarm, seconds_allowed
+from tsclust.commands.signals import TIME_LIMIT, Alarm, seconds_allowed
+from tsclust.io.output.checkpoint import write_checkpoint
+from tsclust.io.output.folder import CHECKPOINT, OutputFolder
 from tsclust.parallel.group import Group
 from tsclust.settings.job import CheckpointSettings, seconds_in
-from tsclust.storage.checkpoint import write_checkpoint
-from tsclust.storage.folder import CHECKPOINT, OutputFolder
 
 STOPPED = 75  # the exit status; EX_TEMPFAIL in sysexits.h
 GRACE_SECONDS = 3.0  # for the step in hand

@@ -4,14 +4,14 @@ import argparse
 from pathlib import Path
 
 from tsclust.commands.arguments import add_settings
-from tsclust.commands.opening import account, open_converted
 from tsclust.errors import UserError
+from tsclust.io.atomic import check_target
+from tsclust.io.input.formats import locate
+from tsclust.io.input.opening import account, open_converted
+from tsclust.io.input.sample_file import sample_writer
+from tsclust.io.input.source import Source
 from tsclust.parallel.group import Group
 from tsclust.settings import InputSettings, read_sections, validate_section
-from tsclust.storage.formats import locate
-from tsclust.storage.sample_file import sample_writer
-from tsclust.storage.source import Source
-from tsclust.storage.staging import check_target
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -21,7 +21,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def main(arguments: argparse.Namespace, world: Group) -> int:
-    with world.agreed(), world.resting():
+    with world.agreed(), world.idle_barrier():
         if world.is_root:
             if "=" in arguments.out or Path(arguments.out).suffix.lower() not in (".h5", ".hdf5", ".hdf"):
                 raise UserError(
@@ -39,11 +39,11 @@ def _convert(settings: InputSettings, target: Path, overwrite: bool) -> None:
         raise UserError(f"{target} is read as input, so it cannot be replaced. Choose another name.")
     check_target(target, overwrite)
     if source:
-        with sample_writer(target, source.samples) as writer:
+        with sample_writer(target, source.sample_count) as writer:
             writer.copy(source)
     else:
-        from tsclust.tables.conversion import convert_table
+        from tsclust.io.input.tables.conversion import convert_table
 
         convert_table(settings, location, target)
         source = open_converted(target, settings, location)
-    print(*account(source), f"Wrote {target}: {source.extent}", sep="\n")
+    print(*account(source), f"Wrote {target}: {source.shape_in_words}", sep="\n")

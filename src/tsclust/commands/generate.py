@@ -14,9 +14,9 @@ from pathlib import Path
 import numpy as np
 
 from tsclust.errors import UserError
+from tsclust.io.atomic import check_target
+from tsclust.io.input.sample_file import sample_writer
 from tsclust.parallel.group import Group
-from tsclust.storage.sample_file import sample_writer
-from tsclust.storage.staging import check_target
 from tsclust.workloads import KINDS, generate
 
 LONGEST = 2_000_000

@@ -9,18 +9,18 @@ from typing import Any
 import numpy as np
 
 from tsclust.commands.arguments import add_settings
-from tsclust.commands.opening import account, open_samples
 from tsclust.errors import UserError
+from tsclust.io.input.facts import Facts, gather_facts
+from tsclust.io.input.opening import account, open_samples
+from tsclust.io.input.source import Source
 from tsclust.parallel.group import Group
 from tsclust.parallel.memory import size_in_words
 from tsclust.parallel.threads import usable_cores
+from tsclust.pipeline.loading import job_shape_of
+from tsclust.pipeline.preparing import attributes_of
 from tsclust.report.page import check_page, write_page
 from tsclust.report.setup import setup_page
 from tsclust.settings import Settings, read_sections, settings_of
-from tsclust.storage.blocks import load_of
-from tsclust.storage.facts import Facts, gather_facts
-from tsclust.storage.preparing import attributes_of
-from tsclust.storage.source import Source
 
 SHOWN_ATTRIBUTES = 20
 TYPICAL_K = 10
@@ -34,7 +34,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def main(arguments: argparse.Namespace, world: Group) -> int:
-    with world.agreed(), world.resting():
+    with world.agreed(), world.idle_barrier():
         if world.is_root:
             sections = read_sections(arguments.settings)
             settings = settings_of(sections | {"cluster": _for_estimate(sections["cluster"])})
@@ -47,7 +47,7 @@ def main(arguments: argparse.Namespace, world: Group) -> int:
             with tempfile.TemporaryDirectory(prefix="tsclust-") as folder:
                 source = open_samples(settings.input, Path(folder), Group(), say=lambda line: None)
                 facts = gather_facts(source)
-                print(*account(source), f"Shape: {source.extent}", *_gaps(facts, source), sep="\n")
+                print(*account(source), f"Shape: {source.shape_in_words}", *_gaps(facts, source), sep="\n")
                 print(_memory(source, settings, ranks), "", *_ranges(facts, arguments.all), sep="\n")
                 if page:
                     findings = [*account(source), *_gaps(facts, source)]
@@ -66,9 +66,9 @@ def _gaps(facts: Facts, source: Source) -> Iterator[str]:
     if not facts.flaws:
         yield "Gaps: none"
         return
-    yield f"Gaps: {facts.gaps.sum():,} of {source.samples * len(facts.names):,} values"
+    yield f"Gaps: {facts.gaps.sum():,} of {source.sample_count * len(facts.names):,} values"
     for flaw, (count, row, column) in facts.flaws.items():
-        yield f"  {flaw}: {count:,} of {source.samples:,} samples, first {source.place(row, column)}"
+        yield f"  {flaw}: {count:,} of {source.sample_count:,} samples, first {source.place(row, column)}"
     if source.is_time_axis and facts.shortest < facts.longest:
         yield f"  up to their last value, the series have {facts.shortest:,} to {facts.longest:,} steps"
 
@@ -76,7 +76,9 @@ def _gaps(facts: Facts, source: Source) -> Iterator[str]:
 def _memory(source: Source, settings: Settings, ranks: int) -> str:
     parallel = settings.parallel
     threads = parallel.threads if isinstance(parallel.threads, int) else max(1, len(usable_cores()) // ranks)
-    load = load_of(source, -(-source.samples // max(1, ranks // parallel.attribute_split)), settings, threads)
+    load = job_shape_of(
+        source, -(-source.sample_count // max(1, ranks // parallel.attribute_split)), settings, threads
+    )
     total, data, least = map(size_in_words, (load.peak_bytes, load.needs.data, load.needs.least))
     return (
         f"Memory: about {total} a rank for k={settings.cluster.ks[-1]} with --ranks {ranks}, of which {data} "

@@ -8,15 +8,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from tsclust.clustering.clusters import cluster_reach
+from tsclust.clustering.clusters import cluster_radii
 from tsclust.commands.arguments import add_result, add_settings, result_path
-from tsclust.commands.assigning import Assigner
-from tsclust.commands.comparison import compare
-from tsclust.commands.matching import check_shape, settings_for, wanted_names
-from tsclust.commands.opening import open_samples
-from tsclust.commands.painting import painter_of, reader_of
-from tsclust.commands.summary import findings_of, fingerprint_of, summary_of
-from tsclust.commands.words import (
+from tsclust.commands.messages import (
     closing_words,
     comparison_words,
     findings_words,
@@ -24,16 +18,22 @@ from tsclust.commands.words import (
     speaker,
     tally_words,
 )
+from tsclust.io.input.opening import open_samples
+from tsclust.io.output.folder import OutputFolder
+from tsclust.io.output.outputs import Outputs, write_outputs
+from tsclust.io.output.result import Fit, read_fit
 from tsclust.metrics import check_device
 from tsclust.parallel.exact import exact_sum
 from tsclust.parallel.grid import Grid
 from tsclust.parallel.group import Group
 from tsclust.parallel.stopwatch import Stopwatch
+from tsclust.pipeline.comparison import compare
+from tsclust.pipeline.matching import check_shape, settings_for, wanted_names
+from tsclust.pipeline.report_sampler import reader_of, sampler_of
+from tsclust.pipeline.streaming import Assigner
+from tsclust.pipeline.summary import findings_of, fingerprint_of, summary_of
 from tsclust.report.results import report_page
 from tsclust.settings import Settings
-from tsclust.storage.folder import OutputFolder
-from tsclust.storage.outputs import Outputs, write_outputs
-from tsclust.storage.result import Fit, read_fit
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -50,7 +50,7 @@ def main(arguments: argparse.Namespace, world: Group) -> int:
         fit = fit.of(settings.cluster.ks[0])
     # Rows are streamed, so none is too wide for a rank.
     grid = Grid(world, 1, settings.parallel.threads, settings.parallel.device)
-    check_device(fit.clustering.model.geometry.metric, grid)
+    check_device(fit.clustering.model.parameters.metric, grid)
     with OutputFolder(settings.output, world).claimed() as folder:
         folder.check_spares([path])
         _predict(fit, settings, grid, folder, stopwatch)
@@ -61,7 +61,7 @@ def _predict(fit: Fit, settings: Settings, grid: Grid, folder: OutputFolder, sto
     world, say = grid.world, speaker(grid.world)
     source = open_samples(settings.input, folder.path, world, say, False, *wanted_names(fit))
     folder.check_spares(source.files)
-    folder.check_room(source.samples, len(fit.clustering.counts))
+    folder.check_room(source.sample_count, len(fit.clustering.counts))
     check_shape(fit, source)
     preprocessing = replace(fit.description.preprocessing, missing=settings.preprocess.missing)
     assigner = Assigner(fit.clustering.model, preprocessing, source, grid, settings.parallel)
@@ -87,9 +87,9 @@ def _predict(fit: Fit, settings: Settings, grid: Grid, folder: OutputFolder, sto
     )
     description = replace(
         fit.description,
-        samples=source.samples,
+        sample_count=source.sample_count,
         preprocessing=preprocessing,
-        reach=cluster_reach(labels, distances, counts, world),
+        radii=cluster_radii(labels, distances, counts, world),
         config=settings.as_yaml(),
         fingerprint=fingerprint,
         scores=assigner.scores(labels, settings.cluster.seed),
@@ -100,11 +100,11 @@ def _predict(fit: Fit, settings: Settings, grid: Grid, folder: OutputFolder, sto
     findings = findings_of(clustering, description, ids, assigner.rows.start, world)
 
     stopwatch.start("write")
-    painter = painter_of(source, assigner.rows, ids, preprocessing, grid)
-    portrait = painter.portrait(clustering, reader_of(source, grid))
+    sampler = sampler_of(source, assigner.rows, ids, preprocessing, grid)
+    report_sample = sampler.report_sample(clustering, reader_of(source, grid))
 
     summary = summary_of(clustering, description, tally, grid) | findings | {"against_fit": comparison}
-    outputs = Outputs(ids, clustering, description, assigner.tables(), portrait, summary)
+    outputs = Outputs(ids, clustering, description, assigner.tables(), report_sample, summary)
     summary = write_outputs(outputs, settings.output, grid, stopwatch, report_page)
     say(
         *tally_words(tally),

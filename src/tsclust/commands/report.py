@@ -7,10 +7,10 @@ import argparse
 from pathlib import Path
 
 from tsclust.commands.arguments import add_result, result_path
+from tsclust.io.output.folder import REPORT
 from tsclust.parallel.group import Group
 from tsclust.report.page import check_page, write_page
 from tsclust.report.results import report_page
-from tsclust.storage.folder import REPORT
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -7,17 +7,11 @@ mpirun -n 64 python -m tsclust configs/run.yaml
 import argparse
 from pathlib import Path
 
-from tsclust.clustering.portrait import fetch_of
 from tsclust.clustering.prediction import distance_tables
-from tsclust.clustering.scores import choose
 from tsclust.clustering.search import Search
 from tsclust.commands.arguments import add_settings
 from tsclust.commands.checkpoints import Checkpoints
-from tsclust.commands.opening import open_samples
-from tsclust.commands.painting import painter_of, reader_of
-from tsclust.commands.progress import shown
-from tsclust.commands.summary import findings_of, fingerprint_of, summary_of
-from tsclust.commands.words import (
+from tsclust.commands.messages import (
     closing_words,
     findings_words,
     fit_words,
@@ -25,17 +19,23 @@ from tsclust.commands.words import (
     speaker,
     tally_words,
 )
+from tsclust.commands.progress import shown
+from tsclust.io.input.opening import open_samples
+from tsclust.io.output.folder import OutputFolder
+from tsclust.io.output.outputs import Outputs, write_outputs
+from tsclust.io.output.report_sample import fetch_of
+from tsclust.io.output.result import Description, read_start
 from tsclust.metrics import check_device
 from tsclust.parallel.grid import Grid
 from tsclust.parallel.group import Group
 from tsclust.parallel.stopwatch import Stopwatch
+from tsclust.pipeline.loading import read_block
+from tsclust.pipeline.preparing import attributes_of, prepare_samples, starting_centroids
+from tsclust.pipeline.report_sampler import reader_of, sampler_of
+from tsclust.pipeline.summary import findings_of, fingerprint_of, summary_of
 from tsclust.report.results import report_page
+from tsclust.scores.sweep import choose
 from tsclust.settings import Settings, load_settings
-from tsclust.storage.blocks import read_block
-from tsclust.storage.folder import OutputFolder
-from tsclust.storage.outputs import Outputs, write_outputs
-from tsclust.storage.preparing import attributes_of, prepare_samples, starting_centroids
-from tsclust.storage.result import Description, read_start
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -61,7 +61,7 @@ def _run(
     start = world.on_root(lambda: read_start(*init)) if init else None
     source = open_samples(settings.input, folder.path, world, say, resuming=checkpoints.is_present)
     folder.check_spares([*source.files, *init])
-    folder.check_room(source.samples, settings.cluster.ks[0])
+    folder.check_room(source.sample_count, settings.cluster.ks[0])
     block = read_block(source, grid, settings, folder.path)
     with world.agreed():
         ids = source.ids(block.rows)
@@ -79,22 +79,22 @@ def _run(
         pass
 
     stopwatch.start("score")
-    painter = painter_of(source, prepared.rows, ids, prepared.preprocessing, grid)
+    sampler = sampler_of(source, prepared.rows, ids, prepared.preprocessing, grid)
     clustering, candidates = choose(
-        search, lambda each: painter.note(each.with_dropped(kept), len(search.ks))
+        search, lambda each: sampler.note(each.with_dropped(kept), len(search.ks))
     )
-    _, scores, reach = candidates[len(clustering.counts)]
-    about = attributes_of(source), prepared.preprocessing, reach, settings.as_yaml(), fingerprint
-    description = Description(source.samples, *about, scores, candidates if len(candidates) > 1 else {})
+    _, scores, radii = candidates[len(clustering.counts)]
+    about = attributes_of(source), prepared.preprocessing, radii, settings.as_yaml(), fingerprint
+    description = Description(source.sample_count, *about, scores, candidates if len(candidates) > 1 else {})
     clustering = clustering.with_dropped(kept)
-    findings = findings_of(clustering, description, ids, prepared.rows.start, grid.samples)
+    findings = findings_of(clustering, description, ids, prepared.rows.start, grid.sample_group)
 
     stopwatch.start("write")
-    portrait = painter.portrait(clustering, fetch_of(prepared, reader_of(source, grid)))
+    report_sample = sampler.report_sample(clustering, fetch_of(prepared, reader_of(source, grid)))
 
     summary = summary_of(clustering, description, prepared.tally, grid) | findings
     summary |= {"restarts": search.restarts, "balance": stopwatch.balance(block.count)}
     tables = distance_tables(clustering.model, block, prepared.rows.start, kept)
-    outputs = Outputs(ids, clustering, description, tables, portrait, summary)
+    outputs = Outputs(ids, clustering, description, tables, report_sample, summary)
     summary = write_outputs(outputs, settings.output, grid, stopwatch, report_page)
     say(*findings_words(summary), fit_words(summary), closing_words(summary, folder.path))

@@ -12,14 +12,14 @@ import math
 import tempfile
 from pathlib import Path
 
-from tsclust.commands.opening import open_samples
 from tsclust.errors import UserError
+from tsclust.io.atomic import ASIDE_SUFFIX, make_writable_folder
+from tsclust.io.input.opening import open_samples
 from tsclust.parallel.group import Group
 from tsclust.scaling.collect import FILES, collect
 from tsclust.scaling.launchers import local_launcher, run_here, submit
 from tsclust.scaling.study import PLAN, Study, overridden
 from tsclust.settings import Settings, read_sections, settings_of
-from tsclust.storage.staging import ASIDE_SUFFIX, make_writable_folder
 
 LARGEST_COUNT = 1_000_000
 # Nothing may end a fit before its iterations are done, or add to its time.
@@ -100,7 +100,7 @@ def _plan(arguments: argparse.Namespace, settings: Settings, folder: Path) -> St
     if arguments.weak and settings.input.rows:
         raise UserError("--weak sets input.rows itself. Write the chosen rows with `tsclust convert` first.")
     with tempfile.TemporaryDirectory(ASIDE_SUFFIX, ".", folder) as scratch:
-        samples = open_samples(settings.input, Path(scratch), Group(), say=lambda line: None).samples
+        samples = open_samples(settings.input, Path(scratch), Group(), say=lambda line: None).sample_count
     return Study(
         kind="weak" if arguments.weak else "strong",
         unit="ranks" if arguments.ranks else "nodes",

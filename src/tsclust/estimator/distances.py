@@ -7,8 +7,6 @@ from typing import Any
 import numpy as np
 
 from tsclust.arrays import Array
-from tsclust.clustering.preprocess import Preprocessing, screen
-from tsclust.clustering.survey import survey
 from tsclust.errors import UserError
 from tsclust.estimator.parameters import DEFAULT, choices_of, documented
 from tsclust.estimator.ranks import grid_of, ranks_of
@@ -17,6 +15,8 @@ from tsclust.metrics import metric_class
 from tsclust.metrics.base import Metric
 from tsclust.parallel.block import Block
 from tsclust.parallel.grid import Grid
+from tsclust.preprocess import Preprocessing, screen
+from tsclust.preprocess.validation import validate
 from tsclust.settings import ClusterSettings
 
 PASSING = 256  # samples of the shorter side at a time: they stay in the cache while the longer side is read
@@ -98,7 +98,7 @@ def _metric(first: Block, second: Block, settings: ClusterSettings) -> Metric:
     """On the first block, with a band and a precision that suit both."""
     kind, sides = metric_class(settings.metric, first.grid), dict.fromkeys((first, second))
     geometries = [
-        kind.fit_geometry(block, settings, survey(block, lambda *_: "A value").extent, None)
+        kind.fit_parameters(block, settings, validate(block, lambda *_: "A value").value_range, None)
         for block in sides
     ]
     radius, precision = max(each.radius for each in geometries), max(each.precision for each in geometries)

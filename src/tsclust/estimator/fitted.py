@@ -9,17 +9,17 @@ import numpy as np
 
 from tsclust.arrays import Array
 from tsclust.clustering.prediction import labels_of, predict, preprocessed
-from tsclust.clustering.preprocess import with_dropped
-from tsclust.clustering.survey import Place, check_each_weight
 from tsclust.errors import UserError, listing
 from tsclust.estimator.parameters import Choices, parallel_of
 from tsclust.estimator.ranks import grid_of, ranks_of
 from tsclust.estimator.samples import Samples, samples_of
+from tsclust.io.input.naming import names_tell_time
+from tsclust.io.input.selection import Names
+from tsclust.io.output.result import Fit
 from tsclust.parallel.block import Block
 from tsclust.parallel.exact import exact_sum
-from tsclust.storage.naming import names_tell_time
-from tsclust.storage.result import Fit
-from tsclust.storage.selection import Names
+from tsclust.preprocess import with_dropped
+from tsclust.preprocess.validation import Place, check_each_weight
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,8 +48,10 @@ class Fitted:
 
     def shaped(self, centroids: Array) -> Array:
         """With a channel axis if the samples had one."""
-        geometry, attributes = self.fit.clustering.model.geometry, self.fit.description.attributes
-        return centroids.reshape((-1, geometry.length, geometry.channels)[: 2 + attributes.has_channel_axis])
+        parameters, attributes = self.fit.clustering.model.parameters, self.fit.description.attributes
+        return centroids.reshape(
+            (-1, parameters.length, parameters.channels)[: 2 + attributes.has_channel_axis]
+        )
 
     def labels(self, given: Any, parameters: Mapping[str, Any]) -> Array:
         model = self.fit.clustering.model
@@ -96,17 +98,17 @@ class Fitted:
         return given
 
     def _checked(self, samples: Samples) -> Samples:
-        geometry = self.fit.clustering.model.geometry
+        parameters = self.fit.clustering.model.parameters
         if not len(samples.values):
-            return replace(samples, values=np.empty((0, geometry.length, geometry.channels)))
-        if samples.channels != geometry.channels:
+            return replace(samples, values=np.empty((0, parameters.length, parameters.channels)))
+        if samples.channels != parameters.channels:
             raise UserError(
-                f"X has shape {samples.values.shape}, but the clusters were fitted on {geometry.channels:,} "
+                f"X has shape {samples.values.shape}, but the clusters were fitted on {parameters.channels:,} "
                 "channel(s). Give it as (samples, time, channels)."
             )
-        if samples.length != geometry.length and not self.fit.description.preprocessing.takes_any_length:
+        if samples.length != parameters.length and not self.fit.description.preprocessing.takes_any_length:
             raise UserError(
-                f"X has {samples.length} features, but KMeans is expecting {geometry.length} features as "
+                f"X has {samples.length} features, but KMeans is expecting {parameters.length} features as "
                 "input. Give the attributes or time steps that were fitted."
             )
         return samples

@@ -9,19 +9,19 @@ import numpy as np
 from sklearn.utils import check_random_state
 
 from tsclust.arrays import Array
-from tsclust.clustering.clusters import cluster_reach
-from tsclust.clustering.needs import Load
-from tsclust.clustering.scores import Scores, choose
+from tsclust.clustering.clusters import cluster_radii
 from tsclust.clustering.search import Search
 from tsclust.errors import UserError
 from tsclust.estimator.fitted import Fitted
 from tsclust.estimator.parameters import GIVEN, Choices, choices_of
 from tsclust.estimator.ranks import grid_of, joined, ranks_of
 from tsclust.estimator.samples import samples_of
+from tsclust.io.output.result import Description, Fit, read_start
 from tsclust.metrics import check_device
 from tsclust.parallel.group import Group
-from tsclust.storage.preparing import attributes_of, prepare_samples, starting_centroids
-from tsclust.storage.result import Description, Fit, read_start
+from tsclust.pipeline.memory_estimate import JobShape
+from tsclust.pipeline.preparing import attributes_of, prepare_samples, starting_centroids
+from tsclust.scores.sweep import Scores, choose
 
 
 def fit_samples(parameters: Mapping[str, Any], given: Any, weights: Any, comm: Any) -> Fitted:
@@ -36,7 +36,7 @@ def fit_samples(parameters: Mapping[str, Any], given: Any, weights: Any, comm: A
             check_device(chosen.cluster.metric, grid)
             block = samples.block(grid, total)
             shape = total, block.count, block.length, chosen.preprocess.length, block.channels
-            Load(chosen.cluster, *shape, block.dtype.itemsize).check_in_memory(grid)
+            JobShape(chosen.cluster, *shape, block.dtype.itemsize).check_in_memory(grid)
             prepared = prepare_samples(block, samples, chosen.preprocess, warps)
             del block  # a copy may have taken its place
             centroids = None if start is None else starting_centroids(start, samples, prepared)
@@ -45,12 +45,12 @@ def fit_samples(parameters: Mapping[str, Any], given: Any, weights: Any, comm: A
                 pass
             if len(search.ks) > 1:
                 clustering, sweep = choose(search)
-                _, scores, reach = sweep[len(clustering.counts)]
+                _, scores, radii = sweep[len(clustering.counts)]
             else:
                 clustering, sweep, scores = search.result(), {}, Scores()
-                reach = cluster_reach(clustering.labels, clustering.distances, clustering.counts, world)
+                radii = cluster_radii(clustering.labels, clustering.distances, clustering.counts, world)
     description = Description(
-        total, attributes_of(samples), prepared.preprocessing, reach, "", "", scores, sweep
+        total, attributes_of(samples), prepared.preprocessing, radii, "", "", scores, sweep
     )
     return Fitted(Fit(clustering.with_dropped(prepared.kept), description), chosen, prepared.rows)
 
@@ -60,7 +60,7 @@ def _agreed_choices(parameters: Mapping[str, Any], world: Group) -> tuple[Choice
     seed, init = parameters["random_state"], parameters["init"]
     is_drawn = seed is None or isinstance(seed, np.random.RandomState | np.random.Generator)
     is_named = isinstance(init, str | os.PathLike)
-    drawn = world.share(_drawn(seed) if is_drawn else None)
+    drawn = world.broadcast_object(_drawn(seed) if is_drawn else None)
     with world.agreed():
         stand_ins = {"random_state": drawn if is_drawn else seed, "init": init if is_named else GIVEN}
         chosen = choices_of({**parameters, **stand_ins})

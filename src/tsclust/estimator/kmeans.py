@@ -16,7 +16,7 @@ from tsclust.estimator.fitted import Fitted
 from tsclust.estimator.fitting import fit_samples
 from tsclust.estimator.parameters import DEFAULT, documented, parameters_of
 from tsclust.estimator.saving import read_fitted, write_fitted
-from tsclust.storage.result import Fit
+from tsclust.io.output.result import Fit
 
 
 @documented
@@ -157,7 +157,9 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
     @property
     def n_features_in_(self) -> int:
         """The attributes or time steps that were fitted; where lengths are free, the centroids'."""
-        return len(self._fit.description.attributes.names or ()) or self._fit.clustering.model.geometry.length
+        return (
+            len(self._fit.description.attributes.names or ()) or self._fit.clustering.model.parameters.length
+        )
 
     @property
     def feature_names_in_(self) -> Array:

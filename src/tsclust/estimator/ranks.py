@@ -11,10 +11,10 @@ import numpy as np
 from tsclust.errors import UserError
 from tsclust.estimator.parameters import in_python_words
 from tsclust.estimator.samples import Samples, padded_to
+from tsclust.io.input.array_file import float_type
 from tsclust.parallel.grid import Grid
 from tsclust.parallel.group import Group
 from tsclust.settings import ParallelSettings
-from tsclust.storage.array_file import float_type
 
 
 @contextmanager
@@ -35,7 +35,7 @@ def ranks_of(comm: Any) -> Iterator[Group]:
 def grid_of(world: Group, settings: ParallelSettings) -> Iterator[Grid]:
     """Collective."""
     grid = Grid(world, threads=settings.threads, device=settings.device)
-    with closing(grid.team):
+    with closing(grid.pool):
         yield grid
 
 

@@ -11,10 +11,10 @@ from sklearn.utils import check_array
 
 from tsclust.arrays import Array
 from tsclust.errors import UserError, listing
+from tsclust.io.input.array_file import float_type
+from tsclust.io.input.naming import names_tell_time
 from tsclust.parallel.block import Block
 from tsclust.parallel.grid import Grid
-from tsclust.storage.array_file import float_type
-from tsclust.storage.naming import names_tell_time
 
 REAL = "biuf"  # the kinds of NumPy's types
 
@@ -67,7 +67,7 @@ def samples_of(given: Any, where: str = "X", weights: Any = None) -> Samples:
     if isinstance(given, str | os.PathLike | Iterator | None):
         raise NotNumbers(
             f"{where} takes an array, a data frame or a list of series, not {type(given).__name__}. "
-            "Load the samples into one of those; the command reads files."
+            "JobShape the samples into one of those; the command reads files."
         )
     names = list(getattr(given, "columns", ()))
     with _as_mistake(where, given):

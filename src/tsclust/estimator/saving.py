@@ -13,10 +13,10 @@ from tsclust.errors import UserError
 from tsclust.estimator.fitted import Fitted
 from tsclust.estimator.parameters import GIVEN, Choices, checked
 from tsclust.estimator.ranks import ranks_of
+from tsclust.io.atomic import make_writable_folder, staged
+from tsclust.io.output.folder import RESULT
+from tsclust.io.output.result import Piece, read_fingerprint, read_fit, read_rows, result_writer
 from tsclust.settings import Settings
-from tsclust.storage.folder import RESULT
-from tsclust.storage.result import Piece, read_fingerprint, read_fit, read_rows, result_writer
-from tsclust.storage.staging import make_writable_folder, staged
 
 
 def read_fitted(path: str | os.PathLike[str]) -> Fitted:
@@ -33,19 +33,19 @@ def write_fitted(path: str | os.PathLike[str], fitted: Fitted, comm: Any) -> Non
     clustering = fitted.fit.clustering
     own = Piece(fitted.ids(), clustering.labels, clustering.distances, clustering.agreement)
     with ranks_of(comm) as world:
-        pieces = list(world.funnel([own]))
+        pieces = list(world.stream_to_root([own]))
         world.on_root(lambda: _write(Path(path).expanduser(), fitted, pieces))
 
 
 def _write(path: Path, fitted: Fitted, pieces: list[Piece]) -> None:
     (clustering, description), config = fitted.fit, _config(fitted.chosen)
     samples = sum(len(piece.labels) for piece in pieces)
-    if samples != description.samples:  # one rank's labels would pass for all
+    if samples != description.sample_count:  # one rank's labels would pass for all
         samples, pieces = 0, []
     stamp = hashlib.sha256(config.encode() + np.ascontiguousarray(clustering.model.targets).tobytes())
     description = replace(
         description,
-        samples=samples,
+        sample_count=samples,
         config=description.config or config,
         fingerprint=description.fingerprint or stamp.hexdigest()[:32],
     )

@@ -10,7 +10,7 @@ import numpy as np
 
 from tsclust.arrays import Array
 from tsclust.errors import UserError
-from tsclust.metrics.savings import Savings
+from tsclust.metrics.candidate_gains import CandidateGains
 from tsclust.parallel.block import Block
 from tsclust.parallel.exact import GroupSums
 from tsclust.settings import ClusterSettings
@@ -22,12 +22,12 @@ TABLE_ENTRIES = 2**22  # of one piece of a sample-by-centroid table
 
 def typical_samples(block: Block) -> Array:
     """A few, evenly spaced from the first to the last. Collective."""
-    last, steps = block.samples - 1, TYPICAL_SAMPLES - 1
+    last, steps = block.sample_count - 1, TYPICAL_SAMPLES - 1
     return block.gather(np.array([int(step * (last / steps)) for step in range(steps)] + [last]))
 
 
 @dataclass(frozen=True, eq=False)
-class Geometry:
+class MetricParameters:
     """All that defines a fitted distance. A result stores it.
 
     Centroids are (k, length x channels) float64. The arithmetic subtracts `origin`, so that a large offset
@@ -44,7 +44,7 @@ class Geometry:
     penalty: float = 1.0  # of a split or a merge, under MSM
 
 
-class Extent(NamedTuple):
+class ValueRange(NamedTuple):
     """The largest and the smallest nonzero magnitude, over all ranks, that size the fixed-point sums."""
 
     largest: Array  # (width,)
@@ -68,7 +68,7 @@ class Totals(NamedTuple):
     statistics: Array
 
 
-class Carried(NamedTuple):
+class CachedBounds(NamedTuple):
     """The last assignment, for a metric that keeps a lower bound for each pair."""
 
     centroids: Array
@@ -77,20 +77,20 @@ class Carried(NamedTuple):
     lower: Array | None  # (rows, k), unless that would outweigh the data
 
     @staticmethod
-    def afresh(block: Block, centroids: Array, dtype: np.dtype) -> "Carried":
+    def afresh(block: Block, centroids: Array, dtype: np.dtype) -> "CachedBounds":
         room = min(max(SPARE_BYTES, block.width * block.dtype.itemsize), block.spare_row_bytes)
         lower = (
             np.zeros((block.count, len(centroids)), dtype)
             if len(centroids) * dtype.itemsize <= room
             else None
         )
-        return Carried(centroids, np.zeros(block.count, np.int32), np.empty(block.count), lower)
+        return CachedBounds(centroids, np.zeros(block.count, np.int32), np.empty(block.count), lower)
 
     def is_of(self, centroids: Array, labels: Array) -> bool:
         return np.array_equal(self.centroids, centroids) and np.array_equal(self.labels, labels)
 
 
-class Contenders(NamedTuple):
+class Candidates(NamedTuple):
     """The centroids that may be the cheapest for some rows. A row's pairs come in the centroids' order."""
 
     labels: Array  # (rows,) int32: the only contender of each row that is in no pair
@@ -99,7 +99,7 @@ class Contenders(NamedTuple):
     costs: Array  # float64, unweighted
 
 
-class Averager(ABC):
+class CentroidRule(ABC):
     """Turns one fit's labels into centroids, through statistics that add across ranks."""
 
     settles = True  # fixed labels give fixed centroids
@@ -129,28 +129,28 @@ class Metric(ABC):
     ranks which share rows call them together.
     """
 
-    def __init__(self, block: Block, geometry: Geometry, prune: bool = True) -> None:
+    def __init__(self, block: Block, parameters: MetricParameters, prune: bool = True) -> None:
         self.block = block
-        self.geometry = geometry
+        self.parameters = parameters
         self.prune = prune
         self.pair_counts: Counter[str] = Counter()  # of assignments, by the stage that dealt with the pair
 
     @classmethod
-    def fit_geometry(
-        cls, block: Block, settings: ClusterSettings, extent: Extent, length: int | None
-    ) -> Geometry:
+    def fit_parameters(
+        cls, block: Block, settings: ClusterSettings, value_range: ValueRange, length: int | None
+    ) -> MetricParameters:
         """`length` is that of given centroids, for a metric that can choose. Collective."""
-        if block.grid.attributes.size > 1 and settings.metric != "euclidean":
+        if block.grid.attribute_group.size > 1 and settings.metric != "euclidean":
             raise UserError(
                 f"parallel.attribute_split cannot be used with {settings.metric}: a warping path or a shift "
                 "runs through all of a sample's time steps, so one rank must hold them. Leave it at 1."
             )
         origin = np.sort(typical_samples(block), axis=0)[TYPICAL_SAMPLES // 2]
-        return Geometry(settings.metric, block.length, block.channels, origin)
+        return MetricParameters(settings.metric, block.length, block.channels, origin)
 
     def on(self, block: Block) -> Self:
         """The same distance for other samples."""
-        return type(self)(block, self.geometry, self.prune)
+        return type(self)(block, self.parameters, self.prune)
 
     def assign(self, centroids: Array) -> Array:
         """Each row's nearest centroid, the first of equals, as int32 that the next call may overwrite."""
@@ -183,14 +183,14 @@ class Metric(ABC):
             matrix[run.start - first : run.stop - first] = self.distances(self.table(centroids, run)).T
         return matrix
 
-    def savings(self, centroids: Array, limits: Array) -> Savings:
+    def candidate_gains(self, centroids: Array, limits: Array) -> CandidateGains:
         """At least the pairs that cost less than their row's limit."""
-        return Savings.in_table(self.table(centroids, slice(None), limits), limits)
+        return CandidateGains.in_table(self.table(centroids, slice(None), limits), limits)
 
-    def contenders(
+    def candidates(
         self, centroids: Array, rows: Array, weights: Array, lowest: Array, highest: Array
-    ) -> Contenders:
-        """At least the centroids that can give a row its least weight x cost + price, for prices from
+    ) -> Candidates:
+        """At least the centroids that can give a row its least weight x cost + price, for duals from
         `lowest` to `highest`. `rows` are local, ascending and int32, and few enough for one table.
         A row has the same weight in every call."""
         if rows[-1] - rows[0] < len(rows):
@@ -201,14 +201,14 @@ class Metric(ABC):
         weighted = table * weights
         best = (weighted + highest[:, None]).min(axis=0)
         clusters, places = np.array(np.nonzero(weighted + lowest[:, None] <= best), np.int32, order="C")
-        return Contenders(np.zeros(len(rows), np.int32), places, clusters, table[clusters, places])
+        return Candidates(np.zeros(len(rows), np.int32), places, clusters, table[clusters, places])
 
     def move_rows(self, sums: GroupSums, moves: Moves) -> None:
         """Keep each cluster's weighted sum of rows up to date."""
         block = self.block
         for part, held, values, places in block.chunks_with(moves.rows):
             weights = None if block.weights is None else block.weights[held]
-            sums.move(values, places, moves.sources[part], moves.targets[part], weights, block.grid.team)
+            sums.move(values, places, moves.sources[part], moves.targets[part], weights, block.grid.pool)
 
     def as_centroids(self, samples: Array) -> Array:
         """Whole samples in the form of centroids."""
@@ -239,5 +239,5 @@ class Metric(ABC):
         """(k, rows) float64 costs. With one limit a row, a higher cost is given as that limit."""
 
     @abstractmethod
-    def averager(self, k: int, extent: Extent) -> Averager:
-        """A fresh averager for one fit. Collective."""
+    def centroid_rule(self, k: int, value_range: ValueRange) -> CentroidRule:
+        """A fresh centroid_rule for one fit. Collective."""

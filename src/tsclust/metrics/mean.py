@@ -3,30 +3,33 @@
 import numpy as np
 
 from tsclust.arrays import Array
-from tsclust.metrics.base import Averager, Extent, Metric, Moves, Totals
+from tsclust.metrics.base import CentroidRule, Metric, Moves, Totals, ValueRange
 from tsclust.parallel.exact import GroupSums, limbs_needed
 
 
-class Mean(Averager):
-    def __init__(self, metric: Metric, k: int, extent: Extent) -> None:
+class Mean(CentroidRule):
+    def __init__(self, metric: Metric, k: int, value_range: ValueRange) -> None:
         block = metric.block
         self._metric, self._block = metric, block
-        largest, smallest = extent.largest * extent.heaviest, extent.smallest * extent.lightest
-        limbs = limbs_needed(largest, smallest, block.samples)
-        self._sums = GroupSums(k, largest[block.own_columns], limbs, block.samples)
+        largest, smallest = (
+            value_range.largest * value_range.heaviest,
+            value_range.smallest * value_range.lightest,
+        )
+        limbs = limbs_needed(largest, smallest, block.sample_count)
+        self._sums = GroupSums(k, largest[block.own_columns], limbs, block.sample_count)
         if block.weights is not None:
-            heaviest, lightest = np.array([extent.heaviest]), np.array([extent.lightest])
+            heaviest, lightest = np.array([value_range.heaviest]), np.array([value_range.lightest])
             self._masses = GroupSums(
-                k, heaviest, limbs_needed(heaviest, lightest, block.samples), block.samples
+                k, heaviest, limbs_needed(heaviest, lightest, block.sample_count), block.sample_count
             )
         self._last: tuple[Totals, Array, Array] | None = None
 
     def statistics(self, centroids: Array, labels: Array, moves: Moves) -> Array:
-        block, team = self._block, self._block.grid.team
+        block, pool = self._block, self._block.grid.pool
         self._metric.move_rows(self._sums, moves)
         if block.weights is None:
             return self._sums.digits.ravel()
-        self._masses.move(block.weights[:, None], *moves, None, team)
+        self._masses.move(block.weights[:, None], *moves, None, pool)
         return np.concatenate([self._sums.digits.ravel(), self._masses.digits.ravel()])
 
     def update(self, centroids: Array, totals: Totals) -> Array:

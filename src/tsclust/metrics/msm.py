@@ -9,4 +9,4 @@ from tsclust.metrics.elastic.metric import Elastic
 class Msm(Elastic):
     @property
     def penalty(self) -> float:
-        return self.geometry.penalty
+        return self.parameters.penalty

@@ -7,7 +7,7 @@ label, so a cost is one looked-up term a voter.
 import numpy as np
 
 from tsclust.arrays import Array
-from tsclust.metrics.base import Averager, Extent, Metric, Moves, Totals
+from tsclust.metrics.base import CentroidRule, Metric, Moves, Totals, ValueRange
 from tsclust.parallel.block import Block
 from tsclust.parallel.exact import GroupSums, limbs_needed
 
@@ -23,13 +23,13 @@ def _one_hot(ballots: Array, labels: int) -> Array:
 
 
 class Vote(Metric):
-    """The geometry's `length` is the number of voters, and its `channels` the labels that each can give."""
+    """The parameters's `length` is the number of voters, and its `channels` the labels that each can give."""
 
     def as_centroids(self, samples: Array) -> Array:
-        return _one_hot(samples, self.geometry.channels)
+        return _one_hot(samples, self.parameters.channels)
 
-    def averager(self, k: int, extent: Extent) -> Averager:
-        return _Shares(self.block, k, self.geometry.channels, extent)
+    def centroid_rule(self, k: int, value_range: ValueRange) -> CentroidRule:
+        return _Shares(self.block, k, self.parameters.channels, value_range)
 
     def costs(self, centroids: Array, labels: Array) -> Array:
         terms = self._terms(centroids)
@@ -46,21 +46,23 @@ class Vote(Metric):
 
     def agreement(self, centroids: Array, labels: Array) -> Array:
         """For each row, the share of the voters that put it where they put most of its cluster."""
-        favourites = centroids.reshape(len(centroids), self.geometry.length, -1).argmax(axis=2)
+        favourites = centroids.reshape(len(centroids), self.parameters.length, -1).argmax(axis=2)
         return (_ballots(self.block) == favourites[labels].T).mean(axis=0)
 
     def _terms(self, centroids: Array) -> Array:
         """(k, voters, labels): the squared distance of a voter's shares from each one-hot vector."""
-        shares = centroids.reshape(len(centroids), self.geometry.length, -1)
+        shares = centroids.reshape(len(centroids), self.parameters.length, -1)
         return (shares**2).sum(axis=2, keepdims=True) - shares**2 + (1 - shares) ** 2
 
 
-class _Shares(Averager):
-    def __init__(self, block: Block, k: int, labels: int, extent: Extent) -> None:
+class _Shares(CentroidRule):
+    def __init__(self, block: Block, k: int, labels: int, value_range: ValueRange) -> None:
         self._block, self._labels = block, labels
-        heaviest = np.array([extent.heaviest])
-        limbs = limbs_needed(heaviest, np.array([extent.lightest]), block.samples)
-        self._sums = GroupSums(k, np.full(block.width * labels, extent.heaviest), limbs, block.samples)
+        heaviest = np.array([value_range.heaviest])
+        limbs = limbs_needed(heaviest, np.array([value_range.lightest]), block.sample_count)
+        self._sums = GroupSums(
+            k, np.full(block.width * labels, value_range.heaviest), limbs, block.sample_count
+        )
 
     def statistics(self, centroids: Array, labels: Array, moves: Moves) -> Array:
         block, step = self._block, max(1, 2**20 // centroids.shape[1])

@@ -7,8 +7,8 @@ import numpy as np
 
 from tsclust.arrays import Array
 from tsclust.parallel.grid import Grid, even_part
+from tsclust.parallel.mapped_rows import MappedRows
 from tsclust.parallel.memory import UNLIMITED, Allowance
-from tsclust.parallel.spool import Spool
 
 BATCH_VALUES = 2**23  # of whole rows, that the threads divide
 PIECE_VALUES = 2**19  # that one thread works on at a time: within the cache, and worth a call from Python
@@ -19,19 +19,19 @@ SPARSE = 64  # fewer streamed rows than one in this many are read sooner one by 
 class Block:
     """A sample is flat: `length` time steps of `channels` values each, which make its `width` attributes.
 
-    The ranks' `rows` follow one another and cover `range(samples)`. `values` is (rows, columns),
+    The ranks' `rows` follow one another and cover `range(sample_count)`. `values` is (rows, columns),
     C-contiguous, float32 or float64, and never written to. `weights` is (rows,) float64, or None for ones.
     Only `transformed` reuses their memory, and only if the block `owns_values`: no caller holds them.
-    Values beyond the rank's memory are a `Spool`, so all code reaches them through the methods.
+    Values beyond the rank's memory are a `MappedRows`, so all code reaches them through the methods.
     """
 
     grid: Grid
-    samples: int
+    sample_count: int
     length: int
     channels: int
     rows: range
     columns: range
-    values: Array | Spool
+    values: Array | MappedRows
     weights: Array | None = None
     owns_values: bool = False
     allowance: Allowance = UNLIMITED
@@ -60,7 +60,7 @@ class Block:
     def chunks(self, rows: slice = slice(None)) -> Iterator[tuple[slice, Array]]:
         """Runs of the given local rows, with their values. Ranks that share rows get the same runs."""
         start, stop, _ = rows.indices(self.count)
-        if isinstance(self.values, Spool):
+        if isinstance(self.values, MappedRows):
             yield from self.values.windows(start, stop)
         elif start < stop:
             yield slice(start, stop), self.values[start:stop]
@@ -70,7 +70,7 @@ class Block:
 
         Yields a part of `rows`, the local rows that the values hold, the values, and the part's places there.
         """
-        if not isinstance(self.values, Spool):
+        if not isinstance(self.values, MappedRows):
             yield slice(0, len(rows)), slice(0, self.count), self.values, rows
             return
         if len(rows) <= min(self.values.window_rows, self.count // SPARSE):
@@ -95,9 +95,9 @@ class Block:
 
     def join_columns(self, part: Array) -> Array:
         """(..., columns) to (..., width). Collective over the ranks that share rows."""
-        if self.grid.attributes.size == 1:
+        if self.grid.attribute_group.size == 1:
             return part
-        return np.concatenate(self.grid.attributes.allgather(part), axis=-1)
+        return np.concatenate(self.grid.attribute_group.allgather(part), axis=-1)
 
     def gather(self, positions: Array) -> Array:
         """A few whole samples by global row, as float64, on every rank. Collective."""
@@ -118,7 +118,7 @@ class Block:
             for start in range(0, len(places), step):
                 picked = values[places[start : start + step]]
                 target[part.start + start : part.start + start + len(picked)] = picked
-        return replace(self, samples=samples, rows=own, values=target, weights=weights)
+        return replace(self, sample_count=samples, rows=own, values=target, weights=weights)
 
     def visit(self, work: Callable[[int, slice, Array], object], length: int | None = None) -> None:
         """Call `work(worker, local rows, values)` on the threads, for small runs of whole rows.
@@ -136,10 +136,10 @@ class Block:
         pure, local and safe on threads. A block that owns its values is used up.
         """
         samples, own = self._renumbered(self.count if kept is None else int(np.count_nonzero(kept)))
-        steps = even_part(length, self.grid.attributes)
+        steps = even_part(length, self.grid.attribute_group)
         columns = range(steps.start * self.channels, steps.stop * self.channels)
-        target: Array | Spool
-        fits = all(self.grid.attributes.allgather(len(columns) <= len(self.columns)))
+        target: Array | MappedRows
+        fits = all(self.grid.attribute_group.allgather(len(columns) <= len(self.columns)))
         is_in_place = fits and self.owns_values
         if is_in_place and isinstance(self.values, np.ndarray):
             target = self.values.reshape(-1)[: len(own) * len(columns)].reshape(len(own), len(columns))
@@ -161,7 +161,7 @@ class Block:
                 def set_aside(_: int, start: int, stop: int) -> None:
                     values.take(picks[start:stop], 0, aside[start:stop], "clip")
 
-                self.grid.team.spread(set_aside, len(picks), self.width)
+                self.grid.pool.spread(set_aside, len(picks), self.width)
                 values = aside[: len(picks)]
             self._in_pieces(write, written, values, length)
             written += len(values)
@@ -170,19 +170,21 @@ class Block:
             self.grid, samples, length, self.channels, own, columns, target, weights, True, self.allowance
         )
 
-    def _room(self, count: int, length: int) -> Array | Spool:
+    def _room(self, count: int, length: int) -> Array | MappedRows:
         """For this rank's part of `count` rows of some length: in memory if it may be, else in a file."""
-        sharers = self.grid.attributes
+        sharers = self.grid.attribute_group
         shape = count, len(even_part(length, sharers)) * self.channels
         row_bytes = -(-length // sharers.size) * self.channels * self.dtype.itemsize  # alike on all sharers
         if count * row_bytes <= self.allowance.copy_bytes:
             return np.empty(shape, self.dtype)
-        return Spool.scratch(self.allowance.folder, shape, self.dtype, self.allowance.window_rows(row_bytes))
+        return MappedRows.scratch(
+            self.allowance.folder, shape, self.dtype, self.allowance.window_rows(row_bytes)
+        )
 
     def _renumbered(self, count: int) -> tuple[int, range]:
         """All the samples and this rank's rows, if it had `count` of them. Collective."""
-        counts = self.grid.samples.allgather(count)
-        start = sum(counts[: self.grid.samples.rank])
+        counts = self.grid.sample_group.allgather(count)
+        start = sum(counts[: self.grid.sample_group.rank])
         return sum(counts), range(start, start + count)
 
     def _batches(self) -> Iterator[tuple[slice, Array]]:
@@ -202,14 +204,14 @@ class Block:
                 end = min(row + step, stop)
                 work(worker, slice(first + row, first + end), values[row:end])
 
-        self.grid.team.spread(pieces, len(values), self.width, step)
+        self.grid.pool.spread(pieces, len(values), self.width, step)
 
     def highest(self, scores: Array, count: int) -> tuple[Array, Array]:
         """The global rows with the highest scores, ties by row, and those scores. Collective."""
         cutoff = np.partition(scores, -count)[-count] if count < len(scores) else -np.inf
         above, level = np.flatnonzero(scores > cutoff), np.flatnonzero(scores == cutoff)
         rows = np.concatenate([above, level[: count - len(above)]])
-        parts = self.grid.samples.allgather((rows + self.rows.start, scores[rows]))
+        parts = self.grid.sample_group.allgather((rows + self.rows.start, scores[rows]))
         positions, found = (np.concatenate(part) for part in zip(*parts, strict=True))
         order = np.lexsort((positions, -found))[:count]
         return positions[order], found[order]

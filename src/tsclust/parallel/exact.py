@@ -5,10 +5,10 @@ import math
 import numpy as np
 
 from tsclust.arrays import Array
-from tsclust.compiled.jit import kernel
-from tsclust.compiled.lanes import aligned, convert, load, load_first, padded, prefetch, reinterpret, store
 from tsclust.parallel.group import Group
-from tsclust.parallel.threads import ALONE, Team
+from tsclust.parallel.threads import SINGLE_THREAD, ThreadPool
+from tsclust.simd.jit import kernel
+from tsclust.simd.lanes import aligned, convert, load, load_first, padded, prefetch, reinterpret, store
 
 WIDTH = 16
 ROUNDER = 1.5 * 2.0**52  # adding it rounds to a whole number, which the sum's low bits then hold
@@ -141,7 +141,7 @@ class GroupSums:
         sources: Array,
         targets: Array,
         weights: Array | None,
-        team: Team = ALONE,
+        pool: ThreadPool = SINGLE_THREAD,
     ) -> None:
         """Take `values[rows]` out of the groups `sources` (-1 for none) and put them into `targets`."""
         groups, limbs, _ = self.digits.shape
@@ -161,10 +161,10 @@ class GroupSums:
             _move_rows(values, *moves, *given, 0, self._columns, private[worker])
 
         if self._columns > 2 * RUN:
-            team.spread(by_columns, self._columns, 2 * len(rows), RUN)
+            pool.spread(by_columns, self._columns, 2 * len(rows), RUN)
             return
         # A thread's own sums must be cleared and merged, which pays only if it has many rows a group.
-        team.spread(by_rows, len(rows), 2 * self._columns + 100, multiple=4 * groups)
+        pool.spread(by_rows, len(rows), 2 * self._columns + 100, multiple=4 * groups)
         for worker, digits in private.items():
             if worker:
                 self.digits += digits

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from tsclust.errors import UserError
 from tsclust.parallel.group import Group
-from tsclust.parallel.threads import Team, fair_thread_count
+from tsclust.parallel.threads import ThreadPool, fair_thread_count
 
 
 def even_part(count: int, group: Group) -> range:
@@ -21,7 +21,10 @@ class Device(NamedTuple):
 
 
 class Grid:
-    """`samples` joins the ranks that hold the same columns; `attributes`, those that hold the same rows."""
+    """`sample_group` joins the ranks that hold the same columns.
+
+    `attribute_group` joins those that hold the same rows.
+    """
 
     def __init__(
         self, world: Group, attribute_split: int = 1, threads: int | str = "auto", device: str = "cpu"
@@ -34,10 +37,10 @@ class Grid:
             )
         self.world = world
         # Neighbours share rows: their partial distances are the heavy traffic, best kept within a node.
-        self.attributes = world.split(world.rank // attribute_split)
-        self.samples = world.split(world.rank % attribute_split)
+        self.attribute_group = world.split(world.rank // attribute_split)
+        self.sample_group = world.split(world.rank % attribute_split)
         self.node = world.node()
-        self.team = Team(threads if isinstance(threads, int) else fair_thread_count(self.node))
+        self.pool = ThreadPool(threads if isinstance(threads, int) else fair_thread_count(self.node))
         self.device = Device(device, self.node.rank, self.node.size)
 
     def alone(self, threads: int) -> "Grid":

@@ -42,7 +42,7 @@ class Group:
         """Overwrite a contiguous array with the root's."""
         return array
 
-    def share(self, item: Item, root: int = 0) -> Item:
+    def broadcast_object(self, item: Item, root: int = 0) -> Item:
         """One rank's small object."""
         return item
 
@@ -50,7 +50,7 @@ class Group:
         """Every rank's small object, in rank order."""
         return [item]
 
-    def funnel(self, pieces: Iterable[Item]) -> Iterator[Item]:
+    def stream_to_root(self, pieces: Iterable[Item]) -> Iterator[Item]:
         """Yield every rank's pieces on the root, in rank order and one at a time; nothing elsewhere."""
         yield from pieces
 
@@ -82,7 +82,7 @@ class Group:
                 raise found
 
     @contextmanager
-    def resting(self) -> Iterator[None]:
+    def idle_barrier(self) -> Iterator[None]:
         """Ranks that finish the body early sleep until all have: a collective would keep their cores busy."""
         yield
 
@@ -92,4 +92,4 @@ class Group:
         with self.agreed():
             if self.is_root:
                 outcome = action()
-        return self.share(outcome)
+        return self.broadcast_object(outcome)

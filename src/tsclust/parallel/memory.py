@@ -32,7 +32,7 @@ class Allowance(NamedTuple):
 UNLIMITED = Allowance()
 
 
-class Needs(NamedTuple):
+class MemoryEstimate(NamedTuple):
     """Of one rank, in bytes. It cannot do with less than `least`; `data` can be streamed."""
 
     rows: int
@@ -42,7 +42,9 @@ class Needs(NamedTuple):
     metrics: int = 1  # that keep bounds side by side
 
     @classmethod
-    def of(cls, rows: int, row_bytes: int, id_bytes: int, centroid_values: int, threads: int) -> "Needs":
+    def of(
+        cls, rows: int, row_bytes: int, id_bytes: int, centroid_values: int, threads: int
+    ) -> "MemoryEstimate":
         centroids = 8 * centroid_values * (12 + 4 * threads)  # their copies, and each thread's exact sums
         windows = LIVE_WINDOWS * min(rows, FEWEST_WINDOW_ROWS) * row_bytes
         return cls(rows, rows * row_bytes, rows * (ROW_BYTES + id_bytes) + centroids, windows)

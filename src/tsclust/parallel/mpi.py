@@ -71,7 +71,7 @@ class MpiGroup(Group):
                 self._communicator.Bcast(message)
         return array
 
-    def share(self, item: Item, root: int = 0) -> Item:
+    def broadcast_object(self, item: Item, root: int = 0) -> Item:
         with self._timed():
             return self._communicator.bcast(item, root)
 
@@ -79,7 +79,7 @@ class MpiGroup(Group):
         with self._timed():
             return self._communicator.allgather(item)
 
-    def funnel(self, pieces: Iterable[Item]) -> Iterator[Item]:
+    def stream_to_root(self, pieces: Iterable[Item]) -> Iterator[Item]:
         if self.is_root:
             yield from pieces
             for sender in range(1, self.size):
@@ -103,7 +103,7 @@ class MpiGroup(Group):
                 self._communicator.Send(array, self.rank + 1)
 
     @contextmanager
-    def resting(self) -> Iterator[None]:
+    def idle_barrier(self) -> Iterator[None]:
         try:
             yield
         finally:

@@ -18,7 +18,7 @@ TRIAL_ROWS = 4096
 
 def rank_shares(choice: str | Sequence[float], grid: Grid) -> Array:
     """A positive number for each sample block. Collective."""
-    blocks = grid.samples.size
+    blocks = grid.sample_group.size
     if not isinstance(choice, str):
         if len(choice) != blocks:
             raise UserError(
@@ -29,13 +29,13 @@ def rank_shares(choice: str | Sequence[float], grid: Grid) -> Array:
     if choice == "even" or blocks == 1:
         return np.ones(blocks)
     # Ranks that share rows go at the pace of the slowest.
-    return np.array(grid.samples.allgather(min(grid.attributes.allgather(_speed(grid)))))
+    return np.array(grid.sample_group.allgather(min(grid.attribute_group.allgather(_speed(grid)))))
 
 
 def _speed(grid: Grid) -> float:
     """Trials a second by the clock, with all ranks and threads at work as they will be. Collective."""
     values, rows = np.ones(TRIAL_SHAPE, np.float32), np.arange(TRIAL_ROWS, dtype=np.int32) % TRIAL_SHAPE[0]
-    moves, trials = (rows, rows % 2, 1 - rows % 2), [0] * grid.team.size
+    moves, trials = (rows, rows % 2, 1 - rows % 2), [0] * grid.pool.size
 
     def work(worker: int, until: float) -> None:
         sums = GroupSums(2, np.ones(TRIAL_SHAPE[1]), 2, len(rows))
@@ -46,7 +46,7 @@ def _speed(grid: Grid) -> float:
     work(0, until=0)  # loads the kernel
     grid.world.allgather(None)
     started = time.perf_counter()
-    grid.team.spread(lambda worker, _, __: work(worker, started + MEASURING_SECONDS), grid.team.size, 1e9)
+    grid.pool.spread(lambda worker, _, __: work(worker, started + MEASURING_SECONDS), grid.pool.size, 1e9)
     return sum(trials) / (time.perf_counter() - started)
 
 

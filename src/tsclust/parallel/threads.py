@@ -44,7 +44,7 @@ def fair_thread_count(node: Group) -> int:
     return max(1, int(share + 1e-6))
 
 
-class Team:
+class ThreadPool:
     """The calling thread and `size - 1` more."""
 
     def __init__(self, size: int) -> None:
@@ -53,13 +53,13 @@ class Team:
         self._offered = 0.0  # work that was worth dividing
 
     @cached_property
-    def _pool(self) -> ThreadPoolExecutor:
+    def _executor(self) -> ThreadPoolExecutor:
         return ThreadPoolExecutor(self.size - 1, "tsclust")
 
     def close(self) -> None:
         """End the other threads."""
-        if "_pool" in vars(self):
-            self._pool.shutdown()
+        if "_executor" in vars(self):
+            self._executor.shutdown()
 
     def spread(
         self, work: Callable[[int, int, int], object], count: int, cost: float, multiple: int = 1
@@ -91,7 +91,7 @@ class Team:
                 work(worker, *piece)
 
         self._is_busy = True
-        helpers = [self._pool.submit(serve, worker) for worker in range(1, workers)]
+        helpers = [self._executor.submit(serve, worker) for worker in range(1, workers)]
         try:
             serve(0)
         finally:
@@ -103,4 +103,4 @@ class Team:
             helper.result()
 
 
-ALONE = Team(1)
+SINGLE_THREAD = ThreadPool(1)

@@ -11,7 +11,7 @@ import numpy as np
 from tsclust import __version__
 from tsclust.arrays import Array
 from tsclust.errors import UserError
-from tsclust.storage.staging import check_target, staged
+from tsclust.io.atomic import check_target, staged
 
 ASSETS = Path(__file__).with_name("assets")
 MARK = b'<meta name="generator" content="tsclust'

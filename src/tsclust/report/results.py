@@ -7,11 +7,18 @@ from typing import Any
 import numpy as np
 import yaml
 
-from tsclust.clustering.portrait import MOST_CHANNELS, MOST_CLUSTERS, SMALL_DATA, Portrait, outline, stride_of
+from tsclust.io.output.report_group import read_report_sample
+from tsclust.io.output.report_sample import (
+    MOST_CHANNELS,
+    MOST_CLUSTERS,
+    SMALL_DATA,
+    ReportSample,
+    outline,
+    stride_of,
+)
+from tsclust.io.output.result import Attributes, Fit, open_result, read_fit
 from tsclust.report.page import packed, page, texts
 from tsclust.settings import declarations
-from tsclust.storage.portraits import read_portrait
-from tsclust.storage.result import Attributes, Fit, open_result, read_fit
 
 CENTROID_VALUES = 2**20  # over all the k of a sweep
 SCRIPTS = ["model.js", "curves.js", "profiles.js", "clusters.js", "diagnostics.js"]
@@ -20,29 +27,36 @@ SCRIPTS = ["model.js", "curves.js", "profiles.js", "clusters.js", "diagnostics.j
 def report_page(path: Path) -> bytes:
     fit = read_fit(path, "The result")
     with open_result(path, "The result") as file:
-        portrait, summary = read_portrait(file)
+        report_sample, summary = read_report_sample(file)
     description, model = fit.description, fit.clustering.model
     attributes, fitted, chosen = description.attributes, description.preprocessing, len(model.centroids)
-    own_stride = stride_of(fitted.length or model.geometry.length, attributes.is_time_axis)
-    stride = portrait.stride if len(portrait.rows) else own_stride
+    own_stride = stride_of(fitted.length or model.parameters.length, attributes.is_time_axis)
+    stride = report_sample.stride if len(report_sample.rows) else own_stride
     ks = sorted(description.sweep) or [chosen]
     content = {
-        "samples": description.samples,
+        "samples": description.sample_count,
         "smallData": SMALL_DATA,
-        "metric": model.geometry.metric,
+        "metric": model.parameters.metric,
         "isPrediction": description.is_prediction,
-        "axis": axis_of(attributes, stride, model.geometry.channels),
+        "axis": axis_of(attributes, stride, model.parameters.channels),
         "units": model.restored(fitted)[1],
         "isOfSlopes": fitted.transform == "derivative",
         "isResampled": bool(fitted.length),
-        "ids": texts(portrait.ids),
-        "droppedIds": texts(portrait.dropped_ids),
-        "values": packed(portrait.values),
-        "filled": packed(np.packbits(portrait.is_filled) if portrait.is_filled.any() else np.empty(0)),
-        "clustered": None if portrait.clustered is None else packed(portrait.clustered),
+        "ids": texts(report_sample.ids),
+        "droppedIds": texts(report_sample.dropped_ids),
+        "values": packed(report_sample.values),
+        "filled": packed(
+            np.packbits(report_sample.is_filled) if report_sample.is_filled.any() else np.empty(0)
+        ),
+        "clustered": None if report_sample.clustered is None else packed(report_sample.clustered),
         "chosen": chosen,
         "fits": [
-            _fit(fit.of(k), portrait, own_stride if fitted.length else stride, 1 if k == chosen else len(ks))
+            _fit(
+                fit.of(k),
+                report_sample,
+                own_stride if fitted.length else stride,
+                1 if k == chosen else len(ks),
+            )
             for k in ks
         ],
         "summary": {key: value for key, value in summary.items() if key not in ("clusters", "counts")},
@@ -67,19 +81,19 @@ def axis_of(attributes: Attributes, stride: int, channels: int) -> dict[str, Any
     }
 
 
-def _fit(fit: Fit, portrait: Portrait, stride: int, among: int) -> dict[str, Any]:
+def _fit(fit: Fit, report_sample: ReportSample, stride: int, among: int) -> dict[str, Any]:
     """Of very many clusters, only the first have their centroids drawn."""
     clustering, description = fit
     model, k = clustering.model, len(clustering.counts)
     centroids = outline(
-        model.restored(description.preprocessing)[0][:MOST_CLUSTERS], model.geometry.channels, stride
+        model.restored(description.preprocessing)[0][:MOST_CLUSTERS], model.parameters.channels, stride
     )
-    members = portrait.members.get(k)
+    members = report_sample.members.get(k)
     return {
         "k": k,
         "counts": clustering.counts.tolist(),
         "centroids": packed(centroids[: max(2, CENTROID_VALUES // among // centroids[0].size)]),
-        "spreads": packed(description.reach[:MOST_CLUSTERS, 0]),
+        "spreads": packed(description.radii[:MOST_CLUSTERS, 0]),
         "inertia": clustering.inertia,
         "history": [[step.reassigned, step.inertia] for step in clustering.history],
         "stopReason": clustering.stop_reason,
@@ -87,7 +101,7 @@ def _fit(fit: Fit, portrait: Portrait, stride: int, among: int) -> dict[str, Any
         "members": members
         and {name: packed(getattr(members, name)) for name in ("labels", "agreement", "masses")}
         | {
-            "rows": np.searchsorted(portrait.rows, members.rows).tolist(),
+            "rows": np.searchsorted(report_sample.rows, members.rows).tolist(),
             "distances": members.distances.tolist(),
         },
     }

@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from tsclust.clustering.portrait import outline, stride_of
-from tsclust.clustering.preprocess.fitting import MIXED_RATIO
-from tsclust.errors import without_passwords
+from tsclust.io.input.facts import Facts
+from tsclust.io.input.source import Source
+from tsclust.io.output.report_sample import outline, stride_of
+from tsclust.io.output.result import Attributes
+from tsclust.passwords import without_passwords
+from tsclust.preprocess.fitting import MIXED_RATIO
 from tsclust.report.page import packed, page, texts
 from tsclust.report.results import axis_of
 from tsclust.settings.schema import SECTIONS
-from tsclust.storage.facts import Facts
-from tsclust.storage.result import Attributes
-from tsclust.storage.source import Source
 
 PREVIEWED_SAMPLES, LISTED_ATTRIBUTES, TABLE_ROWS, TABLE_COLUMNS = 40, 2000, 6, 60
 PASSWORD = "${DATABASE_PASSWORD}"
@@ -29,7 +29,7 @@ def setup_page(
     given: dict[str, dict[str, Any]],
 ) -> bytes:
     """`given` are the user's settings by section, from which the form starts."""
-    count, channels = min(source.samples, PREVIEWED_SAMPLES), source.channels
+    count, channels = min(source.sample_count, PREVIEWED_SAMPLES), source.channels
     stride, listed = stride_of(source.length, True), min(source.length, LISTED_ATTRIBUTES)
     rows = [source.read(range(row, row + 1), range(source.length)) for row in range(count)]
     figures = {
@@ -40,9 +40,9 @@ def setup_page(
     }
     settings = {f"{name}.{key}": value for name, section in given.items() for key, value in section.items()}
     content = {
-        "samples": source.samples,
+        "samples": source.sample_count,
         "length": source.length,
-        "extent": source.extent,
+        "extent": source.shape_in_words,
         "findings": [without_passwords(line) for line in findings],
         "flaws": list(facts.flaws),
         "axis": axis_of(attributes, stride, channels),

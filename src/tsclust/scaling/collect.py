@@ -3,11 +3,11 @@
 from pathlib import Path
 
 from tsclust.errors import UserError, listing
+from tsclust.io.atomic import staged
 from tsclust.scaling.plot import draw
 from tsclust.scaling.points import differing_runs, finished_runs, measured, projected
 from tsclust.scaling.study import Study
 from tsclust.scaling.tabulate import table, write_csv
-from tsclust.storage.staging import staged
 
 FILES = ("scaling.csv", "scaling.md", "scaling.png")
 

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from tsclust.io.output.folder import RESULT, SUMMARY
+from tsclust.io.output.result import read_fit
 from tsclust.parallel.stopwatch import PHASES
 from tsclust.scaling.study import Study
-from tsclust.storage.folder import RESULT, SUMMARY
-from tsclust.storage.result import read_fit
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from typing import Literal
 from pydantic import BaseModel, ValidationError
 
 from tsclust.errors import UserError
-from tsclust.storage.folder import RESULT
+from tsclust.io.output.folder import RESULT
 
 PLAN = "study.json"
 

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, field_serializer
 
-from tsclust.errors import without_passwords
+from tsclust.passwords import without_passwords
 from tsclust.settings.fields import Positive, Section, Text, Whole, setting
 
 STEP_PATTERN = r"^([0-9]{1,15}(?:\.[0-9]{1,15})?(?:e-?[0-9]{1,2})?) ?(ms|s|min|m|h|d|w|mo|q|y)?$"

@@ -6,7 +6,8 @@ from typing import Any
 
 import yaml
 
-from tsclust.errors import UserError, without_passwords
+from tsclust.errors import UserError
+from tsclust.passwords import without_passwords
 from tsclust.settings.dialect import LARGEST_FILE, Loader, Refusal
 from tsclust.settings.schema import SECTIONS, Settings, check_key, declarations, settings_of
 

@@ -14,9 +14,9 @@ import torch
 import triton
 from triton.backends.compiler import GPUTarget
 
-from tsclust.clustering.survey import survey
 from tsclust.metrics.base import Moves
 from tsclust.metrics.gpu import card
+from tsclust.preprocess.validation import validate
 
 from jobs import metric_of, on_gpu, random_walks
 
@@ -75,7 +75,7 @@ def main():
         centroids = metric.as_centroids(metric.block.gather(np.arange(3)))
         labels = metric.assign(centroids)
         moves = Moves(np.arange(len(labels), dtype=np.int32), np.full_like(labels, -1), labels)
-        metric.averager(3, survey(metric.block, str).extent).statistics(centroids, labels, moves)
+        metric.centroid_rule(3, validate(metric.block, str).value_range).statistics(centroids, labels, moves)
     for kernel in compiled.values():
         print(json.dumps(describe(kernel)))
 

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 import tsclust
-from tsclust.clustering.survey import survey
 from tsclust.metrics.base import Moves
 from tsclust.metrics.euclidean.distance import TrueDistance
+from tsclust.preprocess.validation import validate
 
 from jobs import fit, metric_of, on_gpu, random_walks, same_bits
 
@@ -45,7 +45,9 @@ def check_pass(samples, k, length=None, with_table=True, **settings):
         table = metric.table(centroids, slice(None)) if with_table else 0
         labels = metric.assign(centroids)
         moves = Moves(np.arange(len(labels), dtype=np.int32), np.full_like(labels, -1), labels)
-        sums = metric.averager(k, survey(metric.block, str).extent).statistics(centroids, labels, moves)
+        sums = metric.centroid_rule(k, validate(metric.block, str).value_range).statistics(
+            centroids, labels, moves
+        )
         found.append((table, labels, metric.costs(centroids, labels), sums))
     for cpu, gpu in zip(*found, strict=True):
         np.testing.assert_array_equal(gpu, cpu)

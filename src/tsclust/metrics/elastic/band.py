@@ -11,9 +11,6 @@ and several, and floats and int16, so that none pays for another.
 import numpy as np
 
 from tsclust.arrays import Array
-from tsclust.compiled.costs import apart, cheaper, lane_count, plus, push_less, squared
-from tsclust.compiled.jit import inline, kernel
-from tsclust.compiled.lanes import SQUARE, Vector, larger, load, magnitude, prefetch, smaller, splat, store
 from tsclust.metrics.elastic.loading import (
     TILE_ROWS,
     Band,
@@ -23,6 +20,9 @@ from tsclust.metrics.elastic.loading import (
     channel_count,
     load_pairs,
 )
+from tsclust.simd.costs import apart, cheaper, lane_count, plus, push_less, squared
+from tsclust.simd.jit import inline, kernel
+from tsclust.simd.lanes import SQUARE, Vector, larger, load, magnitude, prefetch, smaller, splat, store
 
 TILE_BYTES = 2**15  # of a tile's columns: they stay in the first-level cache while its rows pass
 
@@ -88,7 +88,7 @@ def _fill_stretch(
                 value = load(work.samples, j * stride + other * lanes, like)
                 cost = plus(cost, squared(load(work.centroids, i * stride + other * lanes, like) - value))
         else:
-            ways, price = (diagonal, stored, left), load(work.prices, lanes, like)
+            ways, price = (diagonal, stored, left), load(work.duals, lanes, like)
             diagonal, up, left = with_edits(ways, point - value, rise, previous - value, price)
             previous = value
         cell = apart(cheaper(diagonal, up))  # only `left` has to be waited for
@@ -124,7 +124,7 @@ def fill_matrix(
     whether it is best reached from the left and, if not, whether from above.
     """
     lanes, like, width = lane_count(work.samples), work.samples, samples.values.shape[1]
-    infinity, place = load(work.prices, 0, like), 0
+    infinity, place = load(work.duals, 0, like), 0
     for column in range(band.longest + 1):
         store(work.row, column * lanes, infinity if column else splat(0, like.dtype, like))
     span = max(4, TILE_BYTES // ((1 + channel_count(like)) * lanes * like.itemsize))
@@ -192,7 +192,7 @@ def pair_costs(
         ahead = rows[first + lanes : first + 2 * lanes]
         if rounding is not None and penalty is not None:
             for lane, scale in enumerate(rounding.scales[first : first + lanes]):
-                work.prices[1, lane] = int(min(penalty * scale, rounding.largest))
+                work.duals[1, lane] = int(min(penalty * scale, rounding.largest))
         for channel in range(path_count(penalty, channel_count(work.samples))):
             fill_matrix(band, centroids.lengths[0], channel, penalty, work, None, samples, ahead)
             add_costs(samples, rounding, work, costs[first:])

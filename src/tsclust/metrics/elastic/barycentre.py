@@ -5,37 +5,37 @@ from typing import Any
 import numpy as np
 
 from tsclust.arrays import Array
-from tsclust.compiled.lanes import SQUARE, aligned, padded
-from tsclust.metrics.base import Averager, Extent, Moves, Totals
-from tsclust.metrics.elastic.front import front_align
+from tsclust.metrics.base import CentroidRule, Moves, Totals, ValueRange
 from tsclust.metrics.elastic.loading import Series
 from tsclust.metrics.elastic.pairs import Pairs, checked, order_of
 from tsclust.metrics.elastic.paths import Trail, align
+from tsclust.metrics.elastic.wavefront import front_align
 from tsclust.parallel.exact import GroupSums, limbs_needed
+from tsclust.simd.lanes import SQUARE, aligned, padded
 
 BATCH_VALUES = 2**16
 RUN_ROWS = 2**18  # that are listed at a time
 TRAIL_BYTES = 2**26  # that a thread's turns may take, two bits a cell, for all lanes
 
 
-class Barycentre(Averager):
+class Barycentre(CentroidRule):
     """The sums stay from pass to pass. They are exact, so a row is aligned again only if its label or
     its centroid has changed."""
 
     settles = False
     may_cycle = True
 
-    def __init__(self, pairs: Pairs, k: int, extent: Extent) -> None:
+    def __init__(self, pairs: Pairs, k: int, value_range: ValueRange) -> None:
         self._pairs, self.k = pairs, k
-        block, geometry = pairs.block, pairs.geometry
-        self._width = geometry.length * geometry.channels
+        block, parameters = pairs.block, pairs.parameters
+        self._width = parameters.length * parameters.channels
         self._padded = padded(self._width, SQUARE)
         # A step's sum has at most a whole sample's values, shifted; its count, that many ones.
-        magnitudes = np.array([extent.largest.max() + np.abs(geometry.origin).max(), 1.0])
-        largest = magnitudes * (2 * block.length * extent.heaviest)
-        smallest = np.array([extent.smallest.min(), 1.0]) * extent.lightest
-        limbs = limbs_needed(largest, smallest, block.samples)
-        self._sizes = k, np.repeat(largest, self._padded), limbs, block.samples
+        magnitudes = np.array([value_range.largest.max() + np.abs(parameters.origin).max(), 1.0])
+        largest = magnitudes * (2 * block.length * value_range.heaviest)
+        smallest = np.array([value_range.smallest.min(), 1.0]) * value_range.lightest
+        limbs = limbs_needed(largest, smallest, block.sample_count)
+        self._sizes = k, np.repeat(largest, self._padded), limbs, block.sample_count
         self._sums = {0: GroupSums(*self._sizes)}  # by worker
         self._trails: dict[tuple[int, bool], tuple[Any, Array]] = {}
         self._shifted = np.full((k, 1), np.nan)  # the centroids and the labels that the sums are of
@@ -52,7 +52,7 @@ class Barycentre(Averager):
 
     def update(self, centroids: Array, totals: Totals) -> Array:
         sums = self._sums[0].totals(totals.statistics).reshape(self.k, 2, -1)[:, :, : self._width]
-        return sums[:, 0] / sums[:, 1] + np.resize(self._pairs.geometry.origin, self._width)
+        return sums[:, 0] / sums[:, 1] + np.resize(self._pairs.parameters.origin, self._width)
 
     def align(self, centroids: Array, labels: Array) -> Array:
         """Bring the sums up to date. Returns each row's cost, which the next call overwrites."""
@@ -83,7 +83,7 @@ class Barycentre(Averager):
         if isinstance(order, slice):  # the lanes then keep their centroid, and the cache its sums
             order = order_of(clusters, self.k)
         rows, clusters, factors = rows[order], clusters[order], factors[order]
-        steps = pairs.geometry.length
+        steps = pairs.parameters.length
         is_alone = pairs.are_few(len(rows)) or steps * max(64, pairs.columns) * pairs.lanes / 4 > TRAIL_BYTES
         lanes = 1 if is_alone else pairs.lanes
         batch = padded(max(1, BATCH_VALUES // self._padded), lanes)
@@ -106,6 +106,6 @@ class Barycentre(Averager):
                 moves = positions[: part.stop - first], nowhere, clusters[part]
                 self._sums[worker].move(sums, *moves, factors[part])
 
-        pairs.block.grid.team.spread(work, len(rows), pairs.cells / 3, lanes)
+        pairs.block.grid.pool.spread(work, len(rows), pairs.cells / 3, lanes)
         costs[order] = checked(found)
         return costs

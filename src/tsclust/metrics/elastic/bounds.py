@@ -8,8 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from tsclust.arrays import Array
-from tsclust.compiled.jit import inline, kernel
-from tsclust.compiled.lanes import (
+from tsclust.metrics.elastic.loading import Series
+from tsclust.simd.jit import inline, kernel
+from tsclust.simd.lanes import (
     aligned,
     bits_of,
     larger,
@@ -24,7 +25,6 @@ from tsclust.compiled.lanes import (
     store_first,
     total,
 )
-from tsclust.metrics.elastic.loading import Series
 
 WIDTH = 16
 LENGTH_CLASSES = 16

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from tsclust.arrays import Array
-from tsclust.compiled.costs import lane_count
-from tsclust.compiled.jit import inline
-from tsclust.compiled.lanes import (
+from tsclust.simd.costs import lane_count
+from tsclust.simd.jit import inline
+from tsclust.simd.lanes import (
     SQUARE,
     aligned,
     convert,
@@ -51,7 +51,7 @@ class Workspace(NamedTuple):
     row: Array  # (steps + 1, lanes)
     edge: Array  # (TILE_ROWS, 2, lanes): where each row of a tile has stopped
     fence: Array  # (offsets, lanes): 0 where j - i is in the lane's own band, else infinity. Flat if unused
-    prices: Array  # (2, lanes): infinity, and the penalty of MSM
+    duals: Array  # (2, lanes): infinity, and the penalty of MSM
     square: Array  # (SQUARE, SQUARE)
     loaded: Array  # (2, lanes) int32: which sample and centroid each lane holds
 
@@ -63,7 +63,7 @@ class Workspace(NamedTuple):
         matrix = (steps + 1, lanes), (TILE_ROWS, 2, lanes), (fenced, lanes) if fenced else (0,)
         shapes = series, series, *matrix, (2, lanes), (SQUARE, SQUARE)
         work = Workspace._make([*(aligned(shape, dtype) for shape in shapes), np.empty((2, lanes), np.int32)])
-        work.prices[0], work.prices[1] = (np.inf, penalty or 0) if dtype.kind == "f" else (-1, 0)
+        work.duals[0], work.duals[1] = (np.inf, penalty or 0) if dtype.kind == "f" else (-1, 0)
         return work
 
 
@@ -140,7 +140,7 @@ def load_pairs(
     if work.fence.ndim == 2 and band.is_fenced:
         for lane in range(lanes):
             work.row[0, lane] = samples.lengths[work.loaded[0, lane]] - steps
-        excess, infinity = load(work.row, 0, work.samples), load(work.prices, 0, work.samples)
+        excess, infinity = load(work.row, 0, work.samples), load(work.duals, 0, work.samples)
         for offset in range(-band.below, band.above + 1):
             is_inside = (smaller(excess, 0) - radius <= offset) & (offset <= larger(excess, 0) + radius)
             store(work.fence, (offset + band.below) * lanes, where(is_inside, 0, infinity))

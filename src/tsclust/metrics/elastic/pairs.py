@@ -6,13 +6,13 @@ from functools import cached_property
 import numpy as np
 
 from tsclust.arrays import Array
-from tsclust.compiled.lanes import SQUARE, padded, series_width
 from tsclust.errors import UserError
-from tsclust.metrics.base import Geometry
+from tsclust.metrics.base import MetricParameters
 from tsclust.metrics.elastic.band import pair_costs
-from tsclust.metrics.elastic.front import Front, front_costs
 from tsclust.metrics.elastic.loading import Rounding, Series, Workspace
+from tsclust.metrics.elastic.wavefront import Front, front_costs
 from tsclust.parallel.block import Block
+from tsclust.simd.lanes import SQUARE, padded, series_width
 
 OVERFLOW = "A distance is too large for float32. Set input.dtype=float64, or scale the data."
 LONG_PAIR = 100_000  # cells: a pair of fewer takes too little time to compile another kernel for
@@ -44,16 +44,16 @@ def block_lengths(block: Block) -> Array:
 
 
 class Pairs:
-    """One block's samples against centroids of one geometry."""
+    """One block's samples against centroids of one parameters."""
 
-    def __init__(self, block: Block, geometry: Geometry, penalty: float | None) -> None:
-        self.block, self.geometry, self.penalty = block, geometry, penalty
-        self.dtype = np.promote_types(block.dtype, geometry.precision)
+    def __init__(self, block: Block, parameters: MetricParameters, penalty: float | None) -> None:
+        self.block, self.parameters, self.penalty = block, parameters, penalty
+        self.dtype = np.promote_types(block.dtype, parameters.precision)
         self.lanes = series_width(self.dtype, block.channels > 1)
-        self.longest = max(block.length, geometry.length)
-        self.radius = min(geometry.radius, self.longest)
+        self.longest = max(block.length, parameters.length)
+        self.radius = min(parameters.radius, self.longest)
         width = padded(self.longest * block.channels, SQUARE)
-        self._origin = np.resize(geometry.origin, width).astype(self.dtype)
+        self._origin = np.resize(parameters.origin, width).astype(self.dtype)
         # One less the relative error of a computed distance or bound: a rounding for each term.
         self.shrink = 1 - (2 * self.longest * block.channels + 8) * float(np.finfo(self.dtype).eps)
         self._workspaces: dict[tuple[int, np.dtype], Workspace] = {}
@@ -70,7 +70,7 @@ class Pairs:
     @cached_property
     def band(self) -> int:
         """The most offsets j - i that any lanes cover together."""
-        steps = self.geometry.length
+        steps = self.parameters.length
         lengths = [steps, *self.distinct_lengths.tolist()]
         return min(2 * self.radius + max(lengths) - min(lengths), 2 * self.longest) + 1
 
@@ -82,12 +82,12 @@ class Pairs:
     @property
     def cells(self) -> int:
         """About how many one pair has."""
-        return self.geometry.length * self.geometry.channels * self.columns
+        return self.parameters.length * self.parameters.channels * self.columns
 
     def are_few(self, count: int) -> bool:
         """Whether so many pairs are done sooner one by one. A stripe takes twice as long for a column as
         full lanes do, and has two slanted ends. Loading full lanes takes as long as 8 columns."""
-        threads = self.block.grid.team.size
+        threads = self.block.grid.pool.size
         one_by_one = math.ceil(count / threads) * 2 * (self.columns / self.lanes + 2)
         side_by_side = math.ceil(count / self.lanes / threads) * (self.columns + 8)
         return self.cells >= LONG_PAIR and one_by_one < side_by_side
@@ -99,7 +99,7 @@ class Pairs:
         """Shifted before they are rounded to the working precision."""
         values = (centroids - self._origin[: centroids.shape[1]]).astype(self.dtype)
         return Series(
-            values, np.full(len(values), self.geometry.length, np.int32), np.zeros_like(self._origin)
+            values, np.full(len(values), self.parameters.length, np.int32), np.zeros_like(self._origin)
         )
 
     def distances(self, costs: Array) -> Array:
@@ -141,7 +141,7 @@ class Pairs:
                 pair_costs(*listed, own, self.workspace(worker, dtype), found[start:stop])
 
         lanes = 1 if is_alone else series_width(dtype, self.block.channels > 1)
-        self.block.grid.team.spread(work, len(rows), self.cells * dtype.itemsize / 24, lanes)
+        self.block.grid.pool.spread(work, len(rows), self.cells * dtype.itemsize / 24, lanes)
         costs[order] = checked(found)
         return costs
 

@@ -9,9 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from tsclust.arrays import Array
-from tsclust.compiled.costs import lane_count, trailing_zeros
-from tsclust.compiled.jit import inline, kernel
-from tsclust.compiled.lanes import (
+from tsclust.metrics.elastic.band import add_costs, columns_of, fill_matrix, path_count
+from tsclust.metrics.elastic.loading import Band, Series, Workspace, channel_count, load_pairs
+from tsclust.simd.costs import lane_count, trailing_zeros
+from tsclust.simd.jit import inline, kernel
+from tsclust.simd.lanes import (
     SQUARE,
     aligned,
     convert,
@@ -23,8 +25,6 @@ from tsclust.compiled.lanes import (
     transpose,
     where,
 )
-from tsclust.metrics.elastic.band import add_costs, columns_of, fill_matrix, path_count
-from tsclust.metrics.elastic.loading import Band, Series, Workspace, channel_count, load_pairs
 
 
 class Trail(NamedTuple):

@@ -14,8 +14,10 @@ from typing import NamedTuple
 import numpy as np
 
 from tsclust.arrays import Array
-from tsclust.compiled.jit import inline, kernel
-from tsclust.compiled.lanes import (
+from tsclust.metrics.euclidean.distance import distance_between
+from tsclust.metrics.euclidean.products import STRIP, TILE, Tile
+from tsclust.simd.jit import inline, kernel
+from tsclust.simd.lanes import (
     SQUARE,
     Vector,
     aligned,
@@ -33,8 +35,6 @@ from tsclust.compiled.lanes import (
     transpose,
     where,
 )
-from tsclust.metrics.euclidean.distance import distance_between
-from tsclust.metrics.euclidean.products import STRIP, TILE, Tile
 
 SLACK = 2e-6
 FLOOR = 1e-15  # covers underflow in float32

@@ -6,8 +6,11 @@ It makes the additions of the true distance in the same order, so a cost has the
 import numpy as np
 
 from tsclust.arrays import Array
-from tsclust.compiled.jit import inline, kernel
-from tsclust.compiled.lanes import (
+from tsclust.metrics.euclidean.distance import WIDTH
+from tsclust.metrics.euclidean.products import TILE
+from tsclust.parallel.threads import ThreadPool
+from tsclust.simd.jit import inline, kernel
+from tsclust.simd.lanes import (
     SQUARE,
     Vector,
     aligned,
@@ -25,9 +28,6 @@ from tsclust.compiled.lanes import (
     transpose,
     where,
 )
-from tsclust.metrics.euclidean.distance import WIDTH
-from tsclust.metrics.euclidean.products import TILE
-from tsclust.parallel.threads import Team
 
 COSTS, DISTANCES, PRODUCTS, NEAREST = range(4)  # what is written for each row
 SLAB = 8 * WIDTH  # columns of a tile that fit the first-level cache
@@ -177,8 +177,8 @@ def pair_cycles(columns: int, k: int) -> float:
 class Dense:
     """For rows that this rank holds whole. Each method fills its last argument from `offset` on."""
 
-    def __init__(self, team: Team) -> None:
-        self._team = team
+    def __init__(self, pool: ThreadPool) -> None:
+        self._pool = pool
         self._scratches: dict[int, Array] = {}
 
     def nearest(self, values: Array, centroids: Array, limit: float, offset: int, labels: Array) -> None:
@@ -217,4 +217,4 @@ class Dense:
                 scratch = self._scratches[worker] = aligned((room, TILE), np.float64)
             _all_pairs(kind, values, centroids, origin, limits, start, stop, scratch, table, offset, labels)
 
-        self._team.spread(work, len(values), pair_cycles(columns, k), TILE)
+        self._pool.spread(work, len(values), pair_cycles(columns, k), TILE)

@@ -7,9 +7,9 @@ attribute split the running sums pass from rank to rank, so the additions, and t
 import numpy as np
 
 from tsclust.arrays import Array
-from tsclust.compiled.jit import inline, kernel
-from tsclust.compiled.lanes import convert, load, load_first, prefetch, splat, store, total
 from tsclust.parallel.block import Block
+from tsclust.simd.jit import inline, kernel
+from tsclust.simd.lanes import convert, load, load_first, prefetch, splat, store, total
 
 WIDTH = 16
 RELAYED_PAIRS = 8192  # a message; while one rank works on it, the rank before it works on the next
@@ -65,7 +65,7 @@ class TrueDistance:
 
     def measure(self, values: Array, rows: Array, clusters: Array) -> Array:
         """The costs of the pairs of `values[rows]` and `clusters`, both int32."""
-        sharers, costs = self._block.grid.attributes, np.empty(len(rows))
+        sharers, costs = self._block.grid.attribute_group, np.empty(len(rows))
         if sharers.size == 1:
             self._add(values, rows, clusters, _NO_SUMS, costs)
             return costs
@@ -79,13 +79,13 @@ class TrueDistance:
                 sums[:] = np.roll(turned, turn, axis=1)
 
             sharers.relay(np.zeros((len(rows[part]), WIDTH)), add_own_columns)
-        return sharers.share(costs, root=sharers.size - 1)
+        return sharers.broadcast_object(costs, root=sharers.size - 1)
 
     def to_labels(self, labels: Array) -> Array:
         """Every row's squared distance to the centroid of its label."""
         costs = np.empty(self._block.count)
         for rows, values in self._block.chunks():
-            if self._block.grid.attributes.size == 1:
+            if self._block.grid.attribute_group.size == 1:
                 self._add(values, _EVERY_ROW, labels[rows], _NO_SUMS, costs[rows])
             else:
                 costs[rows] = self.measure(values, np.arange(len(values), dtype=np.int32), labels[rows])
@@ -99,4 +99,4 @@ class TrueDistance:
                 values if len(rows) else values[part], self._centroids, self._block.columns.start, *pairs
             )
 
-        self._block.grid.team.spread(work, len(costs), values.shape[1] + WIDTH)
+        self._block.grid.pool.spread(work, len(costs), values.shape[1] + WIDTH)

@@ -5,20 +5,20 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from tsclust.arrays import Array
-from tsclust.compiled.lanes import aligned, padded
 from tsclust.metrics.euclidean.bounds import Bounds, Drift, no_bounds
 from tsclust.metrics.euclidean.nearest import LABEL, MULTIPLY, SIFT, estimate
 from tsclust.metrics.euclidean.products import (
     PANEL,
     STRIP,
     TILE,
-    Panels,
+    QuantisedCentroids,
     Rows,
     Tile,
     fill_wholes,
     make_panels,
 )
 from tsclust.parallel.block import Block
+from tsclust.simd.lanes import aligned, padded
 
 BATCH_ROWS = 65_536
 BATCH_PAIRS = 2**18
@@ -32,7 +32,7 @@ class Scratch:
     def __init__(self, block: Block, k: int, earlier: "Scratch | None") -> None:
         self.k = k
         tiles = max(1, min(BATCH_PAIRS // (k * TILE), block.count // TILE + 1))
-        is_shared = block.grid.attributes.size > 1
+        is_shared = block.grid.attribute_group.size > 1
         self.due = np.empty(tiles * TILE if is_shared else min(BATCH_ROWS, 2 * block.count), np.int32)
         self.tile: Tile = Tile.for_clusters(k, earlier.tile if earlier else None)
         self.products = aligned((tiles if is_shared else 1, padded(k, PANEL), TILE), np.int32)
@@ -62,9 +62,9 @@ class Estimates:
             self._wholes = aligned((block.count, columns), np.int16)
             for chunk, values in block.chunks():
                 rows = self.rows(chunk, values)
-                block.grid.team.spread(lambda _, *run: fill_wholes(rows, *run), len(values), columns + STRIP)
+                block.grid.pool.spread(lambda _, *run: fill_wholes(rows, *run), len(values), columns + STRIP)
 
-    def panels(self, centroids: Array, unit: float = 0.0) -> Panels:
+    def panels(self, centroids: Array, unit: float = 0.0) -> QuantisedCentroids:
         return make_panels(
             np.ascontiguousarray(centroids), self._origin, self._block.columns, self._longest, unit
         )
@@ -76,18 +76,18 @@ class Estimates:
         def with_scratch(worker: int, start: int, stop: int) -> None:
             work(self._scratch(worker, k), start, stop)
 
-        if self._block.grid.attributes.size > 1:
+        if self._block.grid.attribute_group.size > 1:
             with_scratch(0, 0, count)
         else:
             cost = 2 + share * (self._block.width + 32) * (k + 32) / 64
-            self._block.grid.team.spread(with_scratch, count, cost, TILE)
+            self._block.grid.pool.spread(with_scratch, count, cost, TILE)
 
     def pairs(
         self,
         step: int,
         samples: Rows,
         due: Array,
-        panels: Panels,
+        panels: QuantisedCentroids,
         bounds: Bounds,
         drift: Drift,
         limits: Array,
@@ -104,16 +104,24 @@ class Estimates:
                 yield scratch.pairs[0, :count], scratch.pairs[1, :count]
 
     def unproven(
-        self, sketches: Rows, due: Array, panels: Panels, bounds: Bounds, drift: Drift, scratch: Scratch
+        self,
+        sketches: Rows,
+        due: Array,
+        panels: QuantisedCentroids,
+        bounds: Bounds,
+        drift: Drift,
+        scratch: Scratch,
     ) -> Array:
         """Label the due rows by their sketches. Those that stay in doubt take their place in `due`."""
         given = panels, bounds, drift, NO_LIMITS, scratch.tile, scratch.products, scratch.pairs
         return due[: estimate(MULTIPLY | LABEL | SIFT, sketches, due, *given)[1]]
 
-    def multiply_shared(self, samples: Rows, due: Array, panels: Panels, scratch: Scratch) -> bool:
+    def multiply_shared(
+        self, samples: Rows, due: Array, panels: QuantisedCentroids, scratch: Scratch
+    ) -> bool:
         """Whether ranks share the rows. If so, their merged products are now in the scratch."""
         grid = self._block.grid
-        if grid.attributes.size == 1:
+        if grid.attribute_group.size == 1:
             return False
         given = panels, *NO_BOUNDS, NO_LIMITS
 
@@ -121,8 +129,8 @@ class Estimates:
             tile, products = self._scratch(worker, scratch.k).tile, scratch.products[start // TILE :]
             estimate(MULTIPLY, samples, due[start:stop], *given, tile, products, scratch.pairs)
 
-        grid.team.spread(multiply, len(due), len(samples.origin) * scratch.k / 8, TILE)
-        grid.attributes.allreduce(scratch.products[: padded(len(due), TILE) // TILE])
+        grid.pool.spread(multiply, len(due), len(samples.origin) * scratch.k / 8, TILE)
+        grid.attribute_group.allreduce(scratch.products[: padded(len(due), TILE) // TILE])
         return True
 
     def _scratch(self, worker: int, k: int) -> Scratch:

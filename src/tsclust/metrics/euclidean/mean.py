@@ -3,10 +3,10 @@
 import numpy as np
 
 from tsclust.arrays import Array
-from tsclust.compiled.jit import kernel
-from tsclust.metrics.base import Extent, Metric, Totals
+from tsclust.metrics.base import Metric, Totals, ValueRange
 from tsclust.metrics.euclidean.distance import distance_between
 from tsclust.metrics.mean import Mean
+from tsclust.simd.jit import kernel
 
 
 @kernel
@@ -29,8 +29,10 @@ def _inertia(
 
 
 class EuclideanMean(Mean):
-    def __init__(self, metric: Metric, k: int, extent: Extent, origin: Array, scatter: float) -> None:
-        super().__init__(metric, k, extent)
+    def __init__(
+        self, metric: Metric, k: int, value_range: ValueRange, origin: Array, scatter: float
+    ) -> None:
+        super().__init__(metric, k, value_range)
         self._origin, self._scatter = origin, scatter
 
     def inertia(self, centroids: Array, totals: Totals) -> float | None:

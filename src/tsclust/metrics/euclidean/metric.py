@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from tsclust.arrays import Array
-from tsclust.metrics.base import Averager, Contenders, Extent, Metric
+from tsclust.metrics.base import Candidates, CentroidRule, Metric, ValueRange
+from tsclust.metrics.candidate_gains import CandidateGains
 from tsclust.metrics.euclidean.bounds import EPOCHS, Bounds, Drift, find_due, no_bounds, slot_count
 from tsclust.metrics.euclidean.dense import Dense, pair_cycles
 from tsclust.metrics.euclidean.distance import TrueDistance
@@ -14,9 +15,8 @@ from tsclust.metrics.euclidean.estimates import NO_BOUNDS, NO_LIMITS, Estimates,
 from tsclust.metrics.euclidean.mean import EuclideanMean
 from tsclust.metrics.euclidean.nearest import LABEL, SCREEN, settle
 from tsclust.metrics.euclidean.priced import Ledger, contend
-from tsclust.metrics.euclidean.products import TILE, Panels
+from tsclust.metrics.euclidean.products import TILE, QuantisedCentroids
 from tsclust.metrics.euclidean.sketch import Sketcher
-from tsclust.metrics.savings import Savings
 from tsclust.parallel.exact import exact_sum
 
 CACHED_ROWS = 2048  # that are measured soon after they are estimated
@@ -41,8 +41,8 @@ class Euclidean(Metric):
     def costs(self, centroids: Array, labels: Array) -> Array:
         return TrueDistance(self.block, centroids).to_labels(labels)
 
-    def averager(self, k: int, extent: Extent) -> Averager:
-        return EuclideanMean(self, k, extent, self._origin, self._scatter)
+    def centroid_rule(self, k: int, value_range: ValueRange) -> CentroidRule:
+        return EuclideanMean(self, k, value_range, self._origin, self._scatter)
 
     def table(self, centroids: Array, rows: slice, limits: Array | None = None) -> Array:
         first, last, _ = rows.indices(self.block.count)
@@ -57,10 +57,10 @@ class Euclidean(Metric):
             self._dense.costs(values, centroids, own, chunk.start - first, table)
         return table
 
-    def savings(self, centroids: Array, limits: Array) -> Savings:
+    def candidate_gains(self, centroids: Array, limits: Array) -> CandidateGains:
         if not self._is_split and (not self.prune or self._is_cheap(len(centroids), True)):
-            return super().savings(centroids, limits)
-        return Savings.in_parts(self._screened(centroids, slice(None), limits), len(centroids))
+            return super().candidate_gains(centroids, limits)
+        return CandidateGains.in_parts(self._screened(centroids, slice(None), limits), len(centroids))
 
     def _screened(self, centroids: Array, rows: slice, limits: Array) -> list[tuple[Array, Array, Array]]:
         """The pairs that may cost less than their row's limit: places among the rows, clusters and costs."""
@@ -90,11 +90,11 @@ class Euclidean(Metric):
             self._dense.distances(values, centroids, chunk.start - first, matrix)
         return matrix
 
-    def contenders(
+    def candidates(
         self, centroids: Array, rows: Array, weights: Array, lowest: Array, highest: Array
-    ) -> Contenders:
+    ) -> Candidates:
         if not self.prune:
-            return super().contenders(centroids, rows, weights, lowest, highest)
+            return super().candidates(centroids, rows, weights, lowest, highest)
         if self._ledger is None or len(self._ledger.centroids) != len(centroids):
             self._carried, self._ledger = None, Ledger(self.block.count, centroids)
         ledger, estimates, found = self._ledger, self._estimates, [_NO_PAIRS]
@@ -106,7 +106,7 @@ class Euclidean(Metric):
             first, last = due_rows.searchsorted(np.array([chunk.start, chunk.stop], np.int32)).tolist()
 
             def work(scratch: Scratch, start: int, stop: int) -> None:
-                given = panels, ledger.prices, leads, scratch.tile, np.zeros(2 * TILE), scratch.products
+                given = panels, ledger.duals, leads, scratch.tile, np.zeros(2 * TILE), scratch.products
                 while start < stop:
                     part = slice(
                         first + start, first + min(stop, start + len(scratch.due), start + CACHED_ROWS)
@@ -121,7 +121,7 @@ class Euclidean(Metric):
                     found.append((near + chunk.start, clusters.copy(), costs))
 
             estimates.spread(work, last - first, len(centroids))
-        return ledger.contenders(rows, *map(np.concatenate, zip(*found, strict=True)))
+        return ledger.candidates(rows, *map(np.concatenate, zip(*found, strict=True)))
 
     def assign_unscreened(self, centroids: Array, largest: float) -> Array | None:
         """A row that is near the origin, or near some centroid, has only values near theirs."""
@@ -178,7 +178,7 @@ class Euclidean(Metric):
         self._due_share = self._sketcher.due / max(block.count, 1)
         return all_bounds.labels
 
-    def _advance(self, centroids: Array, is_first: bool) -> tuple[Panels, Bounds, Drift]:
+    def _advance(self, centroids: Array, is_first: bool) -> tuple[QuantisedCentroids, Bounds, Drift]:
         """Account for the centroids' move, or start afresh if the bounds cannot be carried."""
         block, k, last, centroids = self.block, len(centroids), self._carried, centroids.copy()
         panels = self._estimates.panels(centroids, last.unit if last else 0.0)
@@ -187,7 +187,7 @@ class Euclidean(Metric):
         else:
             # Ranks that share rows must agree, though one may hold a column more.
             columns, spare = (
-                block.width // block.grid.attributes.size,
+                block.width // block.grid.attribute_group.size,
                 0 if is_first else block.spare_row_bytes,
             )
             bounds, drift = no_bounds(block.count, k, slot_count(k, columns, block.dtype.itemsize, spare))
@@ -202,11 +202,11 @@ class Euclidean(Metric):
 
     @cached_property
     def _is_split(self) -> bool:
-        return self.block.grid.attributes.size > 1
+        return self.block.grid.attribute_group.size > 1
 
     @cached_property
     def _dense(self) -> Dense:
-        return Dense(self.block.grid.team)
+        return Dense(self.block.grid.pool)
 
     @cached_property
     def _plain_labels(self) -> Array:
@@ -224,7 +224,7 @@ class Euclidean(Metric):
     def _origin(self) -> Array:
         """Rounded to the data's precision, in which the product subtracts it."""
         largest = float(np.finfo(self.block.dtype).max)
-        origin = np.minimum(np.maximum(self.geometry.origin, -largest), largest)
+        origin = np.minimum(np.maximum(self.parameters.origin, -largest), largest)
         return origin.astype(self.block.dtype).astype(np.float64)
 
     @cached_property
@@ -236,4 +236,4 @@ class Euclidean(Metric):
     @cached_property
     def _scatter(self) -> float:
         """The inertia of all samples about the origin. Collective."""
-        return exact_sum(self.block.weighted(self._norms**2), self.block.grid.samples)
+        return exact_sum(self.block.weighted(self._norms**2), self.block.grid.sample_group)

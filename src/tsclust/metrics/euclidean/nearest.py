@@ -3,14 +3,12 @@
 import numpy as np
 
 from tsclust.arrays import Array
-from tsclust.compiled.jit import inline, kernel
-from tsclust.compiled.lanes import Vector, bits_of, larger, load, lowest_bit, smaller, splat, store, where
 from tsclust.metrics.euclidean.bounds import UNPROVEN, Bounds, Drift, gap_to, reach_of, store_gaps
 from tsclust.metrics.euclidean.products import (
     LENGTH,
     ROUNDING,
     TILE,
-    Panels,
+    QuantisedCentroids,
     Rows,
     Tile,
     lower_cost,
@@ -18,6 +16,8 @@ from tsclust.metrics.euclidean.products import (
     row_terms,
     upper_cost,
 )
+from tsclust.simd.jit import inline, kernel
+from tsclust.simd.lanes import Vector, bits_of, larger, load, lowest_bit, smaller, splat, store, where
 
 MULTIPLY, LABEL, SCREEN, SIFT = 1, 2, 4, 8  # the steps of `estimate`
 
@@ -40,7 +40,7 @@ def _label(
     first: int,
     products: Array,
     terms: tuple,
-    panels: Panels,
+    panels: QuantisedCentroids,
     tile: Tile,
 ) -> Vector:
     """Give a tile's rows their likely labels and new bounds. Returns, for the rows whose label is not
@@ -77,7 +77,7 @@ def estimate(
     steps: int,
     rows: Rows,
     due: Array,
-    panels: Panels,
+    panels: QuantisedCentroids,
     bounds: Bounds,
     drift: Drift,
     limits: Array,

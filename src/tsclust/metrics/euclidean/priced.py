@@ -1,11 +1,11 @@
 """Screens the estimates for the centroids that may be a row's cheapest, once each centroid has a price.
 
 A row with one contender gets a *lead*: how much less it costs there, at the highest price, than S, its
-least cost elsewhere at the lowest prices. It is not estimated again until that may have run out. A centroid
+least cost elsewhere at the lowest duals. It is not estimated again until that may have run out. A centroid
 that moves by e changes a cost w d^2 by at most w (2 d e + e^2), and for the costs that matter 2 w d is at
 most 2 sqrt(w (S - the least price)): the row's *slope*.
 
-Estimates and prices are added in float32, in a unit for each row in which neither overflows. Prices are first
+Estimates and duals are added in float32, in a unit for each row in which neither overflows. Prices are first
 lowered by SLACK of themselves, and sums afterwards, which is more than the few roundings can add; by FLOOR
 for underflow.
 """
@@ -15,8 +15,21 @@ from typing import NamedTuple
 import numpy as np
 
 from tsclust.arrays import Array
-from tsclust.compiled.jit import inline, kernel
-from tsclust.compiled.lanes import (
+from tsclust.metrics.base import Candidates
+from tsclust.metrics.euclidean.bounds import SLACK
+from tsclust.metrics.euclidean.nearest import queue
+from tsclust.metrics.euclidean.products import (
+    TILE,
+    QuantisedCentroids,
+    Rows,
+    Tile,
+    lower_cost,
+    multiply,
+    row_terms,
+    upper_cost,
+)
+from tsclust.simd.jit import inline, kernel
+from tsclust.simd.lanes import (
     Vector,
     bits_of,
     convert,
@@ -32,19 +45,6 @@ from tsclust.compiled.lanes import (
     square_root,
     store,
     where,
-)
-from tsclust.metrics.base import Contenders
-from tsclust.metrics.euclidean.bounds import SLACK
-from tsclust.metrics.euclidean.nearest import queue
-from tsclust.metrics.euclidean.products import (
-    TILE,
-    Panels,
-    Rows,
-    Tile,
-    lower_cost,
-    multiply,
-    row_terms,
-    upper_cost,
 )
 
 EPOCHS = 64
@@ -69,8 +69,8 @@ class Prices(NamedTuple):
     lowest: Array  # (k,)
     highest: Array
     epoch: int
-    largest: float  # of the lowest prices' magnitudes
-    shares: Array  # float32: the lowest prices over that, lowered
+    largest: float  # of the lowest duals' magnitudes
+    shares: Array  # float32: the lowest duals over that, lowered
 
     @staticmethod
     def of(lowest: Array, highest: Array, epoch: int) -> "Prices":
@@ -82,27 +82,27 @@ class Prices(NamedTuple):
 
 
 class Ledger:
-    """The rows' leads, and how the centroids and prices have changed since each was measured."""
+    """The rows' leads, and how the centroids and duals have changed since each was measured."""
 
     def __init__(self, count: int, centroids: Array) -> None:
         self.leads = Leads(np.zeros(count, np.int32), np.zeros(count, np.uint8), *np.zeros((2, count)))
-        self.centroids, self.prices = centroids.copy(), Prices.of(np.empty(0), np.empty(0), -1)
+        self.centroids, self.duals = centroids.copy(), Prices.of(np.empty(0), np.empty(0), -1)
         self._lowest, self._highest, self._travelled = np.zeros((3, EPOCHS, len(centroids)))
 
     def advance(self, centroids: Array, lowest: Array, highest: Array) -> None:
         """Start an epoch, unless nothing has changed."""
-        if all(map(np.array_equal, (lowest, highest, centroids), (*self.prices[:2], self.centroids))):
+        if all(map(np.array_equal, (lowest, highest, centroids), (*self.duals[:2], self.centroids))):
             return
-        epoch = (self.prices.epoch + 1) % EPOCHS
+        epoch = (self.duals.epoch + 1) % EPOCHS
         if epoch == 0:
             self.leads.amounts[:] = 0
         self._travelled[:epoch] += np.linalg.norm(centroids - self.centroids, axis=1) * (1 + SLACK)
         self._lowest[epoch], self._highest[epoch], self._travelled[epoch] = lowest, highest, 0
-        self.centroids, self.prices = centroids.copy(), Prices.of(lowest, highest, epoch)
+        self.centroids, self.duals = centroids.copy(), Prices.of(lowest, highest, epoch)
         lows, highs, travelled = (
             table[: epoch + 1] for table in (self._lowest, self._highest, self._travelled)
         )
-        # By epoch and label: what a lead can have lost to moves, and to prices and their rounding.
+        # By epoch and label: what a lead can have lost to moves, and to duals and their rounding.
         self._drifts = travelled + travelled.max(axis=1, keepdims=True)
         rounding = 1e-14 * max(highs.max(), -lows.min())
         self._losses = highest - highs + (lows - lowest).max(axis=1, keepdims=True) + rounding
@@ -113,14 +113,14 @@ class Ledger:
         count = _find_due(self.leads, self._drifts, self._losses, rows, weights, *found)
         return found[0][:count], found[1][:count]
 
-    def contenders(self, rows: Array, near: Array, clusters: Array, costs: Array) -> Contenders:
+    def candidates(self, rows: Array, near: Array, clusters: Array, costs: Array) -> Candidates:
         """Once the due rows have their leads. The pairs name their rows in `near`."""
         first, stop = rows[0], rows[-1] + 1
         if stop - first == len(rows):
-            return Contenders(self.leads.labels[first:stop].copy(), near - first, clusters, costs)
+            return Candidates(self.leads.labels[first:stop].copy(), near - first, clusters, costs)
         places = np.empty(stop - first, np.int32)
         places[rows - first] = np.arange(len(rows))
-        return Contenders(self.leads.labels.take(rows), places.take(near - first), clusters, costs)
+        return Candidates(self.leads.labels.take(rows), places.take(near - first), clusters, costs)
 
 
 @kernel
@@ -163,8 +163,8 @@ def contend(
     rows: Rows,
     due: Array,
     weights: Array,
-    panels: Panels,
-    prices: Prices,
+    panels: QuantisedCentroids,
+    duals: Prices,
     leads: Leads,
     tile: Tile,
     numbers: Array,
@@ -172,11 +172,11 @@ def contend(
     is_multiplied: bool,
     pairs: Array,
 ) -> tuple[int, int]:
-    """Give the rows in `due` their leads, and list the contenders of those with none, while `pairs` has room.
+    """Give the rows in `due` their leads, and list the candidates of those with none, while `pairs` has room.
 
     `numbers` has room for two a lane. Returns how many rows are done, and how many pairs there are.
     """
-    k, count, floor = len(panels.lengths), 0, min(prices.lowest)
+    k, count, floor = len(panels.lengths), 0, min(duals.lowest)
     for first in range(0, len(due), TILE):
         if count + k * TILE > pairs.shape[1]:
             return first, count
@@ -185,15 +185,15 @@ def contend(
             multiply(rows, due, first, panels, tile, own)
         terms, weight = row_terms(rows, due, first, panels, tile), load_first(weights, first, filled, TILE)
         scale = weight * (panels.unit * panels.unit)
-        unit = larger(scale, prices.largest / DEAREST + 1e-300)
+        unit = larger(scale, duals.largest / DEAREST + 1e-300)
         inverse = 1 / unit
         for_cost = convert(scale * inverse * (1 - SLACK), np.float32)
-        for_price = convert(inverse * prices.largest, np.float32)
+        for_price = convert(inverse * duals.largest, np.float32)
         least = second = splat(np.inf, np.float32, TILE)
         winners = splat(0, np.int32, TILE)
         for centroid in range(k):
             lower = lower_cost(own, centroid, terms, panels)
-            cost = multiply_add(for_price, prices.shares[centroid], lower * for_cost)
+            cost = multiply_add(for_price, duals.shares[centroid], lower * for_cost)
             store(tile.lower, centroid * TILE, lower)
             store(own, centroid * TILE, reinterpret(cost, np.int32))  # in place of the spent products
             winners = where(cost < least, centroid, winners)
@@ -202,7 +202,7 @@ def contend(
         for lane in range(filled):
             label = np.uint32(tile.labels[lane])
             tile.numbers[0, lane], tile.numbers[1, lane] = tile.lower[label, lane], panels.lengths[label]
-            numbers[lane] = prices.highest[label]
+            numbers[lane] = duals.highest[label]
         upper = upper_cost(load(tile.numbers, 0, TILE), load(tile.numbers, TILE, TILE), terms)
         best = convert(upper, np.float64) * scale + load(numbers, 0, TILE)
         rival = convert(second, np.float64)
@@ -211,7 +211,7 @@ def contend(
         store(numbers, TILE, square_root((rival - floor) * weight) * (2 + SLACK))
         for lane in range(filled):
             row = np.uint32(due[np.uint64(first + lane)])
-            leads.labels[row], leads.epochs[row] = tile.labels[lane], prices.epoch
+            leads.labels[row], leads.epochs[row] = tile.labels[lane], duals.epoch
             leads.amounts[row], leads.slopes[row] = numbers[lane], numbers[TILE + lane]
         contested = bits_of(rival <= best) & ((1 << filled) - 1)
         limit = convert((best + magnitude(best) * (2 * SLACK)) * inverse + 2 * FLOOR, np.float32)

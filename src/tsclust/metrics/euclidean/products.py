@@ -16,8 +16,9 @@ from typing import NamedTuple
 import numpy as np
 
 from tsclust.arrays import Array
-from tsclust.compiled.jit import HAS_AVX512, inline, kernel
-from tsclust.compiled.lanes import (
+from tsclust.metrics.euclidean.distance import distance_between
+from tsclust.simd.jit import HAS_AVX512, inline, kernel
+from tsclust.simd.lanes import (
     SQUARE,
     Vector,
     add_pair_products,
@@ -36,7 +37,6 @@ from tsclust.compiled.lanes import (
     transpose,
     where,
 )
-from tsclust.metrics.euclidean.distance import distance_between
 
 TILE = 32 if HAS_AVX512 else 16  # rows, one a lane, in two registers
 PANEL = 5  # centroids a pass: ten accumulators hide the multiplier's latency
@@ -49,7 +49,7 @@ SHORTEST, LONGEST = 1e-30, 1e30  # beyond these a row's scale leaves float32, an
 _NO_RESTS = np.empty(0, np.float32)
 
 
-class Panels(NamedTuple):
+class QuantisedCentroids(NamedTuple):
     """Centroids ready for the product. Lengths are in `unit`s, in which no row's or centroid's is over 1."""
 
     wholes: Array  # (k, columns) int16, both padded
@@ -121,7 +121,9 @@ def _fill_panels(
     return unit
 
 
-def make_panels(centroids: Array, origin: Array, columns: range, longest: float, unit: float) -> Panels:
+def make_panels(
+    centroids: Array, origin: Array, columns: range, longest: float, unit: float
+) -> QuantisedCentroids:
     """`longest` is among the rows. The given unit is kept if it is large enough, and not far too large."""
     k, width = centroids.shape
     wholes, sizes = (
@@ -132,7 +134,7 @@ def make_panels(centroids: Array, origin: Array, columns: range, longest: float,
         centroids, origin, columns.start, columns.stop, longest, unit, wholes, np.empty(k), sizes
     )
     tilt = (math.sqrt(width) / 2 + 0.02) / LENGTH
-    return Panels(wholes, sizes[0], sizes[1], _NO_RESTS, unit, 2 * tilt + tilt**2)
+    return QuantisedCentroids(wholes, sizes[0], sizes[1], _NO_RESTS, unit, 2 * tilt + tilt**2)
 
 
 @inline
@@ -166,7 +168,9 @@ def _fetch(array: Array, row: int, left: int) -> None:
 
 
 @inline
-def multiply(rows: Rows, due: Array, first: int, panels: Panels, tile: Tile, products: Array) -> None:
+def multiply(
+    rows: Rows, due: Array, first: int, panels: QuantisedCentroids, tile: Tile, products: Array
+) -> None:
     """Fill `products`, (k padded, TILE) int32, for the TILE rows listed from `due[first]`."""
     is_kept = len(rows.wholes) > 0
     columns = rows.wholes.shape[1] if is_kept else rows.values.shape[1]
@@ -213,7 +217,7 @@ def multiply(rows: Rows, due: Array, first: int, panels: Panels, tile: Tile, pro
 
 @inline
 def row_terms(
-    rows: Rows, due: Array, first: int, panels: Panels, tile: Tile
+    rows: Rows, due: Array, first: int, panels: QuantisedCentroids, tile: Tile
 ) -> tuple[Vector, Vector, Vector]:
     """The parts of the estimate that depend on the row alone."""
     for lane in range(np.uint64(min(TILE, len(due) - first))):
@@ -227,7 +231,7 @@ def row_terms(
 
 @inline
 def lower_cost(
-    products: Array, centroid: int, terms: tuple[Vector, Vector, Vector], panels: Panels
+    products: Array, centroid: int, terms: tuple[Vector, Vector, Vector], panels: QuantisedCentroids
 ) -> Vector:
     """A lower bound, in squared units, from each row of the tile to one centroid."""
     square, slope, doubt = terms

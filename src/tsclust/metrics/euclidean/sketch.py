@@ -13,12 +13,12 @@ from typing import NamedTuple
 import numpy as np
 
 from tsclust.arrays import Array
-from tsclust.compiled.jit import kernel
-from tsclust.compiled.lanes import aligned
 from tsclust.metrics.euclidean.dense import Dense
-from tsclust.metrics.euclidean.products import STRIP, Panels, Rows, fill_wholes, make_panels
+from tsclust.metrics.euclidean.products import STRIP, QuantisedCentroids, Rows, fill_wholes, make_panels
 from tsclust.parallel.block import Block
-from tsclust.parallel.threads import ALONE
+from tsclust.parallel.threads import SINGLE_THREAD
+from tsclust.simd.jit import kernel
+from tsclust.simd.lanes import aligned
 
 WIDTHS = (STRIP, 2 * STRIP, 4 * STRIP)  # of a sketch
 MOST_SPANNED = 192  # centroids
@@ -77,7 +77,7 @@ class Sketched(NamedTuple):
     """What one assignment estimates from."""
 
     wholes: Array  # the rows' sketches
-    panels: Panels
+    panels: QuantisedCentroids
 
 
 class Sketcher:
@@ -87,11 +87,13 @@ class Sketcher:
         self._block, self._origin, self._norms = block, origin, norms
         self._directions: Array | None = None
         self._wholes = _NO_WHOLES
-        self._dense = Dense(block.grid.team)
+        self._dense = Dense(block.grid.pool)
         self._wait, self._patience = 3, 1  # a fit that ends with its first update has no use for them
         self.due = self.unproven = 0  # rows of the last assignment, which the caller counts
 
-    def advance(self, centroids: Array, panels: Panels, spare_row_bytes: float) -> Sketched | None:
+    def advance(
+        self, centroids: Array, panels: QuantisedCentroids, spare_row_bytes: float
+    ) -> Sketched | None:
         """For the next assignment, whose `panels` are of the whole centroids."""
         is_wanted = self.due > BUSY * self._block.count and self.unproven > 2 * MOST_UNPROVEN * self.due
         self._wait, self.due, self.unproven = self._wait - 1, 0, 0
@@ -155,12 +157,12 @@ class Sketcher:
         for held, values in block.chunks():
 
             def work(_: int, start: int, stop: int) -> None:
-                dense, sketches = Dense(ALONE), np.zeros((RUN, width))
+                dense, sketches = Dense(SINGLE_THREAD), np.zeros((RUN, width))
                 for part in (slice(row, min(row + RUN, stop)) for row in range(start, stop, RUN)):
                     norms = self._norms[held][part]
                     dense.products(values[part], self._origin, directions, sketches)
                     _add_rests(sketches, norms)
                     fill_wholes(Rows(sketches, norms, zeros, wholes[held][part]), 0, len(norms))
 
-            block.grid.team.spread(work, len(values), block.width * width / 16, STRIP)
+            block.grid.pool.spread(work, len(values), block.width * width / 16, STRIP)
         return wholes

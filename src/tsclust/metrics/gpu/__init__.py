@@ -17,7 +17,7 @@ def gpu_class(name: str, grid: Grid) -> type[Metric]:
             f"cluster.metric: {name} does not run on a GPU; {' and '.join(CLASSES)} do. "
             "Set parallel.device=cpu."
         )
-    if grid.attributes.size > 1:
+    if grid.attribute_group.size > 1:
         raise UserError(
             "parallel.attribute_split cannot be used with parallel.device=gpu: a GPU takes whole samples. "
             "Leave it at 1."

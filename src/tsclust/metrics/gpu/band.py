@@ -17,10 +17,10 @@ import triton
 import triton.language as tl
 from torch import Tensor
 
-from tsclust.compiled.lanes import padded
 from tsclust.errors import UserError
 from tsclust.metrics.elastic.pairs import OVERFLOW
 from tsclust.metrics.gpu.card import INTERPRETED, kernel, launch
+from tsclust.simd.lanes import padded
 
 # One warp, so a thread reads back only what it wrote itself. The interpreter pays by the program.
 LANES = 2048 if INTERPRETED else 32

@@ -11,10 +11,10 @@ from torch import Tensor
 
 from tsclust.arrays import Array
 from tsclust.errors import UserError
-from tsclust.metrics.base import SPARE_BYTES, Averager, Extent, Moves
+from tsclust.metrics.base import SPARE_BYTES, CentroidRule, Moves, ValueRange
 from tsclust.metrics.dtw import Dtw
 from tsclust.metrics.elastic.barycentre import Barycentre
-from tsclust.metrics.elastic.sieve import Sieve
+from tsclust.metrics.elastic.cascade import Cascade
 from tsclust.metrics.gpu.band import LANES, Series, fill
 from tsclust.metrics.gpu.card import INTERPRETED, download, kernel, launch
 from tsclust.metrics.gpu.metric import PAIR_BYTES, GpuMetric, all_pairs, pairs_where
@@ -41,10 +41,10 @@ def _keogh(values, rows, widths, ranges, envelopes, costs, stride, k, count, TIL
 
 
 class GpuDtw(GpuMetric[Series], Dtw):
-    def averager(self, k: int, extent: Extent) -> Averager:
-        if self.geometry.centroid == "mean":
-            return super().averager(k, extent)
-        return _GpuBarycentre(self, k, extent)
+    def centroid_rule(self, k: int, value_range: ValueRange) -> CentroidRule:
+        if self.parameters.centroid == "mean":
+            return super().centroid_rule(k, value_range)
+        return _GpuBarycentre(self, k, value_range)
 
     def upload_centroids(self, centroids: Array) -> Tensor:
         return self.card.upload(self._pairs.centroids(centroids).values.T)
@@ -107,7 +107,7 @@ class GpuDtw(GpuMetric[Series], Dtw):
         return table.min(dim=1)
 
     def _keogh_bounds(self, centroids: Array) -> Callable[[Series, Tensor, Tensor], Tensor]:
-        ranges, class_of_length = Sieve(self._pairs, centroids).envelopes
+        ranges, class_of_length = Cascade(self._pairs, centroids).envelopes
         ranges = self.card.upload(ranges).permute(3, 2, 0, 1).flatten(2).contiguous()
         first_envelopes = self.card.upload(class_of_length * len(centroids))
 
@@ -126,8 +126,10 @@ class GpuDtw(GpuMetric[Series], Dtw):
         return costs
 
     def _prepare(self, rows: slice, values: Tensor) -> Series:
-        lengths, steps, radius = self._pairs.lengths[rows], self.geometry.length, self._pairs.radius
-        origin = self.card.upload(np.resize(self.geometry.origin, self.block.width).astype(self._pairs.dtype))
+        lengths, steps, radius = self._pairs.lengths[rows], self.parameters.length, self._pairs.radius
+        origin = self.card.upload(
+            np.resize(self.parameters.origin, self.block.width).astype(self._pairs.dtype)
+        )
         shifted = origin.new_empty(values.T.shape).copy_(values.T).sub_(origin[:, None])
         shortest, longest = int(lengths.min()), int(lengths.max())
         below = min(radius + max(0, steps - shortest), steps - 1)
@@ -151,8 +153,8 @@ class GpuDtw(GpuMetric[Series], Dtw):
 
 
 class _GpuBarycentre(Barycentre):
-    def __init__(self, metric: GpuDtw, k: int, extent: Extent) -> None:
-        super().__init__(metric._pairs, k, extent)
+    def __init__(self, metric: GpuDtw, k: int, value_range: ValueRange) -> None:
+        super().__init__(metric._pairs, k, value_range)
         self._metric = metric
 
     def statistics(self, centroids: Array, labels: Array, moves: Moves) -> Array:
@@ -160,7 +162,7 @@ class _GpuBarycentre(Barycentre):
         uploaded = metric.upload_centroids(centroids)
         sums.digits[...] = 0
         for run, series in metric.pieces():
-            pair_bytes = trail_bytes(series, metric.geometry.length, self._padded) + PAIR_BYTES
+            pair_bytes = trail_bytes(series, metric.parameters.length, self._padded) + PAIR_BYTES
             if LANES * pair_bytes > card.batch_bytes and not INTERPRETED:
                 raise UserError(
                     f"The warping paths of series of {series.longest:,} steps, in a band of {series.band:,}, "

@@ -14,8 +14,8 @@ import triton.language as tl
 from torch import Tensor
 from torch.nn.functional import pad
 
-from tsclust.compiled.lanes import padded
 from tsclust.metrics.gpu.card import Card, kernel, launch
+from tsclust.simd.lanes import padded
 
 ROWS = 128
 PANEL = tl.constexpr(128)  # centroids in one product
@@ -137,7 +137,7 @@ class Estimates:
         launch(_likely, count, ROWS, *self._vectors, self.labels, self._ceilings, *self._sizes, **OPTIONS)
         self.tied = (self._ceilings > -math.inf).nonzero().ravel()
 
-    def contenders(self, rows: Tensor) -> Tensor:
+    def candidates(self, rows: Tensor) -> Tensor:
         """For some tied rows, a (rows, k padded) mask of the centroids that may be nearest."""
         is_open = rows.new_empty((len(rows), self._sizes[0]), dtype=torch.bool)
         tied = rows, self._ceilings, is_open

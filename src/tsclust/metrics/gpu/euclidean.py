@@ -53,7 +53,7 @@ class GpuEuclidean(GpuMetric[_Piece], Euclidean):
             estimates = Estimates(piece.polar, polar)
             for batch in self.card.batches(len(estimates.tied), len(centroids) * PAIR_BYTES):
                 tied = estimates.tied[batch]
-                near, clusters = pairs_where(estimates.contenders(tied))
+                near, clusters = pairs_where(estimates.candidates(tied))
                 table = uploaded.new_full((len(tied), len(centroids)), math.inf)
                 table[near, clusters] = self._pair_costs(piece, uploaded, tied[near], clusters)
                 estimates.labels[tied] = table.argmin(dim=1).int()

@@ -24,8 +24,8 @@ class GpuMetric(Metric, Generic[Piece]):
     """Comes before a CPU metric among a class's bases, and replaces its passes over the samples."""
 
     # By way of `table`, where the CPU metrics have kernels of their own.
-    contenders, matrix, _assign_plainly = Metric.contenders, Metric.matrix, Metric._assign_plainly
-    assign_unscreened, savings = Metric.assign_unscreened, Metric.savings
+    candidates, matrix, _assign_plainly = Metric.candidates, Metric.matrix, Metric._assign_plainly
+    assign_unscreened, candidate_gains = Metric.assign_unscreened, Metric.candidate_gains
 
     @property
     @abstractmethod

@@ -4,9 +4,9 @@ import torch
 import triton.language as tl
 from torch import Tensor
 
-from tsclust.compiled.lanes import padded
 from tsclust.metrics.gpu.band import DIAGONAL, LANES, LEFT, UP, Series, fill
 from tsclust.metrics.gpu.card import kernel, launch
+from tsclust.simd.lanes import padded
 
 COLUMNS = tl.constexpr(16)
 

@@ -10,8 +10,8 @@ import numpy as np
 from scipy import fft
 
 from tsclust.arrays import Array
-from tsclust.compiled.jit import kernel
-from tsclust.compiled.lanes import bits_of, larger, least, load_first, lowest_bit, splat, total
+from tsclust.simd.jit import kernel
+from tsclust.simd.lanes import bits_of, larger, least, load_first, lowest_bit, splat, total
 
 WIDTH = 16
 ERROR = 2e-5  # of an estimate, for series of length 1: several times what three float32 FFTs can add

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from tsclust.arrays import Array
-from tsclust.metrics.base import Averager, Carried, Contenders, Extent, Metric, Moves, Totals
+from tsclust.metrics.base import CachedBounds, Candidates, CentroidRule, Metric, Moves, Totals, ValueRange
 from tsclust.metrics.shape.correlation import Spectra, shift_rows, unit_series
 from tsclust.parallel.block import Block
 from tsclust.parallel.exact import GroupSums, limbs_needed
@@ -33,7 +33,7 @@ def _visit(block: Block, rows: slice, k: int, work: Callable[[int, slice, Spectr
                 batch = slice(chunk.start + first, chunk.start + first + len(units))
                 work(worker, batch, Spectra(units, block.channels))
 
-        block.grid.team.spread(batches, len(values), 25 * (1 + k) * block.width, min(step, 1 + 256 // k))
+        block.grid.pool.spread(batches, len(values), 25 * (1 + k) * block.width, min(step, 1 + 256 // k))
 
 
 def _spectra(centroids: Array, channels: int) -> Spectra:
@@ -43,8 +43,8 @@ def _spectra(centroids: Array, channels: int) -> Spectra:
 class Shape(Metric):
     """Centroids have mean 0 and variance 1."""
 
-    _carried: Carried | None = None
-    _contested: Carried | None = None  # under prices
+    _carried: CachedBounds | None = None
+    _contested: CachedBounds | None = None  # under duals
 
     def distances(self, costs: Array) -> Array:
         return costs
@@ -56,8 +56,8 @@ class Shape(Metric):
     def as_centroids(self, samples: Array) -> Array:
         return unit_series(samples, self.block.channels) * math.sqrt(self.block.width)
 
-    def averager(self, k: int, extent: Extent) -> Averager:
-        return _Eigenvector(self.block, k, extent)
+    def centroid_rule(self, k: int, value_range: ValueRange) -> CentroidRule:
+        return _Eigenvector(self.block, k, value_range)
 
     def costs(self, centroids: Array, labels: Array) -> Array:
         if self._carried and self._carried.is_of(centroids, labels):
@@ -82,11 +82,11 @@ class Shape(Metric):
         _visit(self.block, rows, len(centroids), work)
         return table if limits is None else np.minimum(table, limits, out=table)
 
-    def contenders(
+    def candidates(
         self, centroids: Array, rows: Array, weights: Array, lowest: Array, highest: Array
-    ) -> Contenders:
+    ) -> Candidates:
         if not self.prune:
-            return super().contenders(centroids, rows, weights, lowest, highest)
+            return super().candidates(centroids, rows, weights, lowest, highest)
         last, targets, drifts = self._advance(self._contested, centroids)
         if last.lower is not None and not np.array_equal(last.centroids, centroids):
             np.subtract(last.lower, drifts, out=last.lower, casting="same_kind")  # not all rows are asked for
@@ -111,7 +111,7 @@ class Shape(Metric):
 
         alone = replace(self.block, rows=range(len(rows)), values=self.block.take(rows))
         _visit(alone, slice(None), len(centroids), work)
-        return Contenders(last.labels[rows], *map(np.concatenate, zip(*found, strict=True)))
+        return Candidates(last.labels[rows], *map(np.concatenate, zip(*found, strict=True)))
 
     def _assign_pruned(self, centroids: Array) -> Array:
         last, targets, drifts = self._advance(self._carried, centroids)
@@ -124,10 +124,10 @@ class Shape(Metric):
         self._carried = last._replace(centroids=centroids.copy())
         return last.labels
 
-    def _advance(self, last: Carried | None, centroids: Array) -> tuple[Carried, Spectra, Array]:
+    def _advance(self, last: CachedBounds | None, centroids: Array) -> tuple[CachedBounds, Spectra, Array]:
         """What was carried, or a fresh start; the centroids; and how much their moves can change a chord."""
         if last is None or len(last.centroids) != len(centroids):
-            last = Carried.afresh(self.block, centroids, np.dtype(np.float32))
+            last = CachedBounds.afresh(self.block, centroids, np.dtype(np.float32))
         targets, before = (_spectra(each, self.block.channels) for each in (centroids, last.centroids))
         drifts = np.linalg.norm(targets.units - before.units, axis=1) + SLACK
         drifts[targets.is_flat != before.is_flat] = 2
@@ -137,7 +137,7 @@ class Shape(Metric):
 def _table_within(
     samples: Spectra,
     targets: Spectra,
-    last: Carried,
+    last: CachedBounds,
     batch: slice | Array,
     drifts: Array,
     limits: Callable[[Array], Array],
@@ -155,7 +155,7 @@ def _table_within(
     return table
 
 
-class _Eigenvector(Averager):
+class _Eigenvector(CentroidRule):
     """The leading eigenvector of the aligned members' scatter, by power iteration.
 
     A step is the sum of the aligned members, each times its correlation with the centroid. That is k
@@ -165,14 +165,14 @@ class _Eigenvector(Averager):
     settles = False
     may_cycle = True  # it maximises the squared correlations, and inertia sums plain ones
 
-    def __init__(self, block: Block, k: int, extent: Extent) -> None:
+    def __init__(self, block: Block, k: int, value_range: ValueRange) -> None:
         self._block = block
-        largest = np.full(block.width, 2 * extent.heaviest)
+        largest = np.full(block.width, 2 * value_range.heaviest)
         self._sizes = (
             k,
             largest,
-            limbs_needed(largest, np.array([extent.lightest]), block.samples),
-            block.samples,
+            limbs_needed(largest, np.array([value_range.lightest]), block.sample_count),
+            block.sample_count,
         )
         self._layout = GroupSums(*self._sizes)
 

@@ -1,7 +1,0 @@
-"""Gaps, resampling, transforms, scalings and attribute weights: fitted collectively, applied row by row."""
-
-from tsclust.clustering.preprocess.fitted import Preprocessing
-from tsclust.clustering.preprocess.fitting import Prepared, prepare
-from tsclust.clustering.preprocess.screening import Tally, screen, with_dropped
-
-__all__ = ["Prepared", "Preprocessing", "Tally", "prepare", "screen", "with_dropped"]

@@ -1,0 +1,1 @@
+"""Reading samples and writing results. Only this layer imports h5py."""

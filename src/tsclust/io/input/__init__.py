@@ -1,0 +1,1 @@
+"""Opens any input as an array of samples that each rank reads by hyperslab."""

@@ -1,0 +1,89 @@
+"""Shows an array with axes in any order as (sample, time, channel)."""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from tsclust.arrays import Array
+from tsclust.errors import UserError
+from tsclust.io.input.array_file import ArrayFile, Box
+
+ROLES = ("sample", "time", "channel")
+PAGE_VALUES = 2**14  # take about as long to read as one
+
+
+class Axes:
+    """Several sample axes count as one, on which the last of them runs fastest.
+
+    To read one of `grain_rows` samples, or of `grain_steps` steps, is to read them all.
+    """
+
+    def __init__(self, file: ArrayFile, given: Sequence[str] | None) -> None:
+        self._file = file
+        self.roles = list(given or ROLES[: len(file.shape)])
+        described = f"{file.description} in {file.path} has shape {file.shape}"
+        if given is None and file.time_axis not in (None, 1):
+            likely = ",".join(
+                "time" if axis == file.time_axis else "sample" for axis in range(len(file.shape))
+            )
+            raise UserError(
+                f"input.axes is needed: {described}, and its axis {file.time_axis} is time. "
+                f"Give each axis its role, as in input.axes=[{likely}]."
+            )
+        counts = [self.roles.count(role) for role in ROLES]
+        if len(self.roles) != len(file.shape) or not counts[0] or max(counts[1:]) > 1:
+            raise UserError(
+                f"input.axes: {described}. Give each of its {len(file.shape)} axes a role: "
+                "one or more are sample, and at most one each is time and channel."
+            )
+        self._order = [axis for role in ROLES for axis in self.of(role)]
+        self.sample_shape = tuple(file.shape[axis] for axis in self.of("sample"))
+        self.shape = tuple(math.prod(file.shape[axis] for axis in self.of(role)) for role in ROLES)
+        self.is_plain = counts[0] == 1 and self._order == sorted(self._order) and not file.is_transposed
+        grain = file.chunk or _page(file)
+        sides = [grain[axis] for axis in self.of("sample")]
+        first = next((place for place, side in enumerate(sides) if side > 1), len(sides) - 1)
+        self.grain_rows = sides[first] * math.prod(self.sample_shape[first + 1 :])
+        self.grain_steps = math.prod(grain[axis] for axis in self.of("time"))
+
+    def of(self, role: str) -> list[int]:
+        return [axis for axis, given in enumerate(self.roles) if given == role]
+
+    def read(self, rows: slice, steps: slice, channels: slice, dtype: np.dtype[Any]) -> Array:
+        """(rows, steps, channels), not always contiguous."""
+        others = [side for role, side in (("time", steps), ("channel", channels)) if role in self.roles]
+        shape = (-1, steps.stop - steps.start, channels.stop - channels.start)
+        parts = []
+        for box in _boxes(rows.start, rows.stop, self.sample_shape):
+            sides = dict(zip(self._order, (*box, *others), strict=True))
+            part = self._file.read(tuple(sides[axis] for axis in sorted(sides)), dtype)
+            parts.append(part.transpose(self._order).reshape(shape))
+        return parts[0] if len(parts) == 1 else np.concatenate(parts)
+
+
+def _page(file: ArrayFile) -> tuple[int, ...]:
+    """The shape of some values that lie together in an array without chunks."""
+    order = 1 if file.is_transposed else -1
+    fastest_first = file.shape[::order]
+    sides = (
+        min(side, max(PAGE_VALUES // math.prod(fastest_first[:axis]), 1))
+        for axis, side in enumerate(fastest_first)
+    )
+    return tuple(sides)[::order]
+
+
+def _boxes(start: int, stop: int, shape: tuple[int, ...]) -> Iterator[Box]:
+    """The few boxes that make up a run of the flattened positions of an array."""
+    plane = math.prod(shape[1:])
+    while start < stop:
+        first, offset = divmod(start, plane)
+        if not offset and (whole := (stop - start) // plane):
+            yield slice(first, first + whole), *(slice(0, side) for side in shape[1:])
+            start += whole * plane
+        else:
+            end = min(stop, (first + 1) * plane)
+            for box in _boxes(offset, end - first * plane, shape[1:]):
+                yield slice(first, first + 1), *box
+            start = end

@@ -1,0 +1,95 @@
+"""The facts about the samples that `inspect` shows, gathered in one pass."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from tsclust.arrays import Array
+from tsclust.io.input.source import Source
+
+
+class Flaw(NamedTuple):
+    """How many samples have it, and where it first occurs."""
+
+    samples: int
+    row: int
+    column: int | None
+
+
+@dataclass(frozen=True)
+class Facts:
+    """The arrays have an entry for each of `names`: the steps, or steps x channels.
+
+    They describe the finite values, and are NaN where there is none. `spreads` are standard deviations.
+    `shortest` and `longest` count the steps up to a series' last value, empty samples aside.
+    """
+
+    names: list[str]
+    least: Array
+    greatest: Array
+    means: Array
+    spreads: Array
+    gaps: Array
+    flaws: dict[str, Flaw]
+    shortest: int
+    longest: int
+
+
+def gather_facts(source: Source) -> Facts:
+    width = source.length * source.channels
+    least, greatest = np.full((2, width), np.nan)
+    counts, means, squares = np.zeros((3, width))
+    gaps, lengths = np.zeros(width, np.int64), set()
+    flaws: dict[str, Flaw] = {}
+    for rows in source.pieces():
+        values = source.read(rows, range(source.length))
+        finite = np.isfinite(values)
+        held = np.full(width, len(rows))
+        if finite.all():
+            lengths.add(source.length)
+        else:
+            missing, held = np.isnan(values), finite.sum(axis=0)
+            gaps += missing.sum(axis=0)
+            lengths |= _note_flaws(missing, np.isinf(values), source.channels, rows.start, flaws)
+            values[~finite] = np.nan
+        least, greatest = np.fmin(least, np.fmin.reduce(values)), np.fmax(greatest, np.fmax.reduce(values))
+        # Each piece's squares are taken about its own mean, and then merged, so that nothing cancels.
+        with np.errstate(over="ignore", invalid="ignore"):
+            values[~finite] = 0
+            mean = values.sum(axis=0, dtype=np.float64) / np.maximum(held, 1)
+            deviations, shift, share = values - mean, mean - means, held / np.maximum(counts + held, 1)
+            deviations[~finite] = 0
+            squares += np.einsum("ij,ij->j", deviations, deviations) + shift**2 * counts * share
+            means += shift * share
+        counts += held
+    steps = source.attribute_names or [str(step) for step in range(source.length)]
+    channels = source.channel_names or range(source.channels)
+    names = (
+        [f"{step} / {channel}" for step in steps for channel in channels] if source.channels > 1 else steps
+    )
+    counts, means = np.where(counts > 0, [counts, means], np.nan)
+    shortest, longest = min(lengths, default=0), max(lengths, default=0)
+    return Facts(names, least, greatest, means, np.sqrt(squares / counts), gaps, flaws, shortest, longest)
+
+
+def _note_flaws(
+    missing: Array, infinite: Array, channels: int, start: int, flaws: dict[str, Flaw]
+) -> set[int]:
+    """Add the flaws of (rows, columns) from row `start`. Returns the lengths of the series."""
+    has_value = np.logical_or.reduce(~missing.reshape(len(missing), -1, channels), axis=2)
+    is_empty = ~np.logical_or.reduce(has_value, axis=1, keepdims=True)
+    begun = np.logical_or.accumulate(has_value, axis=1).repeat(channels, axis=1)
+    goes_on = np.logical_or.accumulate(has_value[:, ::-1], axis=1)[:, ::-1].repeat(channels, axis=1)
+    for name, cells in {
+        "no value at all": is_empty,
+        "a late start": ~begun & goes_on,
+        "a gap inside": missing & begun & goes_on,
+        "an early end": begun & ~goes_on,
+        "an infinite value": infinite,
+    }.items():
+        if len(rows := np.flatnonzero(cells.any(axis=1))):
+            column = None if cells is is_empty else int(cells[rows[0]].argmax())
+            first = flaws.get(name, Flaw(0, start + int(rows[0]), column))
+            flaws[name] = first._replace(samples=first.samples + len(rows))
+    return set(np.unique(goes_on.sum(axis=1) // channels).tolist()) - {0}

@@ -1,0 +1,102 @@
+"""What the layouts share while they write one sample file."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import polars as pl
+
+from tsclust.arrays import Array
+from tsclust.errors import UserError, listing
+from tsclust.io.input.naming import LONGEST_ID, long_id
+from tsclust.io.input.sample_file import SampleWriter
+from tsclust.io.input.tables.batch import Batch, batches
+from tsclust.io.input.tables.columns import Roles
+from tsclust.io.input.tables.placing import Placing, Reading
+from tsclust.io.input.tables.readings import Readings
+from tsclust.io.input.tables.table import Table
+from tsclust.io.input.tables.time_grid import TimeGrid
+from tsclust.io.input.tables.times import Unit
+from tsclust.settings import InputSettings
+
+
+@dataclass
+class Job:
+    """`tables` opens every table in turn, from the `first`. `notes` say what was done."""
+
+    settings: InputSettings
+    first: Table
+    tables: Callable[[], Iterator[Table]]
+    roles: Roles
+    writer: SampleWriter
+    readings: Readings
+    notes: list[str] = field(default_factory=list)
+    dtype: str | None = None
+
+    def batches(self, table: Table) -> Iterator[Batch]:
+        """The columns that have a role."""
+        roles = self.roles
+        labels = [name for name in (*roles.id, *roles.time, roles.weight, roles.flag, roles.classes) if name]
+        yield from batches(table, labels, roles.values)
+        if table.text_cells:
+            self.notes.append(f"{table.text_cells:,} text cells of {table.name} read as gaps")
+
+    def values(self, batch: Batch) -> Array:
+        values = batch.numbers(self.roles.values)
+        if self.dtype == "float32" != values.dtype and not self.settings.dtype:
+            raise UserError(
+                f"{batch.table.name} has more precise numbers than {self.first.name}. "
+                "Choose one precision with input.dtype=float64 or input.dtype=float32."
+            )
+        self.dtype = self.dtype or self.settings.dtype or values.dtype.name
+        with np.errstate(over="ignore"):
+            return values.astype(self.dtype, copy=False)
+
+    def write_text(self, name: str, texts: pl.Series) -> None:
+        lengths = texts.str.len_bytes().to_numpy()
+        if lengths.max() > LONGEST_ID:
+            raise long_id(texts[int(lengths.argmax())], self.settings.path)
+        width = max(int(lengths.max()), 1)
+        for start in range(0, len(texts), 2**18):
+            part = slice(start, start + 2**18)
+            letters = np.frombuffer(texts[part].str.join("").cast(pl.Binary).item(), np.uint8)
+            if len(letters) < len(lengths[part]) * width:
+                padded = np.zeros((len(lengths[part]), width), np.uint8)
+                padded[np.arange(width, dtype=np.uint32) < lengths[part, None]] = letters
+                letters = padded.ravel()
+            self.writer.write_rows(name, start, letters.view(f"S{width}"))
+
+    def place_readings(self, ids: pl.Series, unit: Unit, channels: Sequence[str] | None) -> None:
+        """Write the readings that were kept as samples on one time grid."""
+        settings = self.settings
+        if not self.readings.count:
+            raise UserError(f"input.rows: {settings.rows} chooses no row of {settings.path}.")
+        time = self.roles.time[0] if self.roles.time else self.roles.values[0]
+        grid = TimeGrid(self.readings, len(ids), unit, time, settings)
+        shape = (len(ids), grid.length, len(channels or "-"))
+
+        def repeated(one: Reading, other: Reading) -> UserError:
+            elsewhere = "" if other.table == one.table else f"{other.table}, "
+            times = dict.fromkeys(map(grid.label, (one.time, other.time)))
+            spare = f", add {listing(self.roles.spare_keys)} to input.id" if self.roles.spare_keys else ""
+            shorter = ", set a shorter input.step" * (len(times) > 1)
+            return UserError(
+                f"{one.table}, row {one.row} and {elsewhere}row {other.row}: "
+                f"{ids[one.sample]} has two readings at one step of {grid.spacing} "
+                f"({' and '.join(times)}). Remove one{spare}{shorter}, "
+                "or set input.duplicates to mean, first or last."
+            )
+
+        placing = Placing(self.readings, grid.steps_of, shape)
+        for start, window in placing.windows(settings.duplicates, repeated):
+            samples = window if shape[2] > 1 else window[:, :, 0]
+            self.writer.write_rows("samples", start, samples.astype(self.dtype, copy=False))
+            del window, samples
+        names, times = grid.axis()
+        self.writer.name_axes(names, channels, times)
+        counted = ", counted from each sample's first reading" * (settings.align == "first")
+        self.notes.append(f"steps of {grid.spacing} from {names[0]} to {names[-1]}{counted}")
+        if gaps := np.prod(shape) - placing.filled:
+            self.notes.append(f"{gaps:,} of {np.prod(shape):,} values have no reading")
+        if placing.merged:
+            self.notes.append(f"{placing.merged:,} repeated readings merged ({settings.duplicates})")

@@ -1,0 +1,78 @@
+"""Reads chosen rows, steps and channels of an array in tiles that follow the way it is stored."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tsclust.arrays import Array
+from tsclust.io.input.axes import Axes
+from tsclust.parallel.threads import ThreadPool
+
+TILE_VALUES = 2**20
+LINE_VALUES = 16  # fewer steps to a tile would write each cache line of the result several times
+
+
+def gather(
+    axes: Axes, rows: range | Array, steps: Array, channels: Array, dtype: np.dtype[Any], pool: ThreadPool
+) -> Array:
+    """(rows, steps, channels). The rows rise. No chunk of the file lies in two tiles."""
+    slab = np.empty((len(rows), len(steps), len(channels)), dtype)
+    channel_span, channel_picks = span_of(channels)
+    depth, reach = channel_span.stop - channel_span.start, int(rows[-1] - rows[0]) + 1
+    grains = max(TILE_VALUES // (int(np.ptp(steps) + 1) * depth * axes.grain_rows), 1)
+    is_sparse = len(rows) * axes.grain_rows < reach  # then most grains need not be read
+    height = axes.grain_rows * (1 if is_sparse else grains)
+    column = min(height, reach) * depth
+    values = max(TILE_VALUES, min(LINE_VALUES * column, slab.size // 8))
+    order = np.argsort(steps, kind="stable")
+    width = max(values // (column * axes.grain_steps), 1) * axes.grain_steps
+    bands = [np.sort(order[part]) for part in runs(steps[order], width)]
+    tiles = [(part, band) for part in runs(rows, height) for band in bands]
+
+    def read(_: int, start: int, stop: int) -> None:
+        for part, band in tiles[start:stop]:
+            (row_span, row_picks), (step_span, step_picks) = span_of(rows[part]), span_of(steps[band])
+            tile = axes.read(row_span, step_span, channel_span, dtype)
+            for axis, picks in enumerate((row_picks, step_picks, channel_picks)):
+                if picks is not None:  # `take` would first copy a transposed tile whole
+                    is_plain = tile.flags.c_contiguous
+                    tile = tile.take(picks, axis) if is_plain else tile[(slice(None),) * axis + (picks,)]
+            places, scattered = span_of(band)
+            slab[part, places if scattered is None else band] = tile
+
+    pool.spread(read, len(tiles), column * min(width, len(steps)))
+    return slab
+
+
+def read_bytes(path: Path, offset: int, slab: Array, pool: ThreadPool) -> Array:
+    """Fill an array from a file that holds it just as memory does."""
+    room = slab.reshape(-1).view(np.uint8).data
+    with path.open("rb", buffering=0) as file:
+
+        def read(_: int, start: int, stop: int) -> None:
+            while start < stop:
+                if not (count := os.preadv(file.fileno(), [room[start:stop]], offset + start)):
+                    raise OSError("it is cut short")
+                start += count
+
+        pool.spread(read, len(room), 1 / 16, 2**21)
+    return slab
+
+
+def span_of(positions: range | Array) -> tuple[slice, Array | None]:
+    """The slice that covers the positions, and their places within it unless they are all of it in order."""
+    if isinstance(positions, range):
+        return slice(positions.start, positions.stop), None
+    span = slice(int(positions.min()), int(positions.max()) + 1)
+    return span, None if (np.diff(positions) == 1).all() else positions - span.start
+
+
+def runs(positions: range | Array, size: int) -> list[slice]:
+    """Split rising positions at the multiples of `size`."""
+    if isinstance(positions, range):
+        cuts = list(range(size - positions.start % size, len(positions), size))
+    else:
+        cuts = (np.flatnonzero(np.diff(positions // size)) + 1).tolist()
+    return list(map(slice, [0, *cuts], [*cuts, len(positions)]))

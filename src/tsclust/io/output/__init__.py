@@ -1,0 +1,1 @@
+"""The output folder and its files: results, models, checkpoints and CSV."""

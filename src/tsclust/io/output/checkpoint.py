@@ -1,0 +1,98 @@
+"""`checkpoint.h5`: where a search stands. It holds nothing by sample, so any number of ranks can resume it.
+
+Arrays are datasets, and all else is one JSON text that points to them. Classes come from the type
+annotations, never from the file, and a field that the file lacks takes its default.
+"""
+
+import dataclasses
+import hashlib
+import json
+from pathlib import Path
+from types import UnionType
+from typing import Any, TypeVar, Union, get_args, get_origin, get_type_hints
+
+import h5py
+import numpy as np
+
+from tsclust import __version__
+from tsclust.arrays import Array
+from tsclust.errors import UserError
+from tsclust.io.atomic import new_hdf5, staged
+
+FORMAT_VERSION = 1
+RENAMED_FIELDS = {"quotes": "warm_starts", "prices": "duals"}  # as the checkpoints of 0.1.0 name them
+WAY_OUT = "Choose another output.dir, or set output.overwrite=true to start afresh."
+
+Record = TypeVar("Record")
+
+
+def write_checkpoint(path: Path, progress: object, fingerprint: str) -> None:
+    arrays: list[Array] = []
+    text = json.dumps(_plain(progress, arrays)).encode()
+    with staged(path) as (aside,), new_hdf5(aside) as file:
+        file.attrs.update(
+            format_version=FORMAT_VERSION,
+            tsclust_version=__version__,
+            fingerprint=fingerprint,
+            checksum=_checksum(text, arrays),
+        )
+        file["progress"] = np.bytes_(text)
+        file.create_group("arrays").update({str(index): array for index, array in enumerate(arrays)})
+
+
+def read_checkpoint(path: Path, kind: type[Record], fingerprint: str) -> Record:
+    """Refuses a file that is damaged, or that comes from other data or settings."""
+    try:
+        with h5py.File(path, "r", locking=False) as file:
+            if file.attrs["format_version"] != FORMAT_VERSION:
+                raise UserError(f"{path} needs tsclust {file.attrs['tsclust_version']}. {WAY_OUT}")
+            if file.attrs["fingerprint"] != fingerprint:
+                raise UserError(f"{path} comes from other data or settings. {WAY_OUT}")
+            text = bytes(file["progress"][()])
+            arrays = [file["arrays"][str(index)][...] for index in range(len(file["arrays"]))]
+            if file.attrs["checksum"] == _checksum(text, arrays):
+                return _restored(json.loads(text), kind, arrays)
+    except UserError:
+        raise
+    except (OSError, RuntimeError, LookupError, TypeError, ValueError):
+        pass
+    raise UserError(f"{path} is damaged, or is no checkpoint of this tsclust. {WAY_OUT}")
+
+
+def _checksum(text: bytes, arrays: list[Array]) -> str:
+    hashed = hashlib.sha256(text)
+    for array in arrays:
+        hashed.update(array.tobytes())
+    return hashed.hexdigest()
+
+
+def _plain(value: Any, arrays: list[Array]) -> Any:
+    """The value as JSON can hold it. Its arrays are appended to `arrays`, and leave their index."""
+    if isinstance(value, np.ndarray):
+        arrays.append(value)
+        return {"$array": len(arrays) - 1}
+    if dataclasses.is_dataclass(value):
+        return {field.name: _plain(getattr(value, field.name), arrays) for field in dataclasses.fields(value)}
+    if hasattr(value, "_fields"):
+        return {name: _plain(item, arrays) for name, item in value._asdict().items()}
+    if isinstance(value, tuple):
+        return [_plain(item, arrays) for item in value]
+    if isinstance(value, list | dict):
+        raise TypeError("a checkpoint holds records, tuples, arrays and scalars")
+    return value.item() if isinstance(value, np.generic) else value
+
+
+def _restored(stored: Any, kind: Any, arrays: list[Array]) -> Any:
+    if not isinstance(stored, list | dict):
+        return stored
+    if isinstance(stored, dict) and "$array" in stored:
+        return arrays[stored["$array"]]
+    if get_origin(kind) in (Union, UnionType):
+        (kind,) = (choice for choice in get_args(kind) if choice is not type(None))
+    if isinstance(stored, list):
+        kinds = get_args(kind)
+        kinds = kinds[:1] * len(stored) if kinds[-1] is ... else kinds
+        return tuple(_restored(item, own, arrays) for item, own in zip(stored, kinds, strict=True))
+    fields = get_type_hints(kind)
+    stored = {RENAMED_FIELDS.get(name, name): item for name, item in stored.items()}
+    return kind(**{name: _restored(item, fields[name], arrays) for name, item in stored.items()})

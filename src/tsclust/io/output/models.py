@@ -1,0 +1,85 @@
+"""A clustering's model and outcome as an HDF5 group: the root of a result, or one k of its sweep."""
+
+from dataclasses import fields
+from typing import Any, TypeVar
+
+import h5py
+import numpy as np
+
+from tsclust.clustering.lloyd import Step
+from tsclust.clustering.model import Clustering, Model
+from tsclust.metrics.base import MetricParameters
+from tsclust.scores.sweep import Scores, SweepFit
+
+HISTORY = np.dtype([("iteration", np.int64), ("reassigned", np.int64), ("inertia", np.float64)])
+
+Record = TypeVar("Record")
+
+
+def write_sweep_fit(
+    group: h5py.Group, candidate: SweepFit, has_channel_axis: bool, has_history: bool
+) -> None:
+    clustering, scores, radii = candidate
+    group.attrs.update(
+        inertia=clustering.inertia, iterations=clustering.iterations, stop_reason=clustering.stop_reason
+    )
+    group.update(counts=clustering.counts, reach=radii)
+    if has_history:
+        group["history"] = np.array(
+            [(index, *step) for index, step in enumerate(clustering.history)], HISTORY
+        )
+    write_record(group.create_group("scores"), scores)
+    _write_model(group, clustering.model, has_channel_axis)
+
+
+def read_sweep_fit(group: h5py.Group) -> SweepFit:
+    steps = group["history"][...].tolist() if "history" in group else ()
+    clustering = Clustering(
+        _read_model(group),
+        np.empty(0, np.int32),
+        np.empty(0),
+        group["counts"][...],
+        float(group.attrs["inertia"]),
+        tuple(Step(*step[1:]) for step in steps),
+        group.attrs["stop_reason"],
+    )
+    return SweepFit(clustering, read_record(group["scores"], Scores), group["reach"][...])
+
+
+def _write_model(group: h5py.Group, model: Model, has_channel_axis: bool) -> None:
+    parameters = model.parameters
+    group["centroids"] = model.centroids.reshape(
+        (-1, parameters.length, parameters.channels)[: 2 + has_channel_axis]
+    )
+    group["tie_order"] = model.tie_order
+    write_record(group.create_group("geometry"), parameters)
+    if model.ballots is not None:
+        group["ballots"] = model.ballots
+    for index, voter in enumerate(model.voters):
+        member = group.create_group(f"members/{index}")
+        member.attrs["is_of_slopes"] = voter.is_of_slopes
+        _write_model(member, voter, has_channel_axis)
+
+
+def _read_model(group: h5py.Group) -> Model:
+    centroids = group["centroids"][...]
+    return Model(
+        read_record(group["geometry"], MetricParameters),
+        centroids.reshape(len(centroids), -1),
+        group["tie_order"][...],
+        tuple(_read_model(group[f"members/{index}"]) for index in range(len(group.get("members", ())))),
+        group["ballots"][...] if "ballots" in group else None,
+        bool(group.attrs.get("is_of_slopes")),
+    )
+
+
+def write_record(group: h5py.Group, record: Any) -> None:
+    """A dataclass: its arrays as datasets, and its other fields, unless they are None, as attributes."""
+    for field in fields(record):
+        if (value := getattr(record, field.name)) is not None:
+            (group if isinstance(value, np.ndarray) else group.attrs)[field.name] = value
+
+
+def read_record(group: h5py.Group, kind: type[Record], **others: Any) -> Record:
+    scalars = {name: np.asarray(value).item() for name, value in group.attrs.items()}
+    return kind(**scalars, **{name: group[name][...] for name in group}, **others)

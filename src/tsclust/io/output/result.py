@@ -1,0 +1,207 @@
+"""`result.h5`: the model, the history, and a label and a distance for every sample."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import h5py
+import numpy as np
+
+from tsclust import __version__
+from tsclust.arrays import Array
+from tsclust.clustering.model import Clustering
+from tsclust.errors import UserError
+from tsclust.io.atomic import new_hdf5
+from tsclust.io.hdf5 import open_hdf5, reading
+from tsclust.io.output.models import read_record, read_sweep_fit, write_record, write_sweep_fit
+from tsclust.io.output.report_group import write_report_sample
+from tsclust.io.output.report_sample import ReportSample
+from tsclust.preprocess import Preprocessing
+from tsclust.scores.sweep import Scores, SweepFit
+
+FORMAT_VERSION = 1
+DENSE_ENTRIES = 2**22  # of `/all_distances`, written at a time
+
+
+class Piece(NamedTuple):
+    """A run of samples, in input order."""
+
+    ids: Array  # UTF-8 bytes of fixed width
+    labels: Array
+    distances: Array
+    agreement: Array | None  # of a consensus
+
+
+@dataclass(frozen=True)
+class Attributes:
+    """The input's, before preprocessing. `spacing` is that of the first two times, in days for dates.
+
+    `times` that are dates count milliseconds from 1970.
+    """
+
+    names: list[str] | None = None
+    channel_names: list[str] | None = None
+    has_channel_axis: bool = False
+    is_time_axis: bool = True
+    spacing: float | None = None
+    times: Array | None = None
+    is_dated: bool = False
+    time_name: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class Description:
+    """What a result says about its samples and its run."""
+
+    sample_count: int
+    attributes: Attributes
+    preprocessing: Preprocessing
+    radii: Array  # (k, 2): the mean and the greatest distance within each cluster
+    config: str
+    fingerprint: str  # of the data and of the settings that shape the result
+    scores: Scores = field(default_factory=Scores)
+    sweep: dict[int, SweepFit] = field(default_factory=dict)  # every k, if there were several
+    is_prediction: bool = False
+
+
+class Fit(NamedTuple):
+    """All of a result that is not by sample: its clustering has no labels or distances."""
+
+    clustering: Clustering
+    description: Description
+
+    def of(self, k: int) -> "Fit":
+        """With another k of its sweep, if it has that one."""
+        if k not in self.description.sweep:
+            return self
+        clustering, scores, radii = self.description.sweep[k]
+        return Fit(clustering, replace(self.description, scores=scores, radii=radii))
+
+
+class ResultWriter:
+    def __init__(self, file: h5py.File, samples: int, id_width: int) -> None:
+        kinds = h5py.string_dtype("utf-8", id_width), np.int32, np.float64
+        self._datasets = [
+            file.create_dataset(name, (samples,), kind)
+            for name, kind in zip(Piece._fields[:3], kinds, strict=True)
+        ]
+        self._file, self._written = file, 0
+
+    def append(self, piece: Piece) -> None:
+        rows = slice(self._written, self._written + len(piece.labels))
+        for dataset, entries in zip(self._datasets, piece[:3], strict=True):
+            dataset[rows] = entries.astype(dataset.dtype, copy=False).view(dataset.dtype)
+        if piece.agreement is not None:
+            self._file.require_dataset("agreement", self._datasets[0].shape, np.float64)[rows] = (
+                piece.agreement
+            )
+        self._written = rows.stop
+
+    def add_report(self, report_sample: ReportSample, summary: dict[str, Any]) -> None:
+        write_report_sample(self._file, report_sample, summary)
+
+    def add_all_distances(self, counts: Array, tables: Iterable[tuple[Array, Array]]) -> None:
+        """Each table comes with its rising rows. Those that never come, the dropped samples', are NaN."""
+        samples, k = len(self._datasets[0]), len(counts)
+        filler = np.nan if counts.sum() < samples else None  # which costs one more writing
+        dataset = self._file.create_dataset(
+            "all_distances", (samples, k), np.float64, fillvalue=filler, fill_time="ifset"
+        )
+        for rows, table in tables:
+            if len(rows) and rows[-1] - rows[0] == len(rows) - 1:
+                dataset[rows[0] : rows[-1] + 1] = table
+                continue
+            cuts = np.flatnonzero(np.diff(rows // max(1, DENSE_ENTRIES // k))) + 1
+            for own, part in zip(np.split(rows, cuts), np.split(table, cuts), strict=True):
+                dense = np.full((own[-1] + 1 - own[0], k), np.nan)
+                dense[own - own[0]] = part
+                dataset[own[0] : own[-1] + 1] = dense
+
+
+@contextmanager
+def result_writer(
+    path: Path, clustering: Clustering, description: Description, id_width: int
+) -> Iterator[ResultWriter]:
+    """Write all that the ranks have in common. The caller appends the samples."""
+    with new_hdf5(path) as file:
+        file.attrs.update(
+            format_version=FORMAT_VERSION,
+            tsclust_version=__version__,
+            config=description.config,
+            fingerprint=description.fingerprint,
+        )
+        attributes = description.attributes
+        chosen = SweepFit(clustering, description.scores, description.radii)
+        write_sweep_fit(file, chosen, attributes.has_channel_axis, not description.is_prediction)
+        for k, candidate in description.sweep.items():
+            write_sweep_fit(file.create_group(f"sweep/{k}"), candidate, attributes.has_channel_axis, True)
+        write_record(file.create_group("preprocessing"), description.preprocessing)
+        write_record(file.create_group("input"), replace(attributes, names=None, channel_names=None))
+        for name, names in (("attributes", attributes.names), ("channels", attributes.channel_names)):
+            if names:
+                file.create_dataset(name, data=names, dtype=h5py.string_dtype())
+        yield ResultWriter(file, description.sample_count, id_width)
+
+
+@contextmanager
+def open_result(path: Path, key: str) -> Iterator[h5py.File]:
+    """`key` is the setting or argument that named the file."""
+    with open_hdf5(path, key) as file, reading(path):
+        if "format_version" not in file.attrs or "centroids" not in file:
+            raise UserError(f"{key}: {path} is no tsclust result. Name the result.h5 of a run.")
+        if file.attrs["format_version"] > FORMAT_VERSION:
+            raise UserError(f"{key}: {path} was written by a later tsclust. Upgrade to read it.")
+        yield file
+
+
+def read_fit(path: Path, key: str) -> Fit:
+    with open_result(path, key) as file:
+        names, channel_names = (
+            file[name].asstr()[...].tolist() if name in file else None for name in ("attributes", "channels")
+        )
+        clustering, scores, radii = read_sweep_fit(file)
+        description = Description(
+            len(file["labels"]),
+            read_record(file["input"], Attributes, names=names, channel_names=channel_names),
+            read_record(file["preprocessing"], Preprocessing),
+            radii,
+            file.attrs["config"],
+            file.attrs["fingerprint"],
+            scores,
+            {k: read_sweep_fit(file[f"sweep/{k}"]) for k in sorted(map(int, file.get("sweep", ())))},
+            is_prediction=not clustering.history,
+        )
+    return Fit(clustering, description)
+
+
+def read_rows(path: Path, key: str) -> Piece:
+    """All the samples."""
+    with open_result(path, key) as file:
+        return Piece._make(file[name][...] if name in file else None for name in Piece._fields)
+
+
+def read_fingerprint(path: Path) -> str | None:
+    """None if the file is no result."""
+    try:
+        with open_result(path, "output.dir") as file:
+            return file.attrs.get("fingerprint")
+    except UserError:
+        return None
+
+
+def read_start(path: Path) -> Array | Fit:
+    """The starting centroids that `cluster.init` names: a `.npy` file or an earlier result."""
+    if not path.is_file():
+        raise UserError(
+            f"cluster.init: there is no file {path}. It takes k-means++, random, a .npy file or a result.h5."
+        )
+    if path.suffix.lower() != ".npy":
+        return read_fit(path, "cluster.init")
+    try:
+        return np.array(np.lib.format.open_memmap(path, "r")).astype(np.float64, casting="same_kind")
+    except (OSError, ValueError, TypeError):
+        raise UserError(
+            f"cluster.init: {path} is no whole NumPy array of real numbers. Save it again."
+        ) from None

@@ -1,0 +1,38 @@
+"""Close lower bounds from the recurrence itself, run in int16: twice the pairs of float32 at a time.
+
+Each pair is scaled so that the distance which it has to beat nearly fills the 16 bits. The cost of the
+rounded series along the true path is then at most the scaled true cost, plus the rounding of the values.
+Everything else lowers it: squares and penalties are rounded down, sums stop at the top, and neither cutting
+a value off nor letting a difference wrap around makes a difference larger.
+"""
+
+import numpy as np
+
+from tsclust.arrays import Array
+from tsclust.metrics.elastic.loading import Rounding, Series
+from tsclust.metrics.elastic.pairs import Pairs
+
+TOP = 2**16
+ROOM = 1.5  # times the distance to beat is the highest bound, which lasts while the centroid drifts
+MOST_VALUES = 2048  # of a series: each adds to the error
+FEWEST_CELLS = 1000  # of a pair, below which loading it takes longer than its recurrence
+FEWEST_PAIRS = 512
+
+
+def is_worthwhile(pairs: Pairs, count: int) -> bool:
+    is_short = pairs.longest * pairs.parameters.channels <= MOST_VALUES
+    return is_short and pairs.cells >= FEWEST_CELLS and count >= FEWEST_PAIRS
+
+
+def rough_bounds(
+    pairs: Pairs, samples: Series, centroids: Series, rows: Array, clusters: Array, reach: Array
+) -> Array:
+    """Of each pair's distance, within a percent or so unless it is far beyond the pair's `reach`."""
+    scales = (TOP / ROOM / reach).astype(pairs.dtype)
+    terms = 2 * pairs.longest * pairs.parameters.channels
+    # Under DTW a scaled value is off by 1/4 and then rounded, so a cell's difference is off by 3/2.
+    # An MSM path changes by no more than its values do, but tells their order, so nothing may wrap.
+    largest, error = (2.0**22, 1.5 * terms**0.5) if pairs.penalty is None else (TOP / 4 - 1, 0.51 * terms)
+    costs = pairs.costs(samples, centroids, rows, clusters, Rounding(scales, largest))
+    with np.errstate(divide="ignore"):
+        return ((np.sqrt(TOP * costs) if pairs.penalty is None else costs) - error) * pairs.shrink / scales

@@ -1,0 +1,1 @@
+"""The steps of a fit and of a prediction, which the commands and the estimator share."""

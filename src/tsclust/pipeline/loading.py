@@ -1,0 +1,130 @@
+"""Gives each rank its own hyperslab of the samples: in memory if it fits, and streamed otherwise."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+
+from tsclust.arrays import Array
+from tsclust.errors import UserError
+from tsclust.io.input.source import Source
+from tsclust.parallel.block import Block
+from tsclust.parallel.grid import Grid, even_part
+from tsclust.parallel.mapped_rows import MappedRows
+from tsclust.parallel.memory import Allowance, MemoryEstimate, budget_of, size_in_words
+from tsclust.parallel.shares import part_by_count, part_by_work, rank_shares
+from tsclust.parallel.threads import ThreadPool
+from tsclust.pipeline.memory_estimate import JobShape
+from tsclust.preprocess.gaps import lengths_of
+from tsclust.settings import Settings, amount_of
+
+TYPICAL_IDS = 100
+CELLS_A_STEP = 16  # what a time step costs beside its cells of the band: bounds and copies
+
+
+def read_block(source: Source, grid: Grid, settings: Settings, folder: Path) -> Block:
+    """Collective. Scratch files go to `folder`."""
+    if grid.attribute_group.size > source.length:
+        raise UserError(
+            f"parallel.attribute_split is {grid.attribute_group.size}, but a sample has only "
+            f"{source.length} attribute{'s' * (source.length > 1)}. Choose a smaller split."
+        )
+    budget = min(grid.attribute_group.allgather(budget_of(settings.parallel.memory, grid.node)))
+    shares = rank_shares(settings.parallel.rank_shares, grid)
+    threads = max(grid.attribute_group.allgather(grid.pool.size))
+
+    def needs(rows: range) -> MemoryEstimate:
+        return job_shape_of(source, len(rows), settings, threads).needs
+
+    def shortfalls(rows: range) -> list[tuple[int, float]]:
+        with grid.world.agreed():
+            least = needs(rows).least
+        return [pair for pair in grid.world.allgather((least, budget)) if pair[0] > pair[1]]
+
+    rows = part_by_count(source.sample_count, shares, grid.sample_group)
+    if short := shortfalls(rows):
+        least, allowed = map(size_in_words, max(short))
+        raise UserError(
+            f"parallel.memory allows a rank {allowed}, but even with the data streamed it needs {least}, "
+            "for its samples' labels and the centroids. Allow that much, or use more ranks (for the labels), "
+            "or fewer clusters, attributes or threads (for the centroids)."
+        )
+    with grid.world.agreed():
+        if (copy := job_shape_of(source, len(rows), settings, threads).copy_bytes) > budget:
+            _check_scratch(copy, folder, "Resampling to preprocess.length")
+    block = _read(source, grid, rows, needs(rows), budget, folder)
+    may_differ = settings.cluster.takes_unequal_lengths and not settings.preprocess.length
+    if may_differ and grid.sample_group.size > 1:
+        work = _warping_work(block, settings.cluster.window)
+        if work is not None and not shortfalls(rows := part_by_work(work, shares, grid.sample_group)):
+            del block  # two might not fit
+            block = _read(source, grid, rows, needs(rows), budget, folder)
+    return block
+
+
+def job_shape_of(source: Source, rows: int, settings: Settings, threads: int) -> JobShape:
+    """Of a rank with that many rows."""
+    id_bytes = source.ids(range(max(0, source.sample_count - TYPICAL_IDS), source.sample_count)).itemsize
+    shape = source.sample_count, rows, source.length, settings.preprocess.length, source.channels
+    sizes = source.dtype.itemsize, id_bytes
+    return JobShape(settings.cluster, *shape, *sizes, settings.parallel.attribute_split, threads)
+
+
+def _check_scratch(size: int, folder: Path, purpose: str) -> None:
+    if size > (free := shutil.disk_usage(folder).free):
+        raise UserError(
+            f"{purpose} takes a scratch copy of {size_in_words(size)} a rank, but "
+            f"output.dir has {size_in_words(free)} free. Choose another, or raise parallel.memory."
+        )
+
+
+def _read(
+    source: Source, grid: Grid, rows: range, needs: MemoryEstimate, budget: float, folder: Path
+) -> Block:
+    steps, allowance = even_part(source.length, grid.attribute_group), needs.allowance(budget, folder)
+    with grid.world.agreed():
+        if needs.fit_in(budget) or not rows:
+            values: Array | MappedRows = source.read(rows, steps, grid.pool)
+        else:
+            values = _spool(source, rows, steps, allowance, needs, grid.pool)
+        weights = source.weights(rows)
+    columns = range(steps.start * source.channels, steps.stop * source.channels)
+    shape = source.sample_count, source.length, source.channels
+    return Block(grid, *shape, rows, columns, values, weights, True, allowance)
+
+
+def _spool(
+    source: Source, rows: range, steps: range, allowance: Allowance, needs: MemoryEstimate, pool: ThreadPool
+) -> MappedRows:
+    """The input file itself if it holds the block just as memory would, and a decoded copy otherwise."""
+    shape, window_rows = (
+        (len(rows), len(steps) * source.channels),
+        allowance.window_rows(needs.data // len(rows)),
+    )
+    if len(steps) == source.length and (place := source.bytes_at(rows.start)):
+        return MappedRows(place[0].open("rb"), place[1], shape, source.dtype, window_rows)
+    _check_scratch(needs.data, allowance.folder, "Streaming this input")
+    spool = MappedRows.scratch(allowance.folder, shape, source.dtype, window_rows)
+    for start in range(0, len(rows), window_rows):
+        part = slice(start, start + window_rows)
+        spool[part] = source.read(rows[part], steps, pool)
+    return spool
+
+
+def _warping_work(block: Block, window: int | str) -> Array | None:
+    """The cells between each series and a centroid, or None if all have one length. Collective."""
+    lengths = np.empty(block.count, np.int64)
+
+    def measure(_: int, rows: slice, values: Array) -> None:
+        lengths[rows] = lengths_of(values, block.channels)
+
+    block.visit(measure)
+    counts = block.grid.sample_group.allreduce(np.bincount(lengths, minlength=block.length + 1))
+    if np.count_nonzero(counts) == 1:
+        return None
+    median = np.searchsorted(counts.cumsum(), block.sample_count / 2)  # the centroids' length
+    band = (
+        2 * min(amount_of(window, int(np.flatnonzero(counts)[-1])), block.length) + 1 + abs(lengths - median)
+    )
+    cells = np.minimum(np.minimum(lengths, median) * band, lengths * median)
+    return cells + CELLS_A_STEP * (lengths + 1.0)

@@ -1,0 +1,189 @@
+import gzip
+
+import numpy as np
+import polars as pl
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from tsclust.errors import UserError
+from tsclust.io.input.tables import decoding
+
+from inputs import NAN, opened
+
+CLEAN = {"007": [1204.5, -2], "NA": [3, NAN], "1234567890": [0.25, 6]}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "id,a,b|007,1204.5,-2|NA,3,|1234567890,0.25,6|",
+        "id,a,b\r|007,1204.5,-2\r|NA,3,NA\r|1234567890,.25,6",
+        "id,a,b\r007,1204.5,-2\rNA,3,n/a\r1234567890,2.5e-1,6\r",
+        "\ufeffid\ta\tb|007\t1204.5\t-2|NA\t3\tNaN|1234567890\t0.25\t6|",
+        "id;a;b|007;1204,5;-2|NA;3;|1234567890;0,25;6|",
+        "id;a;b|007;1204,5;2-|NA;3;|1234567890;0,25;6|",
+        "sep=;|id;a;b|007;1.204,5;-2|NA;3;|1234567890;0,25;6|",
+        "id;a;b|007;1\u00a0204,5;\u22122|NA;\uff13;|1234567890;0,25;6|",
+        'id, a, b|"007", "1,204.5", -2|NA , 3 ,|1234567890, 0.25, 6|',
+        "id    a  b|  007 1204.5 -2|NA 3 NA|1234567890   0.25 6|",
+        "Survey of 2024||id,a,b|007,1204.5,-2||   |NA,3|,,|1234567890,0.25,6|,,|Total,1207.75,4|Source: us|",
+        "Exported,today,by us|Filter,none,at all||id,a,b|007,1204.5,-2|NA,3,|1234567890,0.25,6|",
+        "250,52,|id,a,b,|007,1204.5,-2,|NA,3,,|1234567890,0.25,6,,,|",
+        ",Group,Group|id,a,b|,mg,mg|007,1204.5,-2|NA,3,|1234567890,0.25,6|",
+        'id,a,b,note|007,1204.5,-2,5" pipe|NA,3,,"two|lines"|1234567890,0.25,6,|',
+        ",id,a,b|0,007,1204.5,-2|1,NA,3,|2,1234567890,0.25,6|",
+    ],
+)
+def test_a_table_reads_the_same_however_it_is_saved(read, text):
+    table = read(text)
+    table.holds(CLEAN)
+    assert table.source.attribute_names == ["a", "b"]
+
+
+@pytest.mark.parametrize(
+    ("encoding", "names"),
+    [
+        ("utf-8-sig", ["Zoë", "张三", "Иван"]),
+        ("utf-16", ["Zoë", "张三", "Иван"]),
+        ("utf-8", ["a\u2212", "b", "c"]),
+        ("cp1252", ["Côte Sainte-Hélène", "Müller", "Peña"]),
+        ("gbk", ["张三", "李四", "王小明"]),
+        ("cp1252", ["José", "Smith", "Jones"]),
+        ("cp1252", ["Zoë", "O\u2019Brien", "Jones"]),
+        ("mac-roman", ["Müller", "Schröder", "Düsseldorf"]),
+        ("cp1251", ["Иванов", "Смирнова", "Москва"]),
+        ("cp866", ["Иванов", "Смирнова", "Москва"]),
+        ("cp850", ["Müller", "Schröder", "Köln"]),
+        ("cp874", ["กรุงเทพ", "เชียงใหม่", "สมชาย"]),
+        ("cp1254", ["Şanl\u0131urfa", "Muğla", "Eskişehir"]),
+        ("cp932", ["佐藤", "田中さくら", "センサー"]),
+        ("big5", ["陳怡君", "林志明", "台北"]),
+        ("euc-kr", ["김민준", "이서연", "서울"]),
+        ("utf-16", ["上海不", "三上", "\u0a05"]),
+    ],
+)
+def test_encodings_are_found(read, encoding, names):
+    text = "name,x,y|" + "".join(f"{name},1.5,{row}|" for row, name in enumerate(names))
+    assert read(text, saved_as=encoding).ids == names
+
+
+def test_a_given_encoding_is_used_or_refused(read):
+    assert read("name,x,y|Иван,1,2|", saved_as="cp1251", encoding="cp1251").ids == ["Иван"]
+    with pytest.raises(UserError, match=r"input\.encoding"):
+        read("name,x,y|Иван,1,2|", saved_as="cp1251", encoding="utf-8")
+
+
+def test_blocks_end_between_rows_and_keep_count(read, monkeypatch):
+    monkeypatch.setattr(decoding, "FIRST_BLOCK", 100)
+    monkeypatch.setattr(decoding, "BLOCK", 70)
+    rows = [f'"x^{row}",{row}.5,1,"a,|b"|' for row in range(60)] + ["Hélène Müller,1,2,|"]
+    table = read("id,a,b,note|" + "".join(rows), saved_as="cp1252")
+    table.holds({f"x^{row}": [row + 0.5, 1] for row in range(60)} | {"Hélène Müller": [1, 2]})
+    with pytest.raises(UserError, match="row 64, column b: 'high' is not a number"):
+        read("id,a,b,note|" + "".join(rows) + "|z,1,high,|")
+
+
+def test_numbers_keep_every_bit(tmp_path):
+    values = np.random.default_rng(0).normal(size=(500, 7)) * 10.0 ** np.arange(-150, 200, 50)
+    with gzip.open(tmp_path / "a.csv.gz", "wb") as file:
+        file.write(pl.DataFrame(values, list("abcefgi")).write_csv().encode())
+    np.testing.assert_array_equal(opened(tmp_path / "a.csv.gz").values, values)
+
+
+def test_text_among_numbers_is_named_or_becomes_a_gap(read):
+    text = "id,a,b|p,1,2|q,<0.5,3|r,4,5|"
+    with pytest.raises(UserError, match=r"row 3, column a: '<0.5' is not a number.*input\.text_cells=gap"):
+        read(text)
+    table = read(text, text_cells="gap")
+    table.holds({"p": [1, 2], "q": [NAN, 3], "r": [4, 5]})
+    assert "1 text cells" in table.said
+
+
+@pytest.mark.parametrize(("cell", "point", "comma"), [("1,234", 1234, 1.234), ("1.234", 1.234, 1234)])
+def test_a_number_that_reads_two_ways_needs_a_witness_or_a_setting(read, cell, point, comma):
+    text = f"id;a;b|p;{cell};7|q;3;"
+    with pytest.raises(UserError, match=r"row 2, column a.*input\.decimal"):
+        read(text + "2|", text_cells="gap")
+    assert read(text + "2|", decimal="point").values[0, 0] == read(text + "2.5|").values[0, 0] == point
+    assert read(text + "2|", decimal="comma").values[0, 0] == read(text + "2,5|").values[0, 0] == comma
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "is empty"),
+        ("||", "is empty"),
+        ("id,a,b|", "no rows of data"),
+        ("id,a,a|p,1,2|", "both named a"),
+        ('id,a,b|p,1,2|q,1,2|"r,1,2|s,1,2|', "row 4 has a quote"),
+        ("id,a,b|" + "p,1,2|" * 300 + "q,1,234.5,2|", "row 302 has more than the table's 3 cells"),
+        ("id,a,b|p,$5,2|q,$6,3|", r"column a: '\$5' is not a number"),
+        ("id,a,b|" + "x" * 300 + ",1,2|", "over 256 bytes"),
+        ("id,a,b|p,1,2|,3,4|", "row 3, column id: the cell is empty"),
+        ("\0\1\2\0\0\0\0\0", "is not a table"),
+    ],
+)
+def test_broken_tables_get_a_message(read, text, message):
+    with pytest.raises(UserError, match=message):
+        read(text)
+
+
+def test_a_few_of_many_columns(read):
+    text = "id,a,b,c,e,f,g,i|" + "".join(f"p{row},0,0,0,0,{row},NA,0|" for row in range(300))
+    table = read(text + "Total,0,0,0,0,9,,0|", attributes=["g", "f"])
+    table.holds({f"p{row}": [NAN, row] for row in range(300)})
+
+
+def test_a_long_row_is_refused_though_its_columns_are_not_read(read, monkeypatch):
+    monkeypatch.setattr(decoding, "FIRST_BLOCK", 500)
+    text = "id,a,b,c,e,f,g,i|" + "".join(f"p{row},0,0,0,0,{row},1,0|" for row in range(300))
+    with pytest.raises(UserError, match="row 302 has more than the table's 8 cells"):
+        read(text + "q,1,234,0,0,0,9,1,0|", attributes="g")
+
+
+def test_headers_of_numbers(read):
+    read("country,2019,2020,2021|A,5,3,4|B,1,9,2|").holds({"A": [5, 3, 4], "B": [1, 9, 2]})
+    read("patient,0,7,14|1,5,3,4|2,1,9,2|").holds({"1": [5, 3, 4], "2": [1, 9, 2]})
+    text = "0,1,2|5.5,3,4|1.5,9,2|"
+    with pytest.raises(UserError, match=r"input\.header=1 or input\.header=none"):
+        read(text)
+    assert read(text, header=1).source.sample_count == 2
+    assert read(text, header="none").source.sample_count == 3
+
+
+def test_rows_of_unequal_length_without_a_header(read):
+    table = read("0.5,1|1.5,0,2,1|3.5,1,0|4.5,1,0,7|")
+    table.holds({"0": [0.5, 1, NAN, NAN], "1": [1.5, 0, 2, 1], "2": [3.5, 1, 0, NAN], "3": [4.5, 1, 0, 7]})
+    assert table.source.attribute_names is None
+
+
+CELLS = [
+    "",
+    "id",
+    "day",
+    "a",
+    "wk1",
+    "wk2",
+    "1",
+    "2",
+    "3.5",
+    "1,5",
+    "NA",
+    '"',
+    "2024-01-02",
+    "1/2/2024",
+    "9:30",
+    "inf",
+]
+
+
+@settings(max_examples=150, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
+@given(st.lists(st.lists(st.sampled_from(CELLS), max_size=4), max_size=6), st.sampled_from(",;\t"))
+def test_any_table_is_read_or_refused_in_words(read, rows, separator):
+    try:
+        table = read("|".join(separator.join(row) for row in rows))
+    except UserError as error:
+        assert "table.csv" in str(error)
+    else:
+        assert len(table.ids) == len(table.values) > 0
