@@ -36,6 +36,33 @@ class Block:
     owns_values: bool = False
     allowance: Allowance = UNLIMITED
 
+    @classmethod
+    def whole(
+        cls,
+        grid: Grid,
+        values: Array,
+        *,
+        channels: int = 1,
+        weights: Array | None = None,
+        owns_values: bool = False,
+    ) -> "Block":
+        """Return the block of local rows, (rows, steps x channels), that are all the samples there are.
+
+        `grid` has one rank, as `Grid.alone` gives. This is not collective.
+        """
+        count, width = values.shape
+        return cls(
+            grid=grid,
+            sample_count=count,
+            length=width // channels,
+            channels=channels,
+            rows=range(count),
+            columns=range(width),
+            values=values,
+            weights=weights,
+            owns_values=owns_values,
+        )
+
     @property
     def count(self) -> int:
         return len(self.rows)

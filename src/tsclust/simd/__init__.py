@@ -1,1 +1,1 @@
-"""What kernels are made of: the decorators that compile and cache them, and vector lanes."""
+"""The decorators that compile and cache numba kernels, and the SIMD vector operations that they use."""

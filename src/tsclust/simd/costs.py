@@ -1,4 +1,4 @@
-"""Vector operations for the cells of a cost matrix, in floats or in 16 bits.
+"""SIMD operations for the cells of a DTW or MSM cost matrix, in floats or in 16-bit integers.
 
 A cost is never negative, so one in 16 bits is read as unsigned. Its highest value stands for infinity.
 """
@@ -9,24 +9,28 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 
+from tsclust.simd.intrinsics import Call, operation
 from tsclust.simd.jit import CPU_FEATURES, HAS_AVX512
-from tsclust.simd.lanes import Call, operation, series_width
+from tsclust.simd.lanes import series_width
 from tsclust.simd.vector_type import call_llvm, common_lanes, compare, shuffle
 
 
 @operation(lambda series: types.int64)
 def lane_count(call: Call, series: Any) -> Any:
-    """Of an array of (steps[, channels], lanes), as a constant that the compiler can use."""
+    """Return the lanes of an array of (steps[, channels], lanes), as a compile-time constant."""
     kind = call.types[0]
     return call.returns(series_width(np.dtype(kind.dtype.name), kind.ndim == 3))
 
 
 @operation(common_lanes)
 def cheaper(call: Call, first: Any, second: Any) -> Any:
-    """Floats that are not negative order as their bits do, and comparing integers leaves the
-    floating-point adders free."""
+    """Return the lower cost in each lane.
+
+    Floats that are not negative order as their bits do, and comparing integers leaves the floating-point
+    adders free.
+    """
     builder, bits = call.builder, call.result.element.bitwidth
-    if bits == 64 and not HAS_AVX512:  # no single instruction
+    if bits == 64 and not HAS_AVX512:  # No single instruction takes the minimum of int64.
         return builder.select(compare(builder, call.result, "<", first, second), first, second)
     kind = ir.VectorType(ir.IntType(bits), call.result.width)
     name = "llvm.smin.{}" if call.result.is_float else "llvm.umin.{}"
@@ -36,7 +40,7 @@ def cheaper(call: Call, first: Any, second: Any) -> Any:
 
 @operation(common_lanes)
 def apart(call: Call, vector: Any) -> Any:
-    """The same lanes, but the compiler does not regroup what made them with what uses them."""
+    """Return the vector unchanged, behind a fence across which the compiler does not reassociate."""
     floats = ir.VectorType(ir.FloatType(), call.result.width * call.result.element.bitwidth // 32)
     fenced = call_llvm(call.builder, "llvm.arithmetic.fence.{}", floats, call.builder.bitcast(vector, floats))
     return call.builder.bitcast(fenced, call.returns)
@@ -44,7 +48,7 @@ def apart(call: Call, vector: Any) -> Any:
 
 @operation(common_lanes)
 def plus(call: Call, first: Any, second: Any) -> Any:
-    """An integer sum stops at infinity."""
+    """Add two costs. An integer sum saturates at infinity."""
     if call.result.is_float:
         return call.builder.fadd(first, second)
     return call_llvm(call.builder, "llvm.uadd.sat.{}", call.returns, first, second)
@@ -52,7 +56,7 @@ def plus(call: Call, first: Any, second: Any) -> Any:
 
 @operation(common_lanes)
 def squared(call: Call, difference: Any) -> Any:
-    """Of a signed integer, the upper half of the square."""
+    """Square each lane. For a signed integer, return the upper half of the square's bits."""
     builder, bits = call.builder, call.result.element.bitwidth
     if call.result.is_float:
         return builder.fmul(difference, difference)
@@ -63,10 +67,12 @@ def squared(call: Call, difference: Any) -> Any:
 
 @operation(lambda bits, first, second: bits)
 def push_less(call: Call, bits: Any, first: Any, second: Any) -> Any:
-    """Shift each lane's bits up, and set the lowest if the first float is less. Of two infinities, it
-    may be either."""
+    """Shift each lane's bits up by one, and set the lowest where the first float is less than the second.
+
+    Where both are infinite, the new bit may be either.
+    """
     builder, one = call.builder, call.returns([1] * call.result.width)
-    if "+avx512vbmi2" in CPU_FEATURES:  # one instruction shifts a sign in
+    if "+avx512vbmi2" in CPU_FEATURES:  # One instruction shifts a sign bit in.
         signs = builder.bitcast(builder.fsub(first, second), call.returns)
         return call_llvm(builder, "llvm.fshl.{}", call.returns, bits, signs, one)
     is_less = builder.sext(compare(builder, call.types[1], "<", first, second), call.returns)
@@ -82,10 +88,11 @@ def push_lane(call: Call, vector: Any, value: Any) -> Any:
 
 @operation(lambda vector: vector.element)
 def last_lane(call: Call, vector: Any) -> Any:
+    """Return the value in the last lane."""
     return call.builder.extract_element(vector, ir.IntType(32)(vector.type.count - 1))
 
 
 @operation(common_lanes)
 def trailing_zeros(call: Call, bits: Any) -> Any:
-    """All of a lane's bits, if it is zero."""
+    """Count each lane's trailing zero bits. A lane that is zero counts all of its bits."""
     return call_llvm(call.builder, "llvm.cttz.{}", call.returns, bits, ir.IntType(1)(0))

@@ -1,12 +1,13 @@
-"""Vector operations for kernels. They name no instruction set: LLVM maps them to AVX2, AVX-512 or Arm.
+"""SIMD vector operations for numba kernels: loads, stores, conversions, comparisons and reductions.
 
-An `index` counts elements from the start of a C-contiguous array, whatever its shape, and is not
-checked. A `width` is a constant, or an array of (steps[, channels], lanes), which stands for its
-`series_width`. Where lanes are expected, a scalar stands for itself in every lane.
+They name no instruction set: LLVM maps them to AVX2, AVX-512 or Arm. A *lane* is one element of a vector.
+
+An `index` counts elements from the start of a C-contiguous array, whatever its shape, and is not checked. A
+`width` is a constant, or an array of (steps[, channels], lanes), which stands for its `series_width`. Where
+a vector is expected, a scalar stands for itself in every lane.
 """
 
 import ctypes
-import inspect
 import itertools
 import math
 from collections.abc import Callable
@@ -15,102 +16,63 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.extending import intrinsic
 
 from tsclust.arrays import Array
+from tsclust.simd.intrinsics import Call, operation
 from tsclust.simd.jit import HAS_AVX512
-from tsclust.simd.vector_type import Lanes, as_lanes, call_llvm, common_lanes, compare, shuffle, spread
+from tsclust.simd.vector_type import Lanes, call_llvm, common_lanes, compare, shuffle, spread
 
-Vector = Any  # lanes, inside a kernel
-SQUARE = 16
+Vector = Any  # The annotation of a SIMD vector inside a kernel.
+SQUARE = 16  # The side of the square that `transpose` copies.
+CACHE_LINE_BYTES = 64
 REGISTER_BITS = 512 if HAS_AVX512 else 256
 _INT32 = ir.IntType(32)
 
 
 def aligned(shape: tuple[int, ...], dtype: Any) -> Array:
-    """Zeros that start on a cache line, so that no vector straddles two."""
-    raw = np.zeros(math.prod(shape) + 64, dtype)
-    return np.ndarray(shape, dtype, raw, -ctypes.addressof(ctypes.c_char.from_buffer(raw.data)) % 64)
+    """Return an array of zeros that starts on a cache line, so that no vector straddles two."""
+    raw = np.zeros(math.prod(shape) + CACHE_LINE_BYTES, dtype)
+    address = ctypes.addressof(ctypes.c_char.from_buffer(raw.data))
+    return np.ndarray(shape, dtype, buffer=raw, offset=-address % CACHE_LINE_BYTES)
 
 
 def padded(count: int, width: int) -> int:
+    """Round `count` up to a multiple of `width`."""
     return -(-count // width) * width
 
 
 def series_width(dtype: np.dtype, has_channels: bool) -> int:
-    """Four registers are enough independent chains to hide an operation's latency. With channels two are,
-    and a band of them still fits the first-level cache."""
-    return max(SQUARE, (2 if has_channels else 4) * REGISTER_BITS // (8 * dtype.itemsize))
+    """Return how many series the elastic kernels compute side by side, one in each lane.
 
-
-class Call:
-    """What an operation's body works with: the builder, and the call's numba types."""
-
-    def __init__(self, context: Any, builder: Any, signature: Any) -> None:
-        self.context, self.builder = context, builder
-        self.types, self.result = signature.args, signature.return_type
-
-    @property
-    def returns(self) -> Any:
-        return self.context.get_value_type(self.result)
-
-    def address(self, array: Any, index: Any, of: Any, position: int = 0) -> Any:
-        """The array is the operand at `position`, and the index is the next."""
-        data = self.context.make_array(self.types[position])(self.context, self.builder, array).data
-        return self.builder.bitcast(
-            self.builder.gep(data, [self.integer(index, position + 1)]), of.as_pointer()
-        )
-
-    def integer(self, value: Any, position: int) -> Any:
-        return self.context.cast(self.builder, value, self.types[position], types.int64)
-
-    def lanes(self, value: Any, position: int) -> Any:
-        return as_lanes(self.context, self.builder, value, self.types[position], self.result)
-
-    def first_lanes(self, count: Any, width: int) -> Any:
-        """A mask. The count is the third operand."""
-        limit = spread(self.builder, self.builder.trunc(self.integer(count, 2), _INT32), width)
-        return self.builder.icmp_signed("<", limit.type(list(range(width))), limit)
-
-
-def operation(result: Callable[..., Any]) -> Callable[[Callable[..., Any]], Any]:
-    """Make an intrinsic of a body that emits LLVM, given the result's type as a function of the operands'."""
-
-    def decorate(body: Callable[..., Any]) -> Any:
-        def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-            value = body(Call(context, builder, signature), *arguments)
-            return context.get_dummy_value() if value is None else value
-
-        def typer(_: Any, *operands: Any) -> Any:
-            returned = result(*operands)
-            return None if returned is None else (returned(*operands), emit)
-
-        typer.__signature__ = inspect.signature(body)  # type: ignore[attr-defined]
-        typer.__name__, typer.__doc__ = body.__name__, body.__doc__
-        return intrinsic(prefer_literal=True)(typer)
-
-    return decorate
+    Four registers are enough independent chains to hide an operation's latency. With channels two are, and
+    a band of the cost matrix then still fits the first-level cache.
+    """
+    registers = 2 if has_channels else 4
+    return max(SQUARE, registers * REGISTER_BITS // (8 * dtype.itemsize))
 
 
 def _of_width(element: Any, width: Any) -> Lanes | None:
+    """Return the type of a vector of `width` elements, or None if the width is not a constant."""
     if isinstance(width, types.Array):
         return Lanes(element, series_width(np.dtype(element.name), width.ndim == 3))
     return Lanes(element, width.literal_value) if isinstance(width, types.Literal) else None
 
 
-def _nothing(*_: Any) -> Any:
+def _no_result(*_: Any) -> Any:
     return types.none
 
 
 @operation(lambda array, index, width: _of_width(array.dtype, width))
 def load(call: Call, array: Any, index: Any, width: Any) -> Any:
+    """Load `width` elements from `index`."""
     return call.builder.load(call.address(array, index, call.returns), align=1)
 
 
 @operation(lambda array, index, count, width: _of_width(array.dtype, width))
 def load_first(call: Call, array: Any, index: Any, count: Any, width: Any) -> Any:
-    """JobShape at most `count` elements, and zeros beyond them, without touching the memory there."""
-    pointer, mask = call.address(array, index, call.returns), call.first_lanes(count, call.result.width)
+    """Load at most `count` elements. The other lanes are zero, and their memory is not touched."""
+    pointer = call.address(array, index, call.returns)
+    mask = call.first_lanes(count, call.result.width)
     return call_llvm(
         call.builder, "llvm.masked.load.{}.p0", call.returns, pointer, _INT32(1), mask, call.returns(None)
     )
@@ -118,29 +80,37 @@ def load_first(call: Call, array: Any, index: Any, count: Any, width: Any) -> An
 
 @operation(lambda array, index, count, vector: types.none if array.dtype == vector.element else None)
 def store_first(call: Call, array: Any, index: Any, count: Any, vector: Any) -> None:
-    pointer, mask = call.address(array, index, vector.type), call.first_lanes(count, vector.type.count)
+    """Store at most the first `count` lanes."""
+    pointer = call.address(array, index, vector.type)
+    mask = call.first_lanes(count, vector.type.count)
     call_llvm(call.builder, "llvm.masked.store.{}.p0", ir.VoidType(), vector, pointer, _INT32(1), mask)
 
 
 @operation(lambda array, index, vector: types.none if array.dtype == vector.element else None)
 def store(call: Call, array: Any, index: Any, vector: Any) -> None:
+    """Store all the lanes from `index`."""
     call.builder.store(vector, call.address(array, index, vector.type), align=1)
 
 
-@operation(_nothing)
+@operation(_no_result)
 def prefetch(call: Call, array: Any, index: Any) -> None:
+    """Ask the CPU to bring an element into its cache. The index may lie outside the array."""
     pointer = call.address(array, index, ir.IntType(8))
     call_llvm(call.builder, "llvm.prefetch.p0", ir.VoidType(), pointer, _INT32(0), _INT32(2), _INT32(1))
 
 
 @operation(lambda value, dtype, width: _of_width(dtype.dtype, width))
 def splat(call: Call, value: Any, dtype: Any, width: Any) -> Any:
+    """Return a vector with `value` in every lane."""
     return call.lanes(value, 0)
 
 
 @operation(lambda first, second, addend: common_lanes(first, second, addend))
 def multiply_add(call: Call, first: Any, second: Any, addend: Any) -> Any:
-    """Rounds once or twice, as the CPU likes: for bounds, never for a result."""
+    """Return first x second + addend.
+
+    It rounds once or twice, as the CPU likes: use it for bounds, never for a result.
+    """
     operands = (call.lanes(operand, position) for position, operand in enumerate((first, second, addend)))
     return call_llvm(call.builder, "llvm.fmuladd.{}", call.returns, *operands)
 
@@ -166,12 +136,13 @@ def convert(call: Call, vector: Any, dtype: Any) -> Any:
     lambda vector, dtype: Lanes(dtype.dtype, vector.width * vector.element.bitwidth // dtype.dtype.bitwidth)
 )
 def reinterpret(call: Call, vector: Any, dtype: Any) -> Any:
-    """The same bits, as another element type."""
+    """Return the same bits as a vector of another element type."""
     return call.builder.bitcast(vector, call.returns)
 
 
 @operation(lambda mask, chosen, other: common_lanes(chosen, other))
 def where(call: Call, mask: Any, chosen: Any, other: Any) -> Any:
+    """Return `chosen` in the lanes where the mask is set, and `other` elsewhere."""
     return call.builder.select(mask, call.lanes(chosen, 1), call.lanes(other, 2))
 
 
@@ -181,18 +152,19 @@ def _pick(builder: Any, lanes: Lanes, symbol: str, first: Any, second: Any) -> A
 
 @operation(common_lanes)
 def smaller(call: Call, first: Any, second: Any) -> Any:
-    """The smaller of each pair; the second if either is NaN."""
+    """Return the smaller value in each lane, or the second if either is NaN."""
     return _pick(call.builder, call.result, "<", call.lanes(first, 0), call.lanes(second, 1))
 
 
 @operation(common_lanes)
 def larger(call: Call, first: Any, second: Any) -> Any:
-    """The larger of each pair; the second if either is NaN."""
+    """Return the larger value in each lane, or the second if either is NaN."""
     return _pick(call.builder, call.result, ">", call.lanes(first, 0), call.lanes(second, 1))
 
 
 @operation(common_lanes)
 def magnitude(call: Call, vector: Any) -> Any:
+    """Return each lane's absolute value."""
     if call.result.is_float:
         return call_llvm(call.builder, "llvm.fabs.{}", vector.type, vector)
     return call_llvm(call.builder, "llvm.abs.{}", vector.type, vector, ir.IntType(1)(0))
@@ -200,10 +172,12 @@ def magnitude(call: Call, vector: Any) -> Any:
 
 @operation(common_lanes)
 def square_root(call: Call, vector: Any) -> Any:
+    """Return each lane's correctly rounded square root."""
     return call_llvm(call.builder, "llvm.sqrt.{}", vector.type, vector)
 
 
 def _fold(builder: Any, vector: Any, merge: Callable[[Any, Any], Any]) -> Any:
+    """Merge the two halves of a vector until one lane is left, and return that lane."""
     while (half := vector.type.count // 2) > 0:
         vector = merge(shuffle(builder, vector, range(half)), shuffle(builder, vector, range(half, 2 * half)))
     return builder.extract_element(vector, _INT32(0))
@@ -211,34 +185,37 @@ def _fold(builder: Any, vector: Any, merge: Callable[[Any, Any], Any]) -> Any:
 
 @operation(lambda vector: vector.element)
 def total(call: Call, vector: Any) -> Any:
-    """Add the halves until one lane is left. Rotating the lanes does not change a bit of the sum."""
+    """Return the sum of the lanes, by adding halves. Rotating the lanes does not change a bit of it."""
     return _fold(call.builder, vector, call.builder.fadd if call.types[0].is_float else call.builder.add)
 
 
 @operation(lambda vector: vector.element)
 def least(call: Call, vector: Any) -> Any:
+    """Return the minimum of the lanes."""
     return _fold(call.builder, vector, lambda *halves: _pick(call.builder, call.types[0], "<", *halves))
 
 
 @operation(lambda vector: vector.element)
 def greatest(call: Call, vector: Any) -> Any:
+    """Return the maximum of the lanes."""
     return _fold(call.builder, vector, lambda *halves: _pick(call.builder, call.types[0], ">", *halves))
 
 
 @operation(lambda mask: types.int64)
 def bits_of(call: Call, mask: Any) -> Any:
-    """A mask as an integer, lane 0 in the lowest bit."""
+    """Return a mask as an integer, with lane 0 in the lowest bit."""
     return call.builder.zext(call.builder.bitcast(mask, ir.IntType(mask.type.count)), call.returns)
 
 
 @operation(lambda bits, like: Lanes(types.boolean, like.width))
 def mask_of(call: Call, bits: Any, like: Any) -> Any:
-    """The inverse of `bits_of`, for as many lanes as `like` has."""
+    """Return an integer's bits as a mask with as many lanes as `like`. It is the inverse of `bits_of`."""
     return call.builder.bitcast(call.builder.trunc(bits, ir.IntType(call.result.width)), call.returns)
 
 
 @operation(lambda bits: types.int64)
 def lowest_bit(call: Call, bits: Any) -> Any:
+    """Return the position of an integer's lowest set bit, or 64 for zero."""
     return call.builder.cttz(call.integer(bits, 0), ir.IntType(1)(0))
 
 
@@ -246,7 +223,7 @@ def lowest_bit(call: Call, bits: Any) -> Any:
     lambda array, index, width, count: types.UniTuple(_of_width(array.dtype, width), count.literal_value)
 )
 def load_many(call: Call, array: Any, index: Any, width: Any, count: Any) -> Any:
-    """`count` vectors that follow one another, as a tuple that stays in registers."""
+    """Load `count` consecutive vectors, as a tuple that stays in registers."""
     first = call.address(array, index, call.returns.element)
     vectors = [
         call.builder.load(call.builder.gep(first, [_INT32(n)]), align=1) for n in range(call.result.count)
@@ -254,24 +231,26 @@ def load_many(call: Call, array: Any, index: Any, width: Any, count: Any) -> Any
     return call.context.make_tuple(call.builder, call.result, vectors)
 
 
-@operation(_nothing)
+@operation(_no_result)
 def store_many(call: Call, array: Any, index: Any, vectors: Any) -> None:
+    """Store a tuple of vectors one after another."""
     first = call.address(array, index, vectors.type.element)
     for n in range(vectors.type.count):
-        call.builder.store(
-            call.builder.extract_value(vectors, n), call.builder.gep(first, [_INT32(n)]), align=1
-        )
+        vector = call.builder.extract_value(vectors, n)
+        call.builder.store(vector, call.builder.gep(first, [_INT32(n)]), align=1)
 
 
 @operation(lambda array, index, stride, pairs, sums: sums)
 def add_pair_products(call: Call, array: Any, index: Any, stride: Any, pairs: Any, sums: Any) -> Any:
-    """One step of a matrix product in int16, two terms at a time. Each int32 in `pairs` is two int16.
+    """Return the int32 accumulators `sums` after two more terms of a matrix product in int16.
 
-    Each lane of accumulator n gains the dot product of that lane of `pairs` with the two elements from
-    `array[index + n * stride]`. On x86 that is one instruction, with twice the terms of a float32 one.
+    Each int32 in `pairs` holds two int16. Each lane of accumulator n gains the dot product of that lane of
+    `pairs` with the two elements from `array[index + n * stride]`. On x86 that is one instruction
+    (pmaddwd), with twice the terms of a float32 one.
     """
     builder, width = call.builder, call.result.dtype.width
-    first, step = call.address(array, index, ir.IntType(16)), call.integer(stride, 2)
+    first = call.address(array, index, ir.IntType(16))
+    step = call.integer(stride, 2)
 
     def widened(vector: Any) -> Any:
         halves = builder.bitcast(vector, ir.VectorType(ir.IntType(16), 2 * width))
@@ -286,13 +265,16 @@ def add_pair_products(call: Call, array: Any, index: Any, stride: Any, pairs: An
     return sums
 
 
-@operation(_nothing)
+@operation(_no_result)
 def transpose(
     call: Call, source: Any, index: Any, stride: Any, target: Any, target_index: Any, target_stride: Any
 ) -> None:
-    """Copy a square of SQUARE x SQUARE elements, rows to columns. The target's element type counts."""
+    """Copy a square of SQUARE x SQUARE elements, turning its rows into columns.
+
+    The source is read as the target's element type, in which both strides are counted.
+    """
     builder, element = call.builder, call.types[3].dtype
-    side = min(SQUARE, REGISTER_BITS // element.bitwidth)  # of the squares that fit the registers
+    side = min(SQUARE, REGISTER_BITS // element.bitwidth)  # Smaller squares of this side fit the registers.
     kind = call.context.get_value_type(Lanes(element, side))
 
     def place(position: int, operands: tuple[Any, Any, Any], row: int, column: int) -> Any:

@@ -1,4 +1,4 @@
-"""Teaches numba a vector type with arithmetic, as plain LLVM vectors that any CPU can run."""
+"""Adds a SIMD vector type, with arithmetic and comparisons, to numba. It is a plain LLVM vector."""
 
 import operator
 from collections.abc import Callable, Sequence
@@ -11,7 +11,7 @@ from numba.extending import lower_builtin, models, register_model, type_callable
 
 
 class Lanes(types.Type):
-    """`width` numbers of one type, held in registers. Lanes of booleans are a mask."""
+    """The numba type of `width` numbers that are held in registers. A vector of booleans is a mask."""
 
     def __init__(self, element: Any, width: int) -> None:
         self.element = element
@@ -31,25 +31,26 @@ class _LanesModel(models.PrimitiveModel):
 
 
 def shuffle(builder: Any, vector: Any, lanes: Sequence[int], other: Any = None) -> Any:
-    """Pick lanes by position; those of `other` follow those of `vector`."""
+    """Pick lanes by position. The lanes of `other` are numbered after those of `vector`."""
     picks = ir.VectorType(ir.IntType(32), len(lanes))(list(lanes))
     return builder.shuffle_vector(vector, vector if other is None else other, picks)
 
 
 def spread(builder: Any, scalar: Any, width: int) -> Any:
+    """Return a vector with the scalar in each of `width` lanes."""
     single = builder.insert_element(ir.VectorType(scalar.type, 1)(ir.Undefined), scalar, ir.IntType(32)(0))
     return shuffle(builder, single, [0] * width)
 
 
 def as_lanes(context: Any, builder: Any, value: Any, given: Any, wanted: Lanes) -> Any:
-    """Lanes as they are, or a scalar in every lane."""
+    """Return a vector as it is, or a scalar cast and repeated in every lane."""
     if isinstance(given, Lanes):
         return value
     return spread(builder, context.cast(builder, value, given, wanted.element), wanted.width)
 
 
 def common_lanes(*operands: Any) -> Lanes | None:
-    """The one vector type among operands that are otherwise scalars."""
+    """Return the one vector type among operands that are otherwise scalars, or None."""
     vectors = {operand for operand in operands if not isinstance(operand, types.Number)}
     only = vectors.pop() if len(vectors) == 1 else None
     return only if isinstance(only, Lanes) else None
@@ -66,6 +67,7 @@ def call_llvm(builder: Any, name: str, returns: Any, *arguments: Any) -> Any:
 
 
 def compare(builder: Any, lanes: Lanes, symbol: str, first: Any, second: Any) -> Any:
+    """Return the mask of a comparison such as `<`. Any comparison with NaN is false."""
     if lanes.is_float:
         return builder.fcmp_ordered(symbol, first, second)
     signed = getattr(lanes.element, "signed", False)
@@ -73,6 +75,8 @@ def compare(builder: Any, lanes: Lanes, symbol: str, first: Any, second: Any) ->
 
 
 def _define(operation: Callable[..., Any], emit: Callable[..., Any], gives_mask: bool = False) -> None:
+    """Give a binary operator its meaning for two vectors, or for a vector and a scalar."""
+
     @type_callable(operation)
     def _typer(_: Any) -> Any:
         def result(first: Any, second: Any) -> Lanes | None:
@@ -92,9 +96,11 @@ def _define(operation: Callable[..., Any], emit: Callable[..., Any], gives_mask:
 
 
 def _arithmetic(on_integers: str, on_floats: str = "") -> Callable[..., Any]:
-    return lambda builder, lanes, *operands: getattr(builder, on_floats if lanes.is_float else on_integers)(
-        *operands
-    )
+    def emit(builder: Any, lanes: Lanes, first: Any, second: Any) -> Any:
+        instruction = on_floats if lanes.is_float else on_integers
+        return getattr(builder, instruction)(first, second)
+
+    return emit
 
 
 def _comparison(symbol: str) -> Callable[..., Any]:
