@@ -52,6 +52,10 @@ class Job:
         with np.errstate(over="ignore"):
             return values.astype(self.dtype, copy=False)
 
+    def write_samples(self, start: int, samples: Array) -> None:
+        """Write the next samples, of shape (samples, steps) or (samples, steps, channels)."""
+        self.writer.write_rows("samples", start, samples)
+
     def write_text(self, name: str, texts: pl.Series) -> None:
         lengths = texts.str.len_bytes().to_numpy()
         if lengths.max() > LONGEST_ID:
@@ -90,7 +94,7 @@ class Job:
         placing = Placing(self.readings, grid.steps_of, shape)
         for start, window in placing.windows(settings.duplicates, repeated):
             samples = window if shape[2] > 1 else window[:, :, 0]
-            self.writer.write_rows("samples", start, samples.astype(self.dtype, copy=False))
+            self.write_samples(start, samples.astype(self.dtype, copy=False))
             del window, samples
         names, times = grid.axis()
         self.writer.name_axes(names, channels, times)

@@ -36,6 +36,7 @@ class Table:
         self.files = [name]
         self.notes: list[str] = []
         self.text_cells = 0  # read as gaps
+        self.empty_rows: set[int] = set()  # the numbers of skipped rows that have cells, all of them empty
 
     def frames(self, columns: Sequence[str], numeric: Sequence[str]) -> Iterator[pl.DataFrame]:
         """All rows, with at least these columns and `ROW`. The `numeric` ones may come as numbers or text."""
