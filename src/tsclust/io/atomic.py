@@ -1,8 +1,10 @@
-"""Files that appear whole or not at all: written aside, flushed to disk, then renamed."""
+"""Writes files atomically: under a temporary name, flushed to disk, then renamed."""
 
 import io
 import os
 import shutil
+import tempfile
+import threading
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -11,30 +13,71 @@ from typing import Any
 
 import h5py
 
-from tsclust.errors import UserError
+from tsclust.errors import Key, UserError
 
 ASIDE_SUFFIX = ".tsclust-partial"
+
+# The temporary files and folders of this process, for `remove_unfinished`.
+_unfinished: set[Path] = set()
+_unfinished_lock = threading.RLock()
 
 
 @contextmanager
 def staged(*targets: Path) -> Iterator[list[Path]]:
     """Yield a temporary path for each target. On success they are renamed in order; on failure, removed."""
     asides = [target.with_name(f".{target.name}.{uuid.uuid4().hex[:8]}{ASIDE_SUFFIX}") for target in targets]
+    with _unfinished_lock:
+        _unfinished.update(asides)
     try:
         yield asides
         for aside in asides:
             _flush(aside)
-        for aside, target in zip(asides, targets, strict=True):
-            aside.replace(target)
+        with _unfinished_lock:  # a signal must not end the process between two renames
+            for aside, target in zip(asides, targets, strict=True):
+                aside.replace(target)
         with suppress(OSError):  # not every file system can flush a folder
             _flush(targets[-1].parent)
     finally:
         for aside in asides:
             aside.unlink(missing_ok=True)
+        _unfinished.difference_update(asides)
 
 
-class _Forbearing(io.FileIO):
-    """Keeps a failed write to itself: HDF5 cannot close a file after one, and crashes as Python exits."""
+@contextmanager
+def scratch_folder(beside: Path | None = None) -> Iterator[Path]:
+    """Yield a temporary folder: a hidden one beside the given file, or else one in `TMPDIR`."""
+    with _unfinished_lock:
+        if beside is None:
+            folder = Path(tempfile.mkdtemp(prefix="tsclust-"))
+        else:
+            folder = Path(tempfile.mkdtemp(ASIDE_SUFFIX, f".{beside.name}.", beside.parent))
+        _unfinished.add(folder)
+    try:
+        yield folder
+    finally:
+        _remove(folder)
+        _unfinished.discard(folder)
+
+
+def remove_unfinished() -> None:
+    """Remove this process's temporary files and folders. Call it, from any thread, just before `os._exit`."""
+    _unfinished_lock.acquire()  # never released, so that no other thread starts another file
+    for path in 2 * list(_unfinished):  # twice, since another thread may still be adding to a folder
+        _remove(path)
+
+
+def _remove(path: Path) -> None:
+    if path.is_dir():
+        shutil.rmtree(path, ignore_errors=True)
+    else:
+        path.unlink(missing_ok=True)
+
+
+class _DeferredErrorFile(io.FileIO):
+    """A file that records a failed write and does not raise it.
+
+    HDF5 cannot close a file after a failed write, and then crashes as Python exits.
+    """
 
     failure: OSError | None = None
 
@@ -61,7 +104,7 @@ class _Forbearing(io.FileIO):
 @contextmanager
 def new_hdf5(path: Path, **options: Any) -> Iterator[h5py.File]:
     """Create a file to write to. A full disk raises a plain OSError, as it is closed."""
-    with _Forbearing(path, "w+") as stream:
+    with _DeferredErrorFile(path, "w+") as stream:
         with h5py.File(stream, "w", **options) as file:
             yield file
         if stream.failure:
@@ -77,12 +120,9 @@ def _flush(path: Path) -> None:
 
 
 def sweep(target: Path) -> None:
-    """Remove what a killed job left aside for this file."""
+    """Remove the temporary files and folders that a killed job left for this target."""
     for leftover in target.parent.glob(f".{target.name}.*{ASIDE_SUFFIX}"):
-        if leftover.is_dir():
-            shutil.rmtree(leftover)
-        else:
-            leftover.unlink()
+        _remove(leftover)
 
 
 def check_target(target: Path, overwrite: bool) -> None:
@@ -94,11 +134,14 @@ def check_target(target: Path, overwrite: bool) -> None:
     make_writable_folder(target.parent, "The folder")
 
 
-def make_writable_folder(folder: Path, role: str) -> None:
+def make_writable_folder(folder: Path, role: str | Key) -> None:
+    """Create a folder and check that it takes files. `role` begins the message if it does not."""
     probe = folder / f".{uuid.uuid4().hex[:8]}{ASIDE_SUFFIX}"
     try:
         folder.mkdir(parents=True, exist_ok=True)
         probe.touch()
         probe.unlink(missing_ok=True)
     except OSError as error:
-        raise UserError(f"{role} {folder} cannot be written: {error.strerror}. Choose another.") from None
+        colon = ":" if isinstance(role, Key) else ""
+        problem = f"{colon} {folder} cannot be written: {error.strerror}. Choose another."
+        raise UserError(role, problem) from None

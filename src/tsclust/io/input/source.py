@@ -3,6 +3,7 @@
 import copy
 import functools
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from tsclust.errors import UserError, listing
 from tsclust.io.hdf5 import reading
 from tsclust.io.input.array_file import ArrayFile, NpyFile
 from tsclust.io.input.axes import Axes
+from tsclust.io.input.changes import FileWatch
 from tsclust.io.input.flagged import STRETCH, FlaggedRows
 from tsclust.io.input.formats import locate
 from tsclust.io.input.hdf5_file import Hdf5File
@@ -45,6 +47,7 @@ class Source:
     ) -> None:
         location = locate(settings)
         self.path, self._origin = location.files[0], origin
+        self._watch = FileWatch([self.path])
         with reading(self.path):
             self._file: ArrayFile = (
                 NpyFile(self.path) if location.format == "npy" else Hdf5File(self.path, settings)
@@ -60,6 +63,7 @@ class Source:
             self.sample_count = len(self._rows)
             self._open_vectors(settings)
             self._name_axes(settings)
+        self._watch.add(self._file.files)
         self._steps, self._channels = (np.arange(side) for side in self._axes.shape[1:])
         self.length, self.channels = self._axes.shape[1:]
         self._is_whole = True
@@ -82,6 +86,22 @@ class Source:
     def steps(self) -> Array:
         """The chosen time steps' positions in the file."""
         return self._steps
+
+    def check_unchanged(self) -> None:
+        """Raise `InputChanged` if a file that holds the samples has changed since it was opened."""
+        self._watch.check()
+
+    @contextmanager
+    def watched(self) -> Iterator[None]:
+        """Report a failure of the body, or SIGBUS, as `InputChanged` if the input has changed by then."""
+        with self._watch.explaining_failures(), self._watch.explaining_bus_errors():
+            yield
+
+    def narrowed(self, steps: Sequence[int], channels: Sequence[int]) -> "Source":
+        """Return these samples with only the given steps and channels, in the given order."""
+        narrowed = copy.copy(self)
+        narrowed._narrow(list(steps), list(channels))
+        return narrowed
 
     def least_piece(self, most_values: float = LARGEST_PIECE) -> int:
         """The rows to read at a time, at the least, so that a chunk of the file is seldom read twice."""
