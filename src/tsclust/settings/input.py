@@ -1,8 +1,9 @@
 """The `input` section: where the samples are and how to read them."""
 
+import zoneinfo
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BeforeValidator, Field, field_serializer
+from pydantic import AfterValidator, BeforeValidator, Field, StrictFloat, StrictInt, field_serializer
 
 from tsclust.passwords import without_passwords
 from tsclust.settings.fields import Positive, Section, Text, Whole, setting
@@ -22,8 +23,25 @@ def _text_codec(name: str) -> str:
     return name
 
 
+def _zone_name(name: str) -> str:
+    """Return the IANA spelling of a time zone that is written in any letter case."""
+    zones = zoneinfo.available_timezones() - {"localtime", "Factory"}
+    for zone in zones:
+        if zone.lower() == name.lower():
+            return zone
+    raise ValueError(name)
+
+
+def _as_number(value: float | str) -> float | None:
+    try:
+        return float(value)
+    except ValueError:
+        return None
+
+
 Names = Annotated[list[Text], BeforeValidator(_listed)]
 Choice = Annotated[list[Whole | Text], BeforeValidator(_listed)]
+GapValues = Annotated[list[StrictInt | StrictFloat | Text], BeforeValidator(_listed)]
 NAMES = "a name, or a list such as `[a,b]`"
 CHOICE = "names, positions from 0, and ranges (`wk1..wk52`, `0:52`), in a list such as `[a,b]`"
 
@@ -72,6 +90,12 @@ class InputSettings(Section):
         "a number, with `ms`, `s`, `min`, `h`, `d`, `w`, `mo`, `q` or `y` for dates and clock times",
         "The spacing of the time grid; by default found from the times.",
     )
+    timezone: Annotated[Text, AfterValidator(_zone_name)] | None = setting(
+        None,
+        "an IANA time zone such as `Europe/Berlin`",
+        "The zone in which times are placed and shown; by default the file's own offset, if it has one. "
+        "The short day of a clock change has a gap, and the long day's repeated hour is averaged.",
+    )
     align: Literal["time", "first"] = setting(
         "time", "`time` or `first`", "`first` counts each series from its own first reading."
     )
@@ -81,11 +105,16 @@ class InputSettings(Section):
     text_cells: Literal["error", "gap"] = setting(
         "error", "`error` or `gap`", "What text in a column of numbers becomes."
     )
+    gap_values: GapValues | None = setting(
+        None,
+        "numbers or words, in a list such as `[-9999,missing]`",
+        "Further numbers or words that mean that there is no value. `[]` says that every number is real.",
+    )
     encoding: Annotated[Text, AfterValidator(_text_codec)] | None = setting(
         None, "an encoding such as `utf-8`, `cp1252` or `gbk`", "The encoding of text; by default detected."
     )
     separator: Literal["comma", "semicolon", "tab", "bar", "space"] | None = setting(
-        None, "`comma`, `semicolon`, `tab`, `bar` or `space`", "What parts the cells; by default found."
+        None, "`comma`, `semicolon`, `tab`, `bar` or `space`", "What separates the cells; by default found."
     )
     header: Positive | Literal["none"] | None = setting(
         None, "a row number from 1, or `none`", "The row with the column names; by default found."
@@ -113,6 +142,17 @@ class InputSettings(Section):
     def _path_as_shown(self, path: str) -> str:
         return without_passwords(path)
 
+    @property
+    def gap_numbers(self) -> list[float]:
+        """The numbers among `gap_values`, whether or not they were written in quotes."""
+        numbers = map(_as_number, self.gap_values or ())
+        return [number for number in numbers if number is not None]
+
+    @property
+    def gap_words(self) -> list[str]:
+        """The other `gap_values`, trimmed and in lower case."""
+        return [str(value).strip().lower() for value in self.gap_values or () if _as_number(value) is None]
+
     def given(self, *keys: str) -> list[str]:
-        """Those of these keys that differ from their defaults."""
+        """Return those of these keys that differ from their defaults."""
         return [key for key in keys if getattr(self, key) != InputSettings.model_fields[key].default]

@@ -118,7 +118,7 @@ def test_a_number_that_reads_two_ways_needs_a_witness_or_a_setting(read, cell, p
         ("id,a,a|p,1,2|", "both named a"),
         ('id,a,b|p,1,2|q,1,2|"r,1,2|s,1,2|', "row 4 has a quote"),
         ("id,a,b|" + "p,1,2|" * 300 + "q,1,234.5,2|", "row 302 has more than the table's 3 cells"),
-        ("id,a,b|p,$5,2|q,$6,3|", r"column a: '\$5' is not a number"),
+        ("id,a,b|p,5 kg,2|q,6 kg,3|", r"column a: '5 kg' is not a number"),
         ("id,a,b|" + "x" * 300 + ",1,2|", "over 256 bytes"),
         ("id,a,b|p,1,2|,3,4|", "row 3, column id: the cell is empty"),
         ("\0\1\2\0\0\0\0\0", "is not a table"),

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from tsclust.errors import UserError
-from tsclust.io.input.tables import decoding, placing, shelf
+from tsclust.io.input.tables import decoding, placing, spill_buffer
 
 from inputs import NAN, opened
 
@@ -24,7 +24,7 @@ def test_missing_days_are_placed_by_time_never_by_position(read):
 @pytest.mark.parametrize("duplicates", ["mean", "first", "last"])
 def test_shuffled_readings_match_a_plain_pivot(read, monkeypatch, duplicates):
     monkeypatch.setattr(placing, "WINDOW_VALUES", 100)
-    monkeypatch.setattr(shelf, "HELD_BYTES", 1000)
+    monkeypatch.setattr(spill_buffer, "HELD_BYTES", 1000)
     monkeypatch.setattr(decoding, "FIRST_BLOCK", 2000)
     monkeypatch.setattr(decoding, "BLOCK", 1000)
     rows = np.random.default_rng(1).integers(0, [12, 20, 99, 99], (500, 4))

@@ -8,7 +8,7 @@ import numpy as np
 
 from tsclust.arrays import Array
 from tsclust.io.input.tables.batch import Origin
-from tsclust.io.input.tables.shelf import Shelf
+from tsclust.io.input.tables.spill_buffer import SpillBuffer
 
 
 @dataclass
@@ -51,7 +51,7 @@ class Part:
 
 class Readings:
     def __init__(self, scratch: IO[bytes], in_memory: bool = True) -> None:
-        self._parts: Shelf[Part] = Shelf(scratch, in_memory)
+        self._parts: SpillBuffer[Part] = SpillBuffer(scratch, in_memory)
         self.count = 0
         self.renumbering: Array | None = None  # from the samples' numbers as added to their final ones
 
