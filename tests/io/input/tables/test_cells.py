@@ -38,10 +38,10 @@ def test_what_changes_the_amount_is_not_dropped():
 @pytest.mark.parametrize(
     "text",
     [
-        "country\t2018 \t2019 |AT\t1.6 \t-1204 |BE\t2.6 p\t: |",
-        'country,2018,2019|AT,$1.60,"($1,204)"|BE,$2.60,..|',
-        "country;2018;2019|AT;1,60 €;-1.204 €|BE;2,60 €;-|",
-        "country;2018;2019|AT;1,6%;-1204%|BE;2,6%;|",
+        "country\ty2018 \ty2019 |AT\t1.6 \t-1204 |BE\t2.6 p\t: |",
+        'country,y2018,y2019|AT,$1.60,"($1,204)"|BE,$2.60,..|',
+        "country;y2018;y2019|AT;1,60 €;-1.204 €|BE;2,60 €;-|",
+        "country;y2018;y2019|AT;1,6%;-1204%|BE;2,6%;|",
     ],
 )
 def test_tables_of_marked_numbers(read, text):
