@@ -4,12 +4,15 @@ import argparse
 import gc
 import importlib
 import os
+import signal
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from tsclust import __version__
+from tsclust.commands.streams import protect_streams
 from tsclust.errors import UserError, listing, suggest
 
 if TYPE_CHECKING:
@@ -46,17 +49,39 @@ def _unknown_words(word: str, takes_settings: bool) -> str:
     from tsclust.settings.schema import nearest_key
 
     option = word.partition("=")[0]
-    key = takes_settings and nearest_key(option.lstrip("-"))
-    return f"{option} is not understood" + f". A setting has no dashes: write {key}=VALUE" * bool(key)
+    if takes_settings and (key := nearest_key(option.lstrip("-"))):
+        return f"{option} is not understood. A setting has no dashes: write {key}=VALUE"
+    return f"{option} is not understood"
+
+
+@contextmanager
+def _importing() -> Iterator[None]:
+    """End the process at once on Ctrl-C: a library that is loading turns it into other errors."""
+
+    def end(_number: int, _frame: object) -> None:
+        os.write(2, b"tsclust: error: Interrupted.\n")
+        os._exit(1)
+
+    is_default = signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    if is_default:
+        signal.signal(signal.SIGINT, end)
+    try:
+        yield
+    finally:
+        if is_default:
+            signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def _imported(name: str) -> Any:
-    """Modules live as long as the process. To search them for garbage, as they load and again as it ends,
-    would take a fifth of a small job's time."""
+    """Import a module, and exempt all that is loaded from garbage collection.
+
+    Modules live as long as the process. Searching them for garbage would take a fifth of a small job's time.
+    """
     if name not in sys.modules:
         gc.disable()
         try:
-            importlib.import_module(name)
+            with _importing():
+                importlib.import_module(name)
         finally:
             gc.freeze()
             gc.enable()
@@ -68,11 +93,11 @@ def _dispatch(words: Sequence[str], world: "Group") -> int:
         if world.is_root:
             print(f"tsclust {__version__}" if "--version" in words else _overview())
         return 0 if words else 2
-    named = words[0] in COMMANDS
-    if not named and words[0].isalpha() and not world.on_root(Path(words[0][:200]).is_file):
+    is_named = words[0] in COMMANDS
+    if not is_named and words[0].isalpha() and not world.on_root(Path(words[0][:200]).is_file):
         hint = suggest(words[0], COMMANDS) or f" Choose from {listing(COMMANDS)}, or see `tsclust --help`."
         raise UserError(f"{words[0]} is not a command.{hint}")
-    name = words[0] if named else "run"
+    name = words[0] if is_named else "run"
     command = _imported(f"tsclust.commands.{name}")
     parser = _Parser(
         prog=f"tsclust {name}",
@@ -84,15 +109,19 @@ def _dispatch(words: Sequence[str], world: "Group") -> int:
         if world.is_root:
             parser.print_help()
         return 0
-    arguments, unknown = parser.parse_known_intermixed_args(words[named:])
+    arguments, unknown = parser.parse_known_intermixed_args(words[1:] if is_named else words)
     if unknown:
         parser.error(_unknown_words(unknown[0], takes_settings="settings" in arguments))
-    return command.main(arguments, world)
+    with _imported("tsclust.commands.signals").ending_cleanly(world):
+        return command.main(arguments, world)
 
 
 def main(words: Sequence[str] | None = None) -> int:
+    """Run a command line, by default the process's own, and return the exit status."""
+    protect_streams()
     # No kernel uses BLAS. Left alone, NumPy's would start a thread for every core in every rank.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    from tsclust.parallel.launch import run_job
+    with _importing():
+        from tsclust.parallel.launch import run_job
 
     return run_job(lambda world: _dispatch(sys.argv[1:] if words is None else words, world))

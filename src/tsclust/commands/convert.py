@@ -4,10 +4,10 @@ import argparse
 from pathlib import Path
 
 from tsclust.commands.arguments import add_settings
-from tsclust.errors import UserError
+from tsclust.errors import Key, UserError
 from tsclust.io.atomic import check_target
 from tsclust.io.input.formats import locate
-from tsclust.io.input.opening import account, open_converted
+from tsclust.io.input.opening import describe_reading, open_converted, write_converted
 from tsclust.io.input.sample_file import sample_writer
 from tsclust.io.input.source import Source
 from tsclust.parallel.group import Group
@@ -24,9 +24,8 @@ def main(arguments: argparse.Namespace, world: Group) -> int:
     with world.agreed(), world.idle_barrier():
         if world.is_root:
             if "=" in arguments.out or Path(arguments.out).suffix.lower() not in (".h5", ".hdf5", ".hdf"):
-                raise UserError(
-                    f"{arguments.out} is no name for the sample file. Write: convert OUT.h5 input.path=FILE"
-                )
+                problem = f"{arguments.out} is no name for the sample file. Write: convert OUT.h5 "
+                raise UserError(problem, Key("input.path"), "=FILE")
             settings = validate_section(InputSettings, read_sections(arguments.settings)["input"])
             _convert(settings, Path(arguments.out), arguments.overwrite)
     return 0
@@ -39,11 +38,10 @@ def _convert(settings: InputSettings, target: Path, overwrite: bool) -> None:
         raise UserError(f"{target} is read as input, so it cannot be replaced. Choose another name.")
     check_target(target, overwrite)
     if source:
-        with sample_writer(target, source.sample_count) as writer:
+        with source.watched(), sample_writer(target, source.sample_count) as writer:
             writer.copy(source)
+            source.check_unchanged()
     else:
-        from tsclust.io.input.tables.conversion import convert_table
-
-        convert_table(settings, location, target)
+        write_converted(settings, location, target)
         source = open_converted(target, settings, location)
-    print(*account(source), f"Wrote {target}: {source.shape_in_words}", sep="\n")
+    print(*describe_reading(source), f"Wrote {target}: {source.shape_in_words}", sep="\n")

@@ -41,7 +41,8 @@ def main(arguments: argparse.Namespace, world: Group) -> int:
 
 
 def _write(arguments: argparse.Namespace) -> None:
-    path, samples, length = arguments.path.expanduser(), arguments.samples, arguments.length
+    path = arguments.path.expanduser()
+    samples, length = arguments.samples, arguments.length
     most_groups = min(MOST_GROUPS, MOST_PROTOTYPE_VALUES // max(length, 1))
     limits = {
         "samples": (1, 2**48),
@@ -56,7 +57,8 @@ def _write(arguments: argparse.Namespace) -> None:
         raise UserError(f"--groups does not apply to {arguments.kind}. Leave it out.")
     check_target(path, arguments.overwrite)
     dtype = arguments.dtype or KINDS[arguments.kind].dtype
-    size, free = samples * (length * np.dtype(dtype).itemsize + 4), shutil.disk_usage(path.parent).free
+    size = samples * (length * np.dtype(dtype).itemsize + 4)
+    free = shutil.disk_usage(path.parent).free
     if size > free:
         raise UserError(f"{path} would take {size / 1e9:,.1f} GB, but {free / 1e9:,.1f} GB are free there.")
     with sample_writer(path, samples) as writer:

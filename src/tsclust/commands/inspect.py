@@ -1,7 +1,6 @@
 """Show how the input is read, its gaps, the range of each attribute, and the memory a run needs."""
 
 import argparse
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -10,8 +9,9 @@ import numpy as np
 
 from tsclust.commands.arguments import add_settings
 from tsclust.errors import UserError
+from tsclust.io.atomic import scratch_folder
 from tsclust.io.input.facts import Facts, gather_facts
-from tsclust.io.input.opening import account, open_samples
+from tsclust.io.input.opening import describe_reading, open_samples
 from tsclust.io.input.source import Source
 from tsclust.parallel.group import Group
 from tsclust.parallel.memory import size_in_words
@@ -36,30 +36,38 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def main(arguments: argparse.Namespace, world: Group) -> int:
     with world.agreed(), world.idle_barrier():
         if world.is_root:
-            sections = read_sections(arguments.settings)
-            settings = settings_of(sections | {"cluster": _for_estimate(sections["cluster"])})
-            ranks = world.size if arguments.ranks is None else arguments.ranks
-            if ranks < 1:
-                raise UserError("--ranks takes a whole number from 1.")
-            page = arguments.html and Path(arguments.html).expanduser()
-            if page:
-                check_page(page)
-            with tempfile.TemporaryDirectory(prefix="tsclust-") as folder:
-                source = open_samples(settings.input, Path(folder), Group(), say=lambda line: None)
-                facts = gather_facts(source)
-                print(*account(source), f"Shape: {source.shape_in_words}", *_gaps(facts, source), sep="\n")
-                print(_memory(source, settings, ranks), "", *_ranges(facts, arguments.all), sep="\n")
-                if page:
-                    findings = [*account(source), *_gaps(facts, source)]
-                    write_page(page, setup_page(source, attributes_of(source), facts, findings, sections))
-                    print(f"\nWrote {page}. Open it in a browser to set up a run.")
+            _inspect(arguments, world.size if arguments.ranks is None else arguments.ranks)
     return 0
 
 
+def _inspect(arguments: argparse.Namespace, ranks: int) -> None:
+    sections = read_sections(arguments.settings)
+    settings = settings_of(sections | {"cluster": _for_estimate(sections["cluster"])})
+    if ranks < 1:
+        raise UserError("--ranks takes a whole number from 1.")
+    page = arguments.html and Path(arguments.html).expanduser()
+    if page:
+        check_page(page)
+    with scratch_folder() as folder:
+        source = open_samples(settings.input, folder, Group(), say=lambda line: None)
+        with source.watched():
+            facts = gather_facts(source)
+            reading = describe_reading(source)
+            gaps = list(_gaps(facts, source))
+            source.check_unchanged()
+            print(*reading, f"Shape: {source.shape_in_words}", *gaps, sep="\n")
+            print(_memory(source, settings, ranks), "", *_ranges(facts, arguments.all), sep="\n")
+            if page:
+                write_page(page, setup_page(source, attributes_of(source), facts, reading + gaps, sections))
+                print(f"\nWrote {page}. Open it in a browser to set up a run.")
+
+
 def _for_estimate(cluster: dict[str, Any]) -> dict[str, Any]:
-    """Unlike a run, this command needs no k."""
+    """Return the `cluster` section with a k to estimate the memory for: this command requires none."""
     shares, k = cluster.get("shares"), cluster.get("k")
-    return cluster | {"k": k or (isinstance(shares, list) and len(shares)) or TYPICAL_K}
+    if not k and isinstance(shares, list):
+        k = len(shares)
+    return cluster | {"k": k or TYPICAL_K}
 
 
 def _gaps(facts: Facts, source: Source) -> Iterator[str]:
@@ -99,9 +107,8 @@ def _ranges(facts: Facts, show_all: bool) -> Iterator[str]:
     )
     for name, column in zip(names, shown, strict=True):
         figures = (part[column] for part in (facts.least, facts.means, facts.greatest, facts.spreads))
-        cells = [f"{figure:.6g}" if np.isfinite(figure) else "-" for figure in figures] + [
-            f"{facts.gaps[column]:,}"
-        ]
+        cells = [f"{figure:.6g}" if np.isfinite(figure) else "-" for figure in figures]
+        cells.append(f"{facts.gaps[column]:,}")
         yield f"{name:<{width}}" + "".join(f"{cell:>13}" for cell in cells)
     if len(shown) < len(facts.names):
         yield f"{len(facts.names) - len(shown):,} more are listed by --all"

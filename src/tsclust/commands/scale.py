@@ -9,11 +9,10 @@ Every point makes one fit, from the same start, with a fixed number of iteration
 
 import argparse
 import math
-import tempfile
 from pathlib import Path
 
-from tsclust.errors import UserError
-from tsclust.io.atomic import ASIDE_SUFFIX, make_writable_folder
+from tsclust.errors import Key, Remedy, UserError
+from tsclust.io.atomic import make_writable_folder, scratch_folder
 from tsclust.io.input.opening import open_samples
 from tsclust.parallel.group import Group
 from tsclust.scaling.collect import FILES, collect
@@ -73,14 +72,17 @@ def main(arguments: argparse.Namespace, world: Group) -> int:
         raise UserError("Give one of --ranks 1,2,4, --nodes 1,2,4 and --collect DIR.")
     if arguments.collect:
         return 0 if collect(arguments.collect.expanduser()) else 1
-    settings = settings_of(given := read_sections(arguments.settings))
+    given = read_sections(arguments.settings)
+    settings = settings_of(given)
     folder = Path(settings.output.dir if "dir" in given["output"] else "scaling").expanduser()
     launcher = local_launcher(arguments.launcher) if arguments.ranks else []
-    make_writable_folder(folder, "output.dir:")
+    make_writable_folder(folder, Key("output.dir"))
     study = _plan(arguments, settings, folder)
 
-    threads = ["parallel.threads=1"] * (study.unit == "ranks" and settings.parallel.threads == "auto")
-    words = overridden(arguments.settings, f"cluster.max_iter={arguments.iterations}", *FIXED, *threads)
+    overrides = [f"cluster.max_iter={arguments.iterations}", *FIXED]
+    if study.unit == "ranks" and settings.parallel.threads == "auto":
+        overrides.append("parallel.threads=1")
+    words = overridden(arguments.settings, *overrides)
     jobs = study.jobs(folder, words, takes_start=settings.cluster.metric != "consensus")
     _replace_plan(folder, study, settings.output.overwrite)
     if arguments.ranks:
@@ -92,15 +94,22 @@ def main(arguments: argparse.Namespace, world: Group) -> int:
 
 
 def _plan(arguments: argparse.Namespace, settings: Settings, folder: Path) -> Study:
-    """Opens the input, so that a mistake in it shows before any job has queued."""
+    """Return the study's plan. The input is opened, so that a mistake shows before any job is queued."""
     sizes = arguments.ranks or arguments.nodes
-    split, each = settings.parallel.attribute_split, 1 if arguments.ranks else arguments.ranks_per_node
-    if misfits := [size * each for size in sizes if size * each % split]:
-        raise UserError(f"parallel.attribute_split is {split}, which does not divide {misfits[0]} ranks.")
+    split = settings.parallel.attribute_split
+    ranks = [size * (1 if arguments.ranks else arguments.ranks_per_node) for size in sizes]
+    if misfits := [count for count in ranks if count % split]:
+        raise UserError(
+            Key("parallel.attribute_split"),
+            f" is {split}, which does not divide {misfits[0]} ranks. Set ",
+            Remedy({"parallel.attribute_split": math.gcd(split, *ranks)}),
+            ".",
+        )
     if arguments.weak and settings.input.rows:
-        raise UserError("--weak sets input.rows itself. Write the chosen rows with `tsclust convert` first.")
-    with tempfile.TemporaryDirectory(ASIDE_SUFFIX, ".", folder) as scratch:
-        samples = open_samples(settings.input, Path(scratch), Group(), say=lambda line: None).sample_count
+        advice = " itself. Write the chosen rows with `tsclust convert` first."
+        raise UserError("--weak sets ", Key("input.rows"), advice)
+    with scratch_folder(beside=folder / PLAN) as scratch:
+        samples = open_samples(settings.input, scratch, Group(), say=lambda line: None).sample_count
     return Study(
         kind="weak" if arguments.weak else "strong",
         unit="ranks" if arguments.ranks else "nodes",
@@ -114,12 +123,15 @@ def _plan(arguments: argparse.Namespace, settings: Settings, folder: Path) -> St
 
 
 def _replace_plan(folder: Path, study: Study, overwrite: bool) -> None:
-    """An earlier study's runs must go, or they would be collected as this one's."""
+    """Store the plan, and remove an earlier study's runs, which would be collected as this one's."""
     earlier = [path for name in FILES if (path := folder / name).exists()] + study.results(folder)
     if earlier and not overwrite:
         raise UserError(
-            f"{earlier[0]} is of an earlier study. "
-            "Choose another output.dir, or set output.overwrite=true to replace it."
+            f"{earlier[0]} is of an earlier study. Choose another ",
+            Key("output.dir"),
+            ", or set ",
+            Remedy({"output.overwrite": True}),
+            " to replace it.",
         )
     for path in earlier:
         path.unlink()

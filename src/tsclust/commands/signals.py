@@ -1,24 +1,28 @@
-"""Tells a job that it must stop: by a signal, or because its time runs out."""
+"""Watches for the signals and the time limit that stop a job."""
 
 import math
 import os
 import select
 import signal
 import subprocess
+import sys
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 
+from tsclust.io.atomic import remove_unfinished
+from tsclust.parallel.group import Group
 from tsclust.settings.job import seconds_in
 
 SIGNALS = (signal.SIGUSR1, signal.SIGTERM, signal.SIGINT)
 TIME_LIMIT = signal.SIGALRM  # stands for it among the causes, which are signals
 LONGEST_WAIT = 10**8  # seconds: `select` takes no infinity
+ROOT_SECONDS = 0.5  # for the root to remove its files, before another rank's exit has it killed
 
 
 def seconds_allowed(time_limit: str) -> float:
-    """How long the job may work before it must set about stopping."""
+    """Return how long the job may work before it must begin to stop."""
     limit = _slurm_seconds_left() if time_limit == "auto" else seconds_in(time_limit)
     return limit - min(limit / 4, 10 + limit / 100, 60)
 
@@ -34,52 +38,88 @@ def _slurm_seconds_left() -> float:
     return math.inf
 
 
-class Alarm:
-    """One rank's."""
+class StopRequest:
+    """Records on one rank that a signal has come, or that the time limit has passed."""
 
-    def __init__(self) -> None:
-        self._signal, self._deadline = 0, math.inf
+    def __init__(self, signals: Sequence[signal.Signals] = SIGNALS) -> None:
+        self._signals = signals
+        self._signal = 0
+        self._deadline = math.inf
 
     @property
     def cause(self) -> int:
-        """A signal's number or TIME_LIMIT; 0 until it rings."""
-        return self._signal or TIME_LIMIT * (time.monotonic() >= self._deadline)
+        """The signal's number or `TIME_LIMIT`, and 0 while no stop is requested."""
+        if not self._signal and time.monotonic() >= self._deadline:
+            return TIME_LIMIT
+        return self._signal
 
-    def ring(self, cause: int, _frame: object = None) -> None:
+    def request(self, cause: int, _frame: object = None) -> None:
+        """Request a stop. The first cause is kept."""
         self._signal = self._signal or cause
 
     @contextmanager
-    def set(self, seconds: float, on_ring: Callable[[threading.Event], None]) -> Iterator[None]:
-        """`on_ring` runs on a thread of its own, with an event that is set once the body has ended.
+    def watching(self, seconds: float, on_request: Callable[[threading.Event], None]) -> Iterator[None]:
+        """Call `on_request` on another thread when a signal comes or `seconds` have passed.
 
-        A Python signal handler alone would wait for the kernel or collective that is running.
+        Its argument is an event that is set once the body has ended. A Python signal handler alone would
+        wait for the kernel or collective that is running.
         """
         listening, waking = os.pipe()
         os.set_blocking(waking, False)
-        ended, self._deadline = threading.Event(), time.monotonic() + min(seconds, LONGEST_WAIT)
+        ended = threading.Event()
+        self._deadline = time.monotonic() + min(seconds, LONGEST_WAIT)
 
         def watch() -> None:
             while select.select([listening], [], [], max(0.0, self._deadline - time.monotonic()))[0]:
                 if not (number := os.read(listening, 1)):
                     return
-                if number[0] in SIGNALS:
-                    self.ring(number[0])
+                if number[0] in self._signals:
+                    self.request(number[0])
                     break
-            self.ring(TIME_LIMIT)
-            on_ring(ended)
+            self.request(TIME_LIMIT)
+            on_request(ended)
 
         earlier_pipe = signal.set_wakeup_fd(waking, warn_on_full_buffer=False)
-        earlier_handlers = {number: signal.signal(number, self.ring) for number in SIGNALS}
-        watcher = threading.Thread(target=watch, name="tsclust-alarm", daemon=True)
+        earlier_handlers = {number: signal.signal(number, self.request) for number in self._signals}
+        watcher = threading.Thread(target=watch, name="tsclust-signals", daemon=True)
         watcher.start()
         try:
             yield
         finally:
             ended.set()
+            for number, handler in earlier_handlers.items():
+                # Launchers may deliver a signal twice, and the second must not change the exit status.
+                is_spent = number == self.cause or signal.getsignal(number) is signal.SIG_IGN
+                signal.signal(number, signal.SIG_IGN if is_spent else handler)
             signal.set_wakeup_fd(earlier_pipe)
             os.close(waking)
             watcher.join()
             os.close(listening)
-            for number, handler in earlier_handlers.items():
-                # Launchers may deliver a signal twice, and the second must not change the exit status.
-                signal.signal(number, signal.SIG_IGN if number == self.cause else handler)
+
+    ring, set = request, watching
+
+
+Alarm = StopRequest
+
+
+@contextmanager
+def ending_cleanly(world: Group) -> Iterator[None]:
+    """On SIGTERM, SIGHUP or Ctrl-C, remove the temporary files and end the process, whatever it is doing.
+
+    A signal that is ignored, as under `nohup`, stays so. A run that saves checkpoints takes over within.
+    """
+    signals = (signal.SIGTERM, signal.SIGHUP, signal.SIGINT)
+    stop = StopRequest([number for number in signals if signal.getsignal(number) is not signal.SIG_IGN])
+
+    def end(_ended: threading.Event) -> None:
+        remove_unfinished()
+        if not world.is_root:
+            time.sleep(ROOT_SECONDS)
+        elif stop.cause == signal.SIGINT:
+            print("tsclust: error: Interrupted.", file=sys.stderr, flush=True)
+        if os.isatty(1):
+            os.write(1, b"\x1b[?25h")  # shows the cursor, which a progress bar hides
+        os._exit(1 if stop.cause == signal.SIGINT else 128 + stop.cause)
+
+    with stop.watching(math.inf, end):
+        yield

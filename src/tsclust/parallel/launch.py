@@ -8,9 +8,10 @@ import traceback
 from collections.abc import Callable
 from typing import Any
 
-from tsclust.errors import UserError
+from tsclust.errors import Key, UserError
 from tsclust.parallel.group import Group
 from tsclust.parallel.threads import usable_cores
+from tsclust.passwords import without_passwords
 
 # What launchers tell their processes. SLURM_NTASKS is absent: a batch script's own shell has it too.
 SIZE_VARIABLES = ("OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS")
@@ -25,6 +26,7 @@ def _first_set(names: tuple[str, ...]) -> int | None:
 
 
 def _is_launched() -> bool:
+    """Return whether a launcher started this process as one of several ranks."""
     if os.environ.get(INDEPENDENT_VARIABLE) == "1":
         return False
     size = _first_set(SIZE_VARIABLES)
@@ -32,6 +34,7 @@ def _is_launched() -> bool:
 
 
 def _start_mpi() -> Any:
+    """Initialise MPI and return the world communicator. A launcher of another MPI library is refused."""
     import mpi4py
 
     # MPICH spins while it waits, which starves the other ranks if they outnumber the cores.
@@ -67,30 +70,32 @@ def _start_mpi() -> Any:
     return MPI.COMM_WORLD
 
 
-def _in_words(error: BaseException) -> str:
+def _error_message(error: BaseException) -> str:
     if isinstance(error, KeyboardInterrupt):
         return "Interrupted."
     if isinstance(error, MemoryError):
         cause = f" ({error})" if str(error) else ""
-        return f"Out of memory{cause}. Set a lower parallel.memory to stream the data, or use more nodes."
-    # By its words, since Polars gives no error number.
+        advice = "Set a lower ", Key("parallel.memory"), " to stream the data, or use more nodes."
+        return str(UserError(f"Out of memory{cause}. ", *advice))
+    # Polars gives no error number, so the text is compared.
     if isinstance(error, OSError) and any(os.strerror(number) in str(error) for number in NO_ROOM):
         return f"The output does not fit: {error}. Free some space, or write to another disk."
     return str(error)
 
 
-def _complain(error: BaseException) -> int:
+def _report_failure(error: BaseException) -> int:
     """Print why this rank stops, and return the exit status."""
     if isinstance(error, UserError | OSError | MemoryError | KeyboardInterrupt):
-        print(f"tsclust: error: {_in_words(error)}", file=sys.stderr)
+        print(f"tsclust: error: {without_passwords(_error_message(error))}", file=sys.stderr)
     else:
-        traceback.print_exception(error)
+        print(without_passwords("".join(traceback.format_exception(error))), end="", file=sys.stderr)
     sys.stdout.flush()
     sys.stderr.flush()
     return 2 if isinstance(error, UserError) else 1
 
 
 def _all_arrive(communicator: Any) -> bool:
+    """Return whether every rank calls this within `PATIENCE_SECONDS`."""
     barrier = communicator.Ibarrier()
     deadline = time.monotonic() + PATIENCE_SECONDS
     while not barrier.Test():
@@ -106,24 +111,24 @@ def run_job(job: Callable[[Group], int]) -> int:
         try:
             return job(Group())
         except (Exception, KeyboardInterrupt) as error:
-            return _complain(error)
+            return _report_failure(error)
     try:
         communicator = _start_mpi()
     except UserError as error:
         if not _first_set((*RANK_VARIABLES, "SLURM_PROCID")):
-            return _complain(error)
-        time.sleep(2)  # a launcher may kill the first rank, before it has spoken, when another one exits
+            return _report_failure(error)
+        time.sleep(2)  # a launcher may kill the first rank, before it has printed, when another one exits
         return 2
     from tsclust.parallel.mpi import MpiGroup
 
-    farewell = communicator.Dup()
+    failure_barrier = communicator.Dup()
     try:
         return job(MpiGroup(communicator))
     except BaseException as error:  # `sys.exit` on one rank would hang the others too
-        if isinstance(error, UserError) and _all_arrive(farewell):
-            status = _complain(error) if communicator.rank == 0 else 2
-            farewell.Barrier()
+        if isinstance(error, UserError) and _all_arrive(failure_barrier):
+            status = _report_failure(error) if communicator.rank == 0 else 2
+            failure_barrier.Barrier()
             return status
-        status = _complain(error)
+        status = _report_failure(error)
         time.sleep(0.1)  # lets the launcher forward the message
         return communicator.Abort(status)

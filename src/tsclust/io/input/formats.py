@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from tsclust.errors import UserError
+from tsclust.io.input.database_url import is_mistyped_url, is_url, malformed_url
 from tsclust.settings import InputSettings
 
 HDF5_SIGNATURE = b"\x89HDF\r\n\x1a\n"
@@ -32,7 +33,7 @@ FOREIGN: dict[tuple[Any, ...], str] = {
         "has a format that is not read. Export it as CSV or Parquet, from its own program or with pandas",
 }  # fmt: skip
 
-_LAYOUT_KEYS = ("layout", "step", "align", "duplicates", "text_cells", "decimal", "dates")
+_LAYOUT_KEYS = ("layout", "step", "align", "duplicates", "text_cells", "decimal", "dates", "timezone")
 _TABLE_KEYS = (*_LAYOUT_KEYS, "values", "id", "time", "weight")
 # The keys that each format heeds, beside those that all do.
 KEYS = {
@@ -77,9 +78,11 @@ def _locate(pattern: str) -> Location:
         return Location("database", [path])
     if re.match(r"(https?|s?ftp|s3|gs|file)://", pattern):
         raise UserError(f"input.path: {pattern} is not fetched. Save the file, and give its path.")
-    if re.match(r"[\w+]+://", pattern):
+    if is_url(pattern):
         return Location("database", [])
     pattern = os.path.expanduser(pattern)  # noqa: PTH111 (pathlib raises on an unknown user)
+    if not os.path.lexists(pattern) and is_mistyped_url(pattern) and not glob.glob(pattern):  # noqa: PTH207
+        raise malformed_url()
     files = [Path(pattern)]
     if not os.path.lexists(pattern) and re.search(r"[*?\[]", pattern):
         matches = map(Path, glob.glob(pattern, recursive=True))  # noqa: PTH207 (it may be absolute)

@@ -3,10 +3,13 @@
 import hashlib
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
 
 from tsclust import __version__
-from tsclust.errors import UserError
-from tsclust.io.atomic import make_writable_folder, sweep
+from tsclust.errors import Key, UserError
+from tsclust.io.atomic import make_writable_folder, scratch_folder, sweep
+from tsclust.io.input.changes import FileWatch
+from tsclust.io.input.database_url import server_identity
 from tsclust.io.input.formats import Location, locate
 from tsclust.io.input.sample_file import CONVERTED, read_mark
 from tsclust.io.input.source import Source
@@ -24,62 +27,90 @@ def open_samples(
     attributes: Sequence[str] | None = None,
     channels: Sequence[str] | None = None,
 ) -> Source:
-    """Collective. Arrays are opened in place. The root converts a table to a file in `folder`.
+    """Open the input. Collective.
 
-    That file is used again while the table and the settings are unchanged; a query's, only when `resuming`.
-    Given the `attributes` and `channels` of a fitted model, the source has just those, in that order
-    (see `Source.matching`), whatever else the table holds.
+    An array is opened in place. The root converts a table to a sample file in `folder`, which is used again
+    while the table and the settings are unchanged. A query's file is used again only when `resuming` a
+    stopped job on the same database. `attributes` and `channels` are those of a fitted model.
     """
     location = world.on_root(lambda: locate(settings))
-    converted, is_reused = folder / CONVERTED, False
+    converted = folder / CONVERTED
+    is_reused = False
     if not location.is_array:
         with world.agreed(), world.idle_barrier():
             if world.is_root:
                 wanted = (list(attributes or ()), list(channels or ()))
-                is_reused = _convert(settings, location, converted, resuming, wanted)
+                is_reused = _convert_unless_current(settings, location, converted, resuming, wanted)
     with world.agreed():
         source = Source(settings) if location.is_array else open_converted(converted, settings, location)
         source = source.matching(attributes, channels)
     if world.is_root and (not location.is_array or settings.axes or len(source.notes) > 1):
-        for line in account(source) + [f"  unchanged since it was converted to {converted}"] * is_reused:
+        for line in describe_reading(source):
             say(line)
+        if is_reused and location.format == "database":
+            say(f"  the rows that the stopped job fetched, from {converted}")
+        elif is_reused:
+            say(f"  unchanged since it was converted to {converted}")
     return source
 
 
 def open_converted(path: Path, settings: InputSettings, location: Location) -> Source:
+    """Open the sample file into which the table at `location` was converted."""
     return Source(InputSettings(path=str(path)), without_passwords(settings.path), location.files)
 
 
-def account(source: Source) -> list[str]:
-    """How the input was read, in lines for the terminal."""
-    first = [
-        name.decode(errors="replace") for name in source.ids(range(min(source.sample_count, 3))).tolist()
-    ]
-    lines = [*source.notes, f"ids: {', '.join(first)}{', ...' * (source.sample_count > 3)}"]
+def describe_reading(source: Source) -> list[str]:
+    """Return lines for the terminal that say how the input was read."""
+    ids = [name.decode(errors="replace") for name in source.ids(range(min(source.sample_count, 3))).tolist()]
+    if source.sample_count > len(ids):
+        ids.append("...")
+    lines = [*source.notes, f"ids: {', '.join(ids)}"]
     shown = ["".join(letter if letter.isprintable() else " " for letter in line) for line in lines]
     return [f"Read {shown[0]}", *(f"  {line}" for line in shown[1:])]
 
 
-def _convert(
+def write_converted(settings: InputSettings, location: Location, target: Path, **options: Any) -> None:
+    """Convert a table into the sample file `target`, unless the table changes meanwhile.
+
+    The `options` go to `convert_table`. A database needs no such check: one query sees one state of it.
+    """
+    watch = FileWatch([] if location.format == "database" else location.files)
+    from tsclust.io.input.tables.conversion import convert_table
+
+    sweep(target)
+    with scratch_folder(beside=target) as folder:
+        with watch.explaining_failures(), watch.explaining_bus_errors():
+            convert_table(settings, location, folder / target.name, **options)
+        watch.check()
+        (folder / target.name).replace(target)
+
+
+def _convert_unless_current(
     settings: InputSettings,
     location: Location,
     target: Path,
     resuming: bool,
     wanted: tuple[list[str], list[str]],
 ) -> bool:
-    """Returns whether the file was there already."""
-    is_query = location.format == "database"
-    states = [(path.resolve(), path.stat()) for path in location.files if not is_query]
-    stamps = [(path, state.st_size, state.st_mtime_ns, state.st_ctime_ns) for path, state in states]
-    key = hashlib.sha256(ascii((__version__, settings.model_dump(), stamps, wanted)).encode()).hexdigest()
-    if (resuming or not is_query) and read_mark(target, "conversion_key") == key:
+    """Convert the table unless `target` already holds it, and return whether it did."""
+    identity = (__version__, settings.model_dump(exclude_defaults=True), _table_identity(settings, location))
+    key = hashlib.sha256(ascii((identity, wanted)).encode()).hexdigest()
+    may_reuse = resuming or location.format != "database"
+    if may_reuse and read_mark(target, "conversion_key") == key:
         return True
     if target.resolve() in (path.resolve() for path in location.files):
-        raise UserError(f"{target} is part of the input, and would be replaced. Choose another output.dir.")
+        problem = f"{target} is part of the input, and would be replaced. Choose another "
+        raise UserError(problem, Key("output.dir"), ".")
     from tsclust.io.input.tables.columns import Wanted
-    from tsclust.io.input.tables.conversion import convert_table
 
-    make_writable_folder(target.parent, "output.dir:")
-    sweep(target)
-    convert_table(settings, location, target, Wanted(*wanted), conversion_key=key)
+    make_writable_folder(target.parent, Key("output.dir"))
+    write_converted(settings, location, target, wanted=Wanted(*wanted), conversion_key=key)
     return False
+
+
+def _table_identity(settings: InputSettings, location: Location) -> list[Any]:
+    """Return what tells this table from any other: a database's address, or the files and their versions."""
+    if location.format == "database":
+        return [path.resolve() for path in location.files] or server_identity(settings.path)
+    statuses = {path.resolve(): path.stat() for path in location.files}
+    return [(path, own.st_size, own.st_mtime_ns, own.st_ctime_ns) for path, own in statuses.items()]

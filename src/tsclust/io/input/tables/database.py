@@ -1,29 +1,30 @@
-"""Tables that a query returns, from any database that SQLAlchemy has a driver for."""
+"""Reads the table that a query returns, from any database that SQLAlchemy has a driver for."""
 
 import itertools
-import os
 import re
 from collections.abc import Collection, Generator, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
 import numpy as np
 import polars as pl
 import sqlalchemy as sql
 
 from tsclust.arrays import Array
-from tsclust.errors import UserError, listing
+from tsclust.errors import Key, Remedy, UserError, listing, nearest
+from tsclust.io.input.database_url import expanded, malformed_url
 from tsclust.io.input.tables import postgres
 from tsclust.io.input.tables.table import Table, column_names, numbered
-from tsclust.passwords import without_passwords
+from tsclust.passwords import HIDDEN, passwords_in, without_passwords
 from tsclust.settings import InputSettings
 
 HEAD_CELLS = 2**19
 FETCH_CELLS = 2**15  # few, because each is a Python object on its way, and those should stay in the cache
 PIECES = 16  # fetches to a frame
-VARIABLE = r"\$\{(\w+)\}"
+QUOTED_NAME = r"""(?:\w+|"[^"]+"|`[^`]+`|\[[^]]+\])"""
+SQL_START = r"(?is)\s*(?:(?:select|with|values|table|pragma|call|exec|execute|show)\s.*|[(/-].*)"
 
 Rows = Sequence[Sequence[Any]]
 
@@ -33,22 +34,25 @@ class DatabaseTable(Table):
 
     def __init__(self, file: Path | None, settings: InputSettings) -> None:
         super().__init__(without_passwords(settings.path), settings)
-        self._secrets: list[str] = []
+        self._secrets = passwords_in("", settings.query or "")
         self._numeric: set[str] = set()
+        self._unlisted_name: str | None = None
         self._faults: tuple[type[Exception], ...] = (sql.exc.SQLAlchemyError,)
         with self._reading():
             self._engine = sql.create_engine(self._url(file), poolclass=sql.NullPool)
             self._faults += (self._engine.dialect.loaded_dbapi.Error,)
             self._query = self._statement()
-        self._frames, self._is_fresh = self._fetch(), True
-        self.head = next(self._frames)
+        self._frames = self._fetch()
+        self._is_fresh = True  # no frame after the head has been fetched
+        self.head = self._fetch_head()
 
     def frames(self, columns: Sequence[str], numeric: Sequence[str]) -> Iterator[pl.DataFrame]:
         self._numeric.update(numeric)
         if not self._is_fresh:  # normally the query that gave the head goes on, and so runs once
             self.close()
             self._frames = self._fetch()
-        first, self._is_fresh = [self.head] * self._is_fresh, False
+        first = [self.head] if self._is_fresh else []
+        self._is_fresh = False
         row = 1
         for frame in itertools.chain(first, self._frames):
             yield numbered(frame, row)
@@ -62,46 +66,87 @@ class DatabaseTable(Table):
             # Batches are fetched in a thread, one at a time.
             options = {"mode": "ro", "uri": "true", "check_same_thread": "false"}
             return sql.URL.create("sqlite", database=f"file:{quote(str(file.resolve()))}", query=options)
-        for name in re.findall(VARIABLE, self.settings.path):
-            if name not in os.environ:
-                raise UserError(f"input.path: the environment variable {name} is not set. Export it.")
-        text = re.sub(VARIABLE, lambda name: quote(os.environ[name[1]], safe=""), self.settings.path)
+        text = expanded(self.settings.path)
         try:
             url = sql.make_url(re.sub("^postgres://", "postgresql://", text))
         except (ValueError, sql.exc.ArgumentError):
             url = None
         if url is None or "@" in f"{url.host}{url.database}":  # either would show a part of the password
-            raise UserError(
-                "input.path is no database URL of the form postgresql://user:${VARIABLE}@host:5432/name. "
-                "A password with special characters is best given through such a variable."
-            )
-        self._secrets = [str(word) for word in (url.password, url.query.get("password")) if word]
+            raise malformed_url()
+        self._secrets += map(unquote, passwords_in(text, ""))
         return url
 
     def _statement(self) -> str:
+        """Return the SQL to run: `input.query` itself, or a SELECT of the table that it names."""
         query = (self.settings.query or "").strip().rstrip(";")
         if not query:
-            inspector = sql.inspect(self._engine)
-            tables = inspector.get_table_names() + inspector.get_view_names()
+            tables = self._table_names(None)
             if len(tables) != 1:
-                raise UserError(
-                    f"input.query is needed: a SELECT, or the name of a table. "
-                    f"{self.name} has: {listing(tables) or 'none'}."
-                )
+                raise self._table_needed(" is needed: a SELECT, or the name of a table.", tables, tables[:1])
             self.notes.append(f"table {tables[0]}")
-            return f"SELECT * FROM {self._engine.dialect.identifier_preparer.quote(tables[0])}"
-        return f"SELECT * FROM {query}" if re.fullmatch(r"[\w.]+", query) else query
+            return self._select_all(None, tables[0])
+        is_name = re.fullmatch(rf"{QUOTED_NAME}(?:\.{QUOTED_NAME})*", query)
+        if (is_name or not re.fullmatch(SQL_START, query)) and (table := self._find_table(query)):
+            return self._select_all(*table)
+        if not is_name:
+            return query
+        self._unlisted_name = query  # the server may still know it, as it does a system table
+        return f"SELECT * FROM {query}"
+
+    def _table_names(self, schema: str | None) -> list[str]:
+        inspector = sql.inspect(self._engine)
+        names = inspector.get_table_names(schema) + inspector.get_view_names(schema)
+        with suppress(NotImplementedError):
+            names += inspector.get_materialized_view_names(schema)
+        return names
+
+    def _find_table(self, name: str) -> tuple[str | None, str] | None:
+        """Return the schema and table that a name stands for. Letter case counts only to tell two apart."""
+        if table := _same_name(name, self._table_names(None)):
+            return None, table
+        prefix, _, rest = name.partition(".")
+        schema = _same_name(prefix, sql.inspect(self._engine).get_schema_names()) if rest else None
+        if schema and (table := _same_name(rest, self._table_names(schema))):
+            return schema, table
+        return None
+
+    def _select_all(self, schema: str | None, table: str) -> str:
+        statement = sql.select(sql.text("*")).select_from(sql.table(table, schema=schema))
+        text = str(statement.compile(self._engine))
+        # The text is run without parameters, so a percent sign must not stay doubled.
+        return text.replace("%%", "%") if "format" in self._engine.dialect.paramstyle else text
+
+    def _table_needed(self, problem: str, tables: list[str], likely: list[str]) -> UserError:
+        advice = [part for table in likely for part in (" Try ", Remedy({"input.query": table}), ".")]
+        return UserError(
+            Key("input.query"), f"{problem} {self.name} has: {listing(tables) or 'none'}.", *advice
+        )
+
+    def _fetch_head(self) -> pl.DataFrame:
+        """Return the first frame. If a table's name is unknown, the error offers the nearest one."""
+        try:
+            return next(self._frames)
+        except UserError as error:
+            if self._unlisted_name is None:
+                raise
+            with self._reading():
+                tables = self._table_names(None)
+            meant = nearest(self._unlisted_name, tables)
+            problem = f" names no table that can be read ({error.args[1].strip(': .')})."
+            raise self._table_needed(problem, tables, [meant] if meant else tables[:1]) from None
 
     def _fetch(self) -> Generator[pl.DataFrame, None, None]:
-        """At least one frame."""
+        """Run the query, and yield its rows in at least one frame."""
         with self._reading(), self._engine.connect() as connection:
             connection.execution_options(no_parameters=True, postgresql_readonly=True)
             if columns := postgres.describe(connection, self._query):
-                yield from postgres.copied(connection, self._query, columns, self._numeric, self.name)
+                yield from postgres.copy_frames(connection, self._query, columns, self._numeric, self.name)
                 return
             result = connection.execution_options(stream_results=True).exec_driver_sql(self._query)
             if not result.returns_rows:
-                raise UserError("input.query returns no rows. Write a SELECT, or the name of a table.")
+                raise UserError(
+                    Key("input.query"), " returns no rows. Write a SELECT, or the name of a table."
+                )
             names = column_names(list(result.keys()), self.name)
             # SQLite's own cursor is as lazy as SQLAlchemy's, and makes no second object of each row.
             cursor: Any = result.cursor if connection.dialect.name == "sqlite" else result
@@ -118,22 +163,30 @@ class DatabaseTable(Table):
         except self._faults as error:
             cause = str(getattr(error, "orig", error)).strip().partition("\n")[0]
             for secret in self._secrets:
-                cause = cause.replace(secret, "***")
-            raise UserError(
-                f"{self.name} cannot be read: {cause}. Check input.path and input.query."
-            ) from None
+                cause = cause.replace(secret, HIDDEN)
+            advice = "Check ", Key("input.path"), " and ", Key("input.query"), "."
+            raise UserError(f"{self.name} cannot be read", f": {cause}. ", *advice) from None
+
+
+def _same_name(name: str, known: list[str]) -> str | None:
+    """Return the known name that is spelled exactly so, or else the only one that differs just in case."""
+    if name in known:
+        return name
+    alike = [other for other in known if other.casefold() == name.casefold()]
+    return alike[0] if len(alike) == 1 else None
 
 
 def _typed_frames(
     pieces: Iterator[Rows], names: list[str], numeric: Collection[str]
 ) -> Iterator[pl.DataFrame]:
-    """The cells of all `numeric` columns go through Polars as one list, unless one of them is no number."""
+    """Yield the rows as frames. The `numeric` columns are converted in one call, unless one holds text."""
     numbers = [name for name in names if name in numeric]
     others = [name for name in names if name not in numeric]
     is_number = [name in numeric for name in names]
     places = [at for at, name in enumerate(names) if name not in numeric]
 
-    def parted(rows: Rows) -> tuple[Rows, Array | None]:
+    def split_numbers(rows: Rows) -> tuple[Rows, Array | None]:
+        """Return the other columns and the numbers, or else the rows as they are and None."""
         every = list(itertools.chain.from_iterable(rows))
         labels = [every[at :: len(names)] for at in places]
         cells = list(itertools.compress(every, is_number * len(rows)))
@@ -142,7 +195,7 @@ def _typed_frames(
         except (TypeError, ValueError):
             return rows, None
 
-    while parts := list(map(parted, itertools.islice(pieces, PIECES))):
+    while parts := list(map(split_numbers, itertools.islice(pieces, PIECES))):
         for is_typed, run in itertools.groupby(parts, lambda part: part[1] is not None):
             cells, values = zip(*run, strict=True)
             if not is_typed:
@@ -159,7 +212,7 @@ def _frame(rows: Rows, names: list[str]) -> pl.DataFrame:
 
 
 def _column(name: str, values: Sequence[Any]) -> pl.Series:
-    """Numbers stay numbers. All else becomes text, and is then read as a file's cells are."""
+    """Return a column of numbers, or else one of text, which is then read as a file's cells are."""
     types = set(map(type, values)) - {type(None)}
     if types == {int} or (float in types and types <= {int, float}):
         return pl.Series(name, values, pl.Float64 if float in types else pl.Int128)

@@ -14,7 +14,7 @@ BOOLEAN_TYPE = 16
 
 
 def describe(connection: sql.Connection, query: str) -> list[tuple[str, Any]] | None:
-    """The name and type of each column, or None if the query cannot be copied."""
+    """Return the name and type of each column, or None if the query cannot be copied."""
     if connection.dialect.driver != "psycopg":
         return None
     try:
@@ -25,16 +25,17 @@ def describe(connection: sql.Connection, query: str) -> list[tuple[str, Any]] | 
         return None
 
 
-def copied(
+def copy_frames(
     connection: sql.Connection,
     query: str,
     columns: list[tuple[str, Any]],
     numeric: Collection[str],
     where: str,
 ) -> Iterator[pl.DataFrame]:
-    """At least one frame. All is text, so that long ids keep their digits, but the numbers among `numeric`.
+    """Yield the rows of the query in at least one frame.
 
-    The caller may add to `numeric` between frames.
+    Only the number columns among `numeric` become floats. The rest is text, so that long ids keep their
+    digits. The caller may add to `numeric` between frames.
     """
     types = dict(
         zip(column_names([name for name, _ in columns], where), (code for _, code in columns), strict=True)
