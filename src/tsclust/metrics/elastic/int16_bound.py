@@ -1,4 +1,4 @@
-"""Close lower bounds from the recurrence itself, run in int16: twice the pairs of float32 at a time.
+"""Tight lower bounds on DTW and MSM, from the recurrence in int16, which has twice float32's SIMD lanes.
 
 Each pair is scaled so that the distance which it has to beat nearly fills the 16 bits. The cost of the
 rounded series along the true path is then at most the scaled true cost, plus the rounding of the values.
@@ -13,13 +13,14 @@ from tsclust.metrics.elastic.loading import Rounding, Series
 from tsclust.metrics.elastic.pairs import Pairs
 
 TOP = 2**16
-ROOM = 1.5  # times the distance to beat is the highest bound, which lasts while the centroid drifts
-MOST_VALUES = 2048  # of a series: each adds to the error
-FEWEST_CELLS = 1000  # of a pair, below which loading it takes longer than its recurrence
+ROOM = 1.5  # The highest bound is this multiple of the distance to beat, so it lasts as centroids drift.
+MOST_VALUES = 2048  # A series may have this many values, since each adds to the error.
+FEWEST_CELLS = 1000  # With fewer cells, loading a pair takes longer than its recurrence.
 FEWEST_PAIRS = 512
 
 
 def is_worthwhile(pairs: Pairs, count: int) -> bool:
+    """Return whether the int16 bounds of `count` pairs are likely to save more time than they take."""
     is_short = pairs.longest * pairs.parameters.channels <= MOST_VALUES
     return is_short and pairs.cells >= FEWEST_CELLS and count >= FEWEST_PAIRS
 
@@ -27,7 +28,11 @@ def is_worthwhile(pairs: Pairs, count: int) -> bool:
 def rough_bounds(
     pairs: Pairs, samples: Series, centroids: Series, rows: Array, clusters: Array, reach: Array
 ) -> Array:
-    """Of each pair's distance, within a percent or so unless it is far beyond the pair's `reach`."""
+    """Return a lower bound on the distance of each pair of `rows` and `clusters`, as (pairs,).
+
+    `reach` is the distance that each pair has to beat. A bound is within a percent or so of the distance,
+    unless that is far beyond the reach.
+    """
     scales = (TOP / ROOM / reach).astype(pairs.dtype)
     terms = 2 * pairs.longest * pairs.parameters.channels
     # Under DTW a scaled value is off by 1/4 and then rounded, so a cell's difference is off by 3/2.

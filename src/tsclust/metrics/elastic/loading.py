@@ -1,4 +1,4 @@
-"""Puts pairs of series into the vector lanes, one pair a lane."""
+"""Transposes pairs of series into the SIMD lanes, one pair in each lane, and finds their common band."""
 
 from typing import NamedTuple
 
@@ -34,7 +34,7 @@ class Series(NamedTuple):
 
 
 class Rounding(NamedTuple):
-    """How values become int16: times their pair's scale, cut off at a magnitude, and rounded."""
+    """The rule by which values become int16: scaled by pair, clipped to +-`largest`, and rounded."""
 
     scales: Array  # (pairs,), in the working precision
     largest: float
@@ -57,18 +57,27 @@ class Workspace(NamedTuple):
 
     @staticmethod
     def of(dtype: np.dtype, steps: int, channels: int, fenced: int, penalty: float | None) -> "Workspace":
-        """`fenced` is the number of offsets, or 0 if all samples have one length."""
+        """Allocate the arrays. `fenced` is the number of offsets j - i, or 0 if all samples have one
+        length.
+        """
         lanes = series_width(dtype, channels > 1)
-        series = (steps + SQUARE, *[channels] * (channels > 1), lanes)
-        matrix = (steps + 1, lanes), (TILE_ROWS, 2, lanes), (fenced, lanes) if fenced else (0,)
-        shapes = series, series, *matrix, (2, lanes), (SQUARE, SQUARE)
-        work = Workspace._make([*(aligned(shape, dtype) for shape in shapes), np.empty((2, lanes), np.int32)])
+        series = (steps + SQUARE, channels, lanes) if channels > 1 else (steps + SQUARE, lanes)
+        work = Workspace(
+            samples=aligned(series, dtype),
+            centroids=aligned(series, dtype),
+            row=aligned((steps + 1, lanes), dtype),
+            edge=aligned((TILE_ROWS, 2, lanes), dtype),
+            fence=aligned((fenced, lanes) if fenced else (0,), dtype),
+            duals=aligned((2, lanes), dtype),
+            square=aligned((SQUARE, SQUARE), dtype),
+            loaded=np.empty((2, lanes), np.int32),
+        )
         work.duals[0], work.duals[1] = (np.inf, penalty or 0) if dtype.kind == "f" else (-1, 0)
         return work
 
 
 class Band(NamedTuple):
-    """What the lanes' bands cover together: -below <= j - i <= above, and j < longest."""
+    """The union of the lanes' Sakoe-Chiba bands: the cells with -below <= j - i <= above and j < longest."""
 
     below: int
     above: int
@@ -78,13 +87,14 @@ class Band(NamedTuple):
 
 @inline
 def band_of(steps: int, shortest: int, longest: int, radius: int) -> Band:
-    """Of a centroid's steps against samples of those lengths."""
+    """Return the band of a centroid of `steps` steps against samples from `shortest` to `longest`."""
     below, above = radius + max(0, steps - shortest), radius + max(0, longest - steps)
     return Band(min(below, steps), min(above, longest), longest, shortest < longest)
 
 
 @inline
 def channel_count(lanes: Array) -> int:
+    """Return the channels of an array of (steps[, channels], lanes)."""
     return 1 if lanes.ndim == 2 else lanes.shape[1]
 
 
@@ -92,10 +102,17 @@ def channel_count(lanes: Array) -> int:
 def _load_lanes(
     series: Series, picks: Array, first: int, rounding: Rounding | None, work: Workspace, side: int
 ) -> tuple[int, int]:
-    """Transpose the series listed from `picks[first]` into lanes. Returns their least and most length."""
-    target, loaded = (work.centroids if side else work.samples), work.loaded[side]
-    lanes, columns, last = lane_count(target), series.values.shape[1], len(picks) - 1
-    shortest, longest, is_loaded = 2**31, 0, rounding is None
+    """Transpose the series listed from `picks[first]` into the lanes. Return their least and most length.
+
+    `side` is 0 for samples and 1 for centroids. Series that the lanes already hold are not loaded again.
+    """
+    target = work.centroids if side else work.samples
+    loaded = work.loaded[side]
+    lanes = lane_count(target)
+    columns = series.values.shape[1]
+    last = len(picks) - 1
+    shortest, longest = 2**31, 0
+    is_loaded = rounding is None
     for lane in range(lanes):
         pick = picks[min(first + lane, last)]
         shortest, longest = min(shortest, series.lengths[pick]), max(longest, series.lengths[pick])
@@ -130,7 +147,7 @@ def load_pairs(
     rounding: Rounding | None,
     work: Workspace,
 ) -> Band:
-    """Put the pairs from `first` into the lanes. Spare lanes repeat the last pair."""
+    """Put the pairs from `first` into the lanes, and return their band. Spare lanes repeat the last pair."""
     shortest = longest = 0
     for side in (1, 0):
         series, picks = (centroids, clusters) if side else (samples, rows)
@@ -140,7 +157,8 @@ def load_pairs(
     if work.fence.ndim == 2 and band.is_fenced:
         for lane in range(lanes):
             work.row[0, lane] = samples.lengths[work.loaded[0, lane]] - steps
-        excess, infinity = load(work.row, 0, work.samples), load(work.duals, 0, work.samples)
+        excess = load(work.row, 0, work.samples)
+        infinity = load(work.duals, 0, work.samples)
         for offset in range(-band.below, band.above + 1):
             is_inside = (smaller(excess, 0) - radius <= offset) & (offset <= larger(excess, 0) + radius)
             store(work.fence, (offset + band.below) * lanes, where(is_inside, 0, infinity))

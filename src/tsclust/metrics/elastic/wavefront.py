@@ -1,7 +1,13 @@
-"""One pair at a time, for long series that are too few to fill the lanes, or whose paths would not fit.
+"""Fills one pair's DTW or MSM matrix as a SIMD wavefront, along its anti-diagonals.
 
-The lanes hold a stripe of consecutive rows, each a column behind the row above, so that they need not wait
-for one another: at time t, lane l is at column t - l. Every cell has the operations of `band`, and its bits.
+It serves long series that are too few to fill the lanes with pairs, or whose paths would not fit in memory.
+As in Wozniak, "Using video-oriented instructions to speed up sequence comparison" (1997), the lanes hold a
+*stripe* of consecutive rows, each a column behind the row above, so that they need not wait for one
+another: at time t, lane l is at column t - l. Every cell has the operations of `band`, and so its bits.
+
+A path is kept as back pointers (`turns`), two bits a cell. If those are too many, only the row above each
+*segment* of stripes is kept, and the segment is filled again on the way back (checkpointing: Grice, Hughey
+and Speck, 1997).
 """
 
 import math
@@ -16,11 +22,11 @@ from tsclust.simd.costs import cheaper, lane_count, last_lane, push_lane, push_l
 from tsclust.simd.jit import inline, kernel
 from tsclust.simd.lanes import aligned, larger, load, series_width, smaller, splat, store, where
 
-TURN_BYTES = 2**25
+TURN_BYTES = 2**25  # One thread's back pointers may take this much.
 
 
 class Front(NamedTuple):
-    """One thread's arrays, in the working precision. A series has a lane's worth of room at either end."""
+    """One thread's arrays for the wavefront. A series has a vector's width of room at either end."""
 
     sample: Array  # (channels, steps), last step first
     centroid: Array
@@ -29,17 +35,27 @@ class Front(NamedTuple):
 
     @staticmethod
     def of(dtype: np.dtype, steps: int, channels: int) -> "Front":
+        """Allocate the arrays for series of at most `steps` steps, in the working precision."""
         lanes = series_width(dtype, False)
         series = channels, steps + 2 * lanes
-        front = Front._make(aligned(shape, dtype) for shape in (series, series, series[1:], (2, lanes)))
+        front = Front(
+            sample=aligned(series, dtype),
+            centroid=aligned(series, dtype),
+            edge=aligned(series[1:], dtype),
+            lanes=aligned((2, lanes), dtype),
+        )
         front.lanes[0] = np.arange(lanes)
         return front
 
     def trail(self, steps: int, band: int) -> tuple[Array, Array]:
-        """Room for the turns of a segment of stripes, and for the edge above each segment. All segments
-        but the last are filled twice."""
+        """Allocate the back pointers of one segment, and the row above each segment.
+
+        Their shapes are (stripes, words, 2, lanes) and (segments, steps). `band` is the band's width in
+        cells.
+        """
         lanes, size = self.lanes.shape[1], self.edge.itemsize
-        stripes, words = math.ceil(steps / lanes), math.ceil((band + 2 * lanes) / (8 * size))
+        stripes = math.ceil(steps / lanes)
+        words = math.ceil((band + 2 * lanes) / (8 * size))
         height = min(stripes, max(TURN_BYTES // (2 * words * lanes * size), math.isqrt(stripes // 4), 1))
         edges = np.empty((math.ceil(stripes / height), len(self.edge)), self.edge.dtype)
         return aligned((height, words, 2, lanes), f"u{size}"), edges
@@ -47,7 +63,7 @@ class Front(NamedTuple):
 
 @inline
 def _times(band: Band, top: int, steps: int, lanes: int) -> tuple[int, int]:
-    """When a stripe starts and stops."""
+    """Return the times at which the stripe that begins at row `top` starts and stops."""
     height = min(lanes, steps - top)
     return columns_of(band, top)[0], columns_of(band, top + height - 1)[1] + height - 1
 
@@ -56,21 +72,31 @@ def _times(band: Band, top: int, steps: int, lanes: int) -> tuple[int, int]:
 def _fill_stripe(
     band: Band, top: int, steps: int, channel: int, penalty: float | None, front: Front, turns: Array | None
 ) -> None:
-    """Its turns are laid out as a row's are in `band`, by time in place of column."""
-    like, lanes, stride = front.lanes, lane_count(front.lanes), front.sample.shape[1]
-    (start, stop), lane, infinity = _times(band, top, steps, lanes), load(like, 0, like), np.inf
+    """Fill the stripe that begins at row `top`, and leave its last row in `front.edge`.
+
+    Its back pointers are laid out as those of a row are in `band`, by time in place of column.
+    """
+    like = front.lanes  # Its type gives every vector its width.
+    lanes = lane_count(like)
+    stride = front.sample.shape[1]
+    start, stop = _times(band, top, steps, lanes)
+    lane = load(like, 0, like)
+    # Each lane is inside the band from the time at which it opens until it closes.
     opens = larger(lane + (top - band.below), 0) + lane
     closes = smaller(lane + (top + band.above + 1), band.longest) + lane
     row = channel * stride + lanes + top
-    point, cell = load(front.centroid, row, like), splat(infinity, like.dtype, like)
-    rise, above = point - load(front.centroid, row - 1, like), push_lane(cell, front.edge[lanes + start - 1])
+    point = load(front.centroid, row, like)
+    cell = splat(np.inf, like.dtype, like)
+    rise = point - load(front.centroid, row - 1, like)
+    above = push_lane(cell, front.edge[lanes + start - 1])
     span = stop if turns is None else 8 * turns.itemsize
     for word, begin in enumerate(range(start, stop, span)):
         if turns is not None:
             lefts = ups = splat(0, turns.dtype, like)
         for t in range(begin, min(stop, begin + span)):
             column = channel * stride + lanes + band.longest - 1 - t
-            value, diagonal, left = load(front.sample, column, like), above, cell
+            value = load(front.sample, column, like)
+            diagonal, left = above, cell
             above = up = push_lane(cell, front.edge[np.uint64(lanes + t)])
             if penalty is None:
                 cost = squared(point - value)
@@ -78,11 +104,12 @@ def _fill_stripe(
                     value = load(front.sample, column + other * stride, like)
                     cost = cost + squared(load(front.centroid, row + other * stride, like) - value)
             else:
-                fall, price = load(front.sample, column + 1, like) - value, splat(penalty, like.dtype, like)
+                fall = load(front.sample, column + 1, like) - value
+                price = splat(penalty, like.dtype, like)
                 diagonal, up, left = with_edits((diagonal, up, left), point - value, rise, fall, price)
             if turns is not None:
                 lefts, ups = push_less(lefts, left, cheaper(diagonal, up)), push_less(ups, up, diagonal)
-            fence = where((opens <= t) & (closes > t), splat(0, like.dtype, like), infinity)
+            fence = where((opens <= t) & (closes > t), splat(0, like.dtype, like), np.inf)
             cell = cheaper(cheaper(diagonal, left), up) + (cost + fence if penalty is None else fence)
             front.edge[np.uint64(t + 1)] = last_lane(cell)
         if turns is not None:
@@ -93,6 +120,7 @@ def _fill_stripe(
 
 @inline
 def _load_pair(samples: Series, centroids: Series, row: int, cluster: int, radius: int, front: Front) -> Band:
+    """Copy one sample and one centroid into the thread's arrays, and return their band."""
     length, steps = samples.lengths[row], centroids.lengths[cluster]
     channels, lanes = len(front.sample), lane_count(front.lanes)
     for channel in range(channels):
@@ -106,6 +134,7 @@ def _load_pair(samples: Series, centroids: Series, row: int, cluster: int, radiu
 
 @inline
 def _start_matrix(front: Front) -> None:
+    """Set the row above the matrix: zero before the first column, and infinity elsewhere."""
     for column in range(len(front.edge)):
         front.edge[column] = 0 if column == lane_count(front.lanes) - 1 else np.inf
 
@@ -121,7 +150,7 @@ def front_costs(
     front: Front,
     costs: Array,
 ) -> None:
-    """As `pair_costs`."""
+    """Add the cost of each pair of `rows` and `clusters` to `costs`, with the bits of `band.pair_costs`."""
     lanes, steps = lane_count(front.lanes), centroids.lengths[0]
     for pair in range(len(rows)):
         band = _load_pair(samples, centroids, rows[pair], clusters[pair], radius, front)
@@ -136,9 +165,13 @@ def front_costs(
 def _walk_stripe(
     band: Band, top: int, steps: int, last: int, channels: range, front: Front, turns: Array, sums: Array
 ) -> int:
-    """Follow the path up from column `last` of the stripe's last row, and fill the rows' sums. Returns the
-    column at which it reaches the stripe above."""
-    lanes, bits, count = lane_count(front.lanes), 8 * turns.itemsize, len(front.sample)
+    """Follow the path up from column `last` of the stripe's last row, and fill its rows' sums.
+
+    Return the column at which the path reaches the stripe above.
+    """
+    lanes = lane_count(front.lanes)
+    bits = 8 * turns.itemsize
+    count = len(front.sample)
     start, stop = _times(band, top, steps, lanes)
     for lane in range(min(lanes, steps - top) - 1, -1, -1):
         first, end = columns_of(band, top + lane)
@@ -150,7 +183,8 @@ def _walk_stripe(
                 break
             j -= 1
         for channel in channels:
-            total, place = sums.dtype.type(0), (top + lane) * count + channel
+            total = sums.dtype.type(0)
+            place = (top + lane) * count + channel
             for column in range(j, last + 1):
                 total += front.sample[channel, lanes + band.longest - 1 - column]
             sums[place], sums[len(sums) // 2 + place] = total, last + 1 - j
@@ -171,16 +205,25 @@ def front_align(
     sums: Array,
     costs: Array,
 ) -> None:
-    """As `align`."""
-    (turns, edges), lanes, steps = trail, lane_count(front.lanes), centroids.lengths[0]
-    height, paths = len(turns) * lanes, path_count(penalty, len(front.sample))
+    """Add each pair's cost to `costs`, and fill its row of `sums`, with the bits of `paths.align`.
+
+    The first half of a row of `sums` totals the sample's values that are aligned to each centroid step, and
+    the second half counts them.
+    """
+    turns, edges = trail
+    lanes = lane_count(front.lanes)
+    steps = centroids.lengths[0]
+    height = len(turns) * lanes
+    paths = path_count(penalty, len(front.sample))
     for pair in range(len(costs)):
         band = _load_pair(samples, centroids, rows[pair], clusters[pair], radius, front)
         for path in range(paths):
             _start_matrix(front)
-            last, channels = band.longest - 1, range(path, len(front.sample), paths)
+            last = band.longest - 1
+            channels = range(path, len(front.sample), paths)
             for visit in range(2 * len(edges) - 1):  # down the segments, and up again
-                segment, is_again = min(visit, 2 * len(edges) - 2 - visit), visit >= len(edges)
+                segment = min(visit, 2 * len(edges) - 2 - visit)
+                is_again = visit >= len(edges)
                 source, target = (edges[segment], front.edge) if is_again else (front.edge, edges[segment])
                 for column in range(len(source)):
                     target[column] = source[column]
