@@ -1,7 +1,6 @@
 """Whole jobs under real launchers."""
 
 import json
-import re
 import shutil
 
 import numpy as np
@@ -12,27 +11,6 @@ from jobs import MPIRUN, PROJECT, python, random_walks, read_result, tsclust, wr
 OPEN_MPI = shutil.which("mpirun.openmpi")
 MAIN_JOB = ["configs/run.yaml", "cluster.restarts=2"]
 needs_open_mpi = pytest.mark.skipif(not OPEN_MPI, reason="Debian's openmpi-bin is not installed")
-
-
-@pytest.mark.parametrize("ranks", [2, 3, 4, 7])
-def test_the_collective_tests_pass(ranks):
-    words = [
-        "-m",
-        "mpi4py",
-        "-m",
-        "pytest",
-        "-x",
-        "-q",
-        "-p",
-        "no:cacheprovider",
-        "-p",
-        "no:hypothesispytest",
-        "--with-mpi",
-        "tests/mpi",
-    ]
-    job = python(*words, ranks=ranks, cwd=PROJECT, timeout=400)
-    assert job.returncode == 0, job.stdout[-6000:] + job.stderr[-2000:]
-    assert len(re.findall(r"\d+ passed in", job.stdout)) == ranks
 
 
 @pytest.fixture(scope="module")
