@@ -1,6 +1,7 @@
 import os
-import resource
+from types import SimpleNamespace
 
+import psutil
 import pytest
 
 from tsclust.parallel import memory
@@ -22,10 +23,11 @@ def machine(tmp_path, monkeypatch):
     for name in os.environ:
         if name.startswith("SLURM_"):
             monkeypatch.delenv(name)
-    monkeypatch.setattr(resource, "getrlimit", lambda kind: (resource.RLIM_INFINITY,) * 2)
+    monkeypatch.setattr(psutil.Process, "rlimit", lambda *_: (psutil.RLIM_INFINITY,) * 2)
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(available=64e9))
 
     def budget(files):
-        for name, text in ({"proc/meminfo": "MemFree: 1 kB\nMemAvailable: 62500000 kB\n"} | files).items():
+        for name, text in files.items():
             (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
             (tmp_path / name).write_text(text)
         return memory.automatic_budget(Node(), tmp_path)
@@ -53,6 +55,13 @@ def test_the_ranks_of_a_node_divide_its_free_memory(machine):
 )
 def test_the_tightest_cgroup_counts(machine, files):
     assert machine(files) == budget_from(8e9)
+
+
+def test_a_limit_on_the_address_space_counts_less_what_is_in_use(machine, monkeypatch):
+    limits = {psutil.RLIMIT_AS: 3e9, psutil.RLIMIT_DATA: psutil.RLIM_INFINITY}
+    monkeypatch.setattr(psutil.Process, "rlimit", lambda _, kind: (limits[kind],) * 2)
+    monkeypatch.setattr(psutil.Process, "memory_info", lambda _: SimpleNamespace(vms=1e9, data=1))
+    assert machine({}) == budget_from(2e9 * Node.size)
 
 
 def test_slurms_limits_count(machine, monkeypatch):

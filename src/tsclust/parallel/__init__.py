@@ -1,1 +1,1 @@
-"""Ranks, threads and the sums that do not depend on them. Only this layer imports mpi4py."""
+"""MPI ranks, threads, each rank's block of samples, and reproducible sums. Only this imports mpi4py."""

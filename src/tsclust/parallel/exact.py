@@ -1,4 +1,9 @@
-"""Sums kept as integers. Integer addition has no order, so they are the same on any ranks and threads."""
+"""Reproducible sums in fixed point: integer addition gives the same bits in any order, on any ranks.
+
+One sum goes without rounding into a long accumulator, or superaccumulator (Kulisch and Miranker, 1986;
+Neal, 2015). The many sums of the centroids are pre-rounded to a few int64 *limbs* below a common scale, as
+in Demmel and Nguyen, "Fast reproducible floating-point summation" (2013).
+"""
 
 import math
 
@@ -11,18 +16,19 @@ from tsclust.simd.jit import kernel
 from tsclust.simd.lanes import aligned, convert, load, load_first, padded, prefetch, reinterpret, store
 
 WIDTH = 16
-ROUNDER = 1.5 * 2.0**52  # adding it rounds to a whole number, which the sum's low bits then hold
+ROUNDER = 1.5 * 2.0**52  # Adding it rounds to a whole number, which the low bits of the sum then hold.
 ROUNDER_BITS = int(np.float64(ROUNDER).view(np.int64))
-DIGIT_BITS = 24  # leaves room for 2**39 terms in an int64
+DIGIT_BITS = 24  # This leaves room for 2**39 terms in an int64.
 DIGITS = 2048 // DIGIT_BITS + 4
 GUARD_BITS = 36
 MOST_LIMBS = 8
-RUN = 512  # columns of long rows that are moved at a time, so that their sums stay in the cache
+RUN = 512  # Long rows are moved this many columns at a time, so that their sums stay in the cache.
 _NO_NUMBERS = np.empty(0)
 
 
 @kernel
 def _add_digits(bits: Array, digits: Array) -> None:
+    """Add float64 values, given as their int64 bits, to the digits of a long accumulator."""
     mask = (1 << DIGIT_BITS) - 1
     for value in bits:
         exponent = (value >> 52) & 0x7FF
@@ -37,20 +43,20 @@ def _add_digits(bits: Array, digits: Array) -> None:
 
 
 def to_digits(values: Array) -> Array:
-    """The sum of finite values, with no rounding at all, as (DIGITS,) int64 that add across ranks."""
+    """Return the exact sum of finite values, as (DIGITS,) int64 that can be added across ranks."""
     digits = np.zeros(DIGITS, np.int64)
     _add_digits(np.ascontiguousarray(values, np.float64).view(np.int64), digits)
     return digits
 
 
 def from_digits(digits: Array) -> float:
-    """The nearest float64."""
+    """Return the float64 that is nearest to the sum that the digits hold."""
     places = digits.nonzero()[0].tolist()
     return sum(int(digits[place]) << (DIGIT_BITS * place) for place in places) / 2**1075
 
 
 def exact_sum(values: Array, group: Group) -> float:
-    """The correctly rounded sum of every rank's values. Collective."""
+    """Return the correctly rounded sum of every rank's values. Collective."""
     return from_digits(group.allreduce(to_digits(values)))
 
 
@@ -67,7 +73,9 @@ def _move_rows(
     right: int,
     sums: Array,
 ) -> None:
-    columns, lead = values.shape[1], 2 + 512 // (right - left + WIDTH)
+    """Move the columns from `left` to `right` of some rows between the groups' sums. See `GroupSums.move`."""
+    columns = values.shape[1]
+    lead = 2 + 512 // (right - left + WIDTH)  # Rows are prefetched this far ahead.
     _, limbs, stride = sums.shape
     for move in range(len(rows)):
         row, source, target = rows[move], sources[move], targets[move]
@@ -91,8 +99,10 @@ def _move_rows(
 
 @kernel
 def _join_limbs(digits: Array, units: Array, limb: float, divisors: Array, totals: Array) -> None:
+    """Fill `totals` with the value of each sum's limbs, over its group's divisor if that is positive."""
     for group in range(len(digits)):
-        row, divisor = totals[group], divisors[group] if len(divisors) and divisors[group] > 0 else 1
+        row = totals[group]
+        divisor = divisors[group] if len(divisors) and divisors[group] > 0 else 1
         for column in range(len(row)):
             row[column] = digits[group, -1, column]
         for place in range(digits.shape[1] - 2, -1, -1):
@@ -103,15 +113,17 @@ def _join_limbs(digits: Array, units: Array, limb: float, divisors: Array, total
 
 
 def limbs_needed(largest: Array, smallest: Array, terms: int) -> int:
-    """Enough int64 a sum that a column's smallest value keeps GUARD_BITS beside its largest.
+    """Return how many limbs let each column's smallest value keep GUARD_BITS beside its largest.
 
-    Two are enough for usual data; a far outlier takes more.
+    `largest` and `smallest` are (columns,) magnitudes. Two limbs do for usual data; a far outlier takes
+    more.
     """
     span = np.frexp(largest)[1] - np.frexp(np.minimum(smallest, largest))[1]
     return min(max(2, math.ceil((int(span.max()) + GUARD_BITS) / limb_bits(terms))), MOST_LIMBS)
 
 
 def limb_bits(terms: int) -> int:
+    """Return the bits that one term may fill in a limb, so that `terms` of them do not overflow int64."""
     return min(50, 62 - terms.bit_length())
 
 
@@ -126,12 +138,13 @@ class GroupSums:
         self._columns = len(largest)
         self.limb = 2.0 ** limb_bits(terms)
         self.scales = np.ones(padded(self._columns, WIDTH))
-        exponents = np.maximum(np.frexp(largest)[1], -900)  # keeps the scale finite
+        exponents = np.maximum(np.frexp(largest)[1], -900)  # The floor keeps the scale finite.
         self.scales[: self._columns] = np.ldexp(self.limb, -exponents)
-        self._units = 1 / self.scales  # exactly
+        self._units = 1 / self.scales  # This is exact, since the scales are powers of two.
         self.digits = self.zeros(groups, limbs)
 
     def zeros(self, groups: int, limbs: int) -> Array:
+        """Return empty sums, of shape (groups, limbs, padded columns)."""
         return aligned((groups, limbs, len(self.scales)), np.int64)
 
     def move(
@@ -145,20 +158,21 @@ class GroupSums:
     ) -> None:
         """Take `values[rows]` out of the groups `sources` (-1 for none) and put them into `targets`."""
         groups, limbs, _ = self.digits.shape
-        given = _NO_NUMBERS if weights is None else weights, self.scales, self.limb
+        factors = _NO_NUMBERS if weights is None else weights
         private = {0: self.digits}
+
+        def add(part: slice, left: int, right: int, sums: Array) -> None:
+            moves = rows[part], sources[part], targets[part]
+            _move_rows(values, *moves, factors, self.scales, self.limb, left, right, sums)
 
         def by_columns(_: int, left: int, right: int) -> None:
             for start in range(left, right, RUN):
-                _move_rows(
-                    values, rows, sources, targets, *given, start, min(start + RUN, right), self.digits
-                )
+                add(slice(None), start, min(start + RUN, right), self.digits)
 
         def by_rows(worker: int, start: int, stop: int) -> None:
             if worker not in private:
                 private[worker] = self.zeros(groups, limbs)
-            moves = rows[start:stop], sources[start:stop], targets[start:stop]
-            _move_rows(values, *moves, *given, 0, self._columns, private[worker])
+            add(slice(start, stop), 0, self._columns, private[worker])
 
         if self._columns > 2 * RUN:
             pool.spread(by_columns, self._columns, 2 * len(rows), RUN)
@@ -170,7 +184,10 @@ class GroupSums:
                 self.digits += digits
 
     def totals(self, digits: Array, divisors: Array = _NO_NUMBERS) -> Array:
-        """Merged digits, in any shape, as (groups, columns) float64, over the groups' divisors above zero."""
+        """Return merged digits, of any shape, as (groups, columns) float64.
+
+        A group whose entry in `divisors`, (groups,), is positive is divided by it.
+        """
         totals = np.empty((len(self.digits), self._columns))
         _join_limbs(digits.reshape(self.digits.shape), self._units, self.limb, divisors, totals)
         return totals

@@ -1,14 +1,15 @@
-"""The ranks as a grid of samples x attributes. A serial run is the 1 x 1 grid."""
+"""Arranges the ranks as a process grid of samples x attributes. A serial run is the 1 x 1 grid."""
 
+import math
 from typing import NamedTuple
 
-from tsclust.errors import UserError
+from tsclust.errors import Key, Remedy, UserError
 from tsclust.parallel.group import Group
 from tsclust.parallel.threads import ThreadPool, fair_thread_count
 
 
 def even_part(count: int, group: Group) -> range:
-    """This rank's part of `range(count)`. Parts differ by at most one, and may be empty."""
+    """Return this rank's part of `range(count)`. Parts differ by at most one, and may be empty."""
     return range(count * group.rank // group.size, count * (group.rank + 1) // group.size)
 
 
@@ -21,19 +22,23 @@ class Device(NamedTuple):
 
 
 class Grid:
-    """`sample_group` joins the ranks that hold the same columns.
+    """A rank's place in the process grid, with its groups, threads and device.
 
-    `attribute_group` joins those that hold the same rows.
+    `sample_group` joins the ranks that hold the same columns, `attribute_group` those that hold the same
+    rows, and `node` those on the same machine.
     """
 
     def __init__(
         self, world: Group, attribute_split: int = 1, threads: int | str = "auto", device: str = "cpu"
     ) -> None:
-        """Collective."""
+        """Split the world into the groups. Collective."""
         if world.size % attribute_split:
             raise UserError(
-                f"parallel.attribute_split is {attribute_split}, which does not divide the "
-                f"rank count, {world.size}. Start a multiple of {attribute_split} ranks, or choose a divisor."
+                Key("parallel.attribute_split"),
+                f" is {attribute_split}, which does not divide the rank count, {world.size}. "
+                f"Start a multiple of {attribute_split} ranks, or choose a divisor, such as ",
+                Remedy({"parallel.attribute_split": math.gcd(world.size, attribute_split)}),
+                ".",
             )
         self.world = world
         # Neighbours share rows: their partial distances are the heavy traffic, best kept within a node.
@@ -41,10 +46,10 @@ class Grid:
         self.sample_group = world.split(world.rank % attribute_split)
         self.node = world.node()
         self.pool = ThreadPool(threads if isinstance(threads, int) else fair_thread_count(self.node))
-        self.device = Device(device, self.node.rank, self.node.size)
+        self.device = Device(kind=device, node_rank=self.node.rank, node_size=self.node.size)
 
     def alone(self, threads: int) -> "Grid":
-        """A grid of this rank only, on the same device."""
+        """Return a grid of this rank only, on the same device."""
         grid = Grid(Group(), threads=threads)
         grid.device = self.device
         return grid

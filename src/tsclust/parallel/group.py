@@ -1,4 +1,7 @@
-"""The collectives. A group of one needs no MPI; `MpiGroup` is the same over a communicator."""
+"""The interface of the collective operations, and their form for one rank, which needs no MPI.
+
+`MpiGroup` implements the same methods over a communicator. Array operations are named as in MPI.
+"""
 
 import os
 from collections.abc import Callable, Iterable, Iterator
@@ -13,9 +16,11 @@ from tsclust.errors import UserError
 Item = TypeVar("Item")
 Reduction = Literal["sum", "min", "max"]
 
+ROUND_BYTES = 2**25  # By default a rank receives about this much in one round of `alltoallv`.
+
 
 class Group:
-    """Ranks that work together. Every method is collective."""
+    """Ranks that work together. Every method is collective unless it says otherwise."""
 
     rank = 0
     size = 1
@@ -27,31 +32,87 @@ class Group:
 
     @property
     def traffic(self) -> Array:
-        """The seconds (waiting included), calls and array bytes of all collectives so far. Not collective."""
+        """Return this rank's seconds (with waiting), calls and array bytes so far. Not collective."""
         return np.zeros(3)
 
     def abort(self, status: int) -> NoReturn:
-        """End the job now, whatever its ranks are doing. Each should call it, from any thread."""
+        """End the job now, whatever its ranks are doing. Each rank should call it, from any thread."""
         os._exit(status)
 
+    def barrier(self) -> None:
+        """Wait until every rank has arrived."""
+
     def allreduce(self, array: Array, reduction: Reduction = "sum") -> Array:
-        """Merge a contiguous array over the ranks, in place."""
+        """Reduce a contiguous array over the ranks, in place, and return it.
+
+        Only sums of integers, minima and maxima have the same bits on any number of ranks.
+        """
         return array
 
-    def broadcast(self, array: Array) -> Array:
-        """Overwrite a contiguous array with the root's."""
+    def any(self, flag: bool) -> bool:
+        """Return whether the flag is set on any rank."""
+        return bool(self.allreduce(np.array([bool(flag)], np.int64), "max")[0])
+
+    def total(self, count: int) -> int:
+        """Return the sum of the ranks' counts."""
+        return int(self.allreduce(np.array([count], np.int64))[0])
+
+    def exscan(self, array: Array) -> Array:
+        """Return the elementwise sum of the arrays of the ranks before this one. The root gets zeros."""
+        return np.zeros_like(array)
+
+    def number(self, count: int) -> tuple[range, int]:
+        """Number all ranks' items in rank order. Return this rank's numbers, and the count of all."""
+        start = int(self.exscan(np.array([count], np.int64))[0])
+        return range(start, start + count), self.total(count)
+
+    def broadcast(self, array: Array, root: int = 0) -> Array:
+        """Overwrite a contiguous array with that of the rank `root`, and return it."""
         return array
+
+    def allgatherv(self, rows: Array) -> Array:
+        """Return all ranks' rows, joined along the first axis in rank order.
+
+        The type and the other axes must be the same on every rank. The result may be `rows` itself.
+        """
+        return rows
+
+    def gatherv(self, rows: Array) -> Array | None:
+        """Return on the root what `allgatherv` would, and None on the other ranks."""
+        return rows
+
+    def alltoallv(
+        self, rows: Array, counts: Array, round_bytes: int = ROUND_BYTES
+    ) -> Iterator[tuple[Array, Array]]:
+        """Send the first `counts[0]` rows to rank 0, the next `counts[1]` to rank 1, and so on, in rounds.
+
+        Each round yields the rows that arrived, ordered by sender, and the (size,) count from each sender.
+        They take at most `round_bytes`, plus one row from each sender. A sender's rows arrive in order.
+        All ranks get the same number of rounds, which may be none, and must iterate to the end.
+        """
+        rounds = -(-rows.nbytes // round_bytes)
+        for index in range(rounds):
+            part = rows[len(rows) * index // rounds : len(rows) * (index + 1) // rounds]
+            yield part, np.array([len(part)])
 
     def broadcast_object(self, item: Item, root: int = 0) -> Item:
-        """One rank's small object."""
+        """Return the object of the rank `root`. It is pickled, and may have any size."""
         return item
 
     def allgather(self, item: Item) -> list[Item]:
-        """Every rank's small object, in rank order."""
+        """Return every rank's small object, in rank order. Prefer a reduction, which grows more slowly."""
         return [item]
 
+    def gather(self, item: Item) -> list[Item] | None:
+        """Return every rank's object in rank order on the root, and None on the other ranks."""
+        return [item]
+
+    def allreduce_object(self, item: Item, combine: Callable[[Item, Item], Item]) -> Item:
+        """Reduce the ranks' small objects along a tree, with an associative `combine(earlier, later)`."""
+        return item
+
     def stream_to_root(self, pieces: Iterable[Item]) -> Iterator[Item]:
-        """Yield every rank's pieces on the root, in rank order and one at a time; nothing elsewhere."""
+        """Yield every rank's pieces on the root, in rank order and one at a time, and nothing elsewhere."""
         yield from pieces
 
     def relay(self, array: Array, step: Callable[[Array], Any]) -> None:
@@ -59,37 +120,49 @@ class Group:
         step(array)
 
     def split(self, colour: int) -> "Group":
-        """The ranks that give the same colour, in their present order."""
+        """Return the group of the ranks that give the same colour, in their present order."""
         return self
 
     def node(self) -> "Group":
-        """The ranks on this rank's machine."""
+        """Return the group of the ranks on this rank's machine."""
         return self
 
     def close(self) -> None:
-        """Give back this group's communicator, and those of all that were split from it."""
+        """Free this group's communicator, and those of all the groups that were split from it."""
 
     @contextmanager
     def agreed(self) -> Iterator[None]:
-        """Raise on all ranks the first `UserError` that any of them meets. The body has no collective."""
+        """Raise on all ranks the `UserError` of the lowest rank that meets one in the body.
+
+        The body must call no collective. Without an error, this costs one Allreduce of one number.
+        """
         mistake = None
         try:
             yield
         except UserError as error:
             mistake = error
-        for found in self.allgather(mistake):
-            if found is not None:
-                raise found
+        own = self.size if mistake is None else self.rank
+        first = int(self.allreduce(np.array([own], np.int64), "min")[0])
+        if first < self.size:
+            mistake = self.broadcast_object(mistake, root=first)
+            assert mistake is not None
+            raise mistake
 
     @contextmanager
     def idle_barrier(self) -> Iterator[None]:
-        """Ranks that finish the body early sleep until all have: a collective would keep their cores busy."""
+        """Let the ranks that finish the body early sleep until all have. A barrier would use their cores."""
         yield
 
     def on_root(self, action: Callable[[], Item]) -> Item:
-        """Act once, and give every rank the outcome or the `UserError`."""
-        outcome: Any = None
-        with self.agreed():
-            if self.is_root:
-                outcome = action()
-        return self.broadcast_object(outcome)
+        """Call `action` on the root alone, and give every rank its result or its `UserError`."""
+        result: Any = None
+        mistake = None
+        if self.is_root:
+            try:
+                result = action()
+            except UserError as error:
+                mistake = error
+        result, mistake = self.broadcast_object((result, mistake))
+        if mistake is not None:
+            raise mistake
+        return result

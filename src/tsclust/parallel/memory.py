@@ -1,31 +1,31 @@
-"""How much memory a rank may use, and how it is spent."""
+"""Finds how much memory a rank may use, and divides it among data, bounds and buffers."""
 
 import math
 import os
-import resource
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from tsclust.parallel.group import Group
 
-PROGRAM_BYTES = 200_000_000  # Python, its libraries and the kernels
-BUFFER_BYTES = 150_000_000  # batches and pieces, whose size is capped whatever the data's
-LEAST_BUDGET = 32_000_000  # `auto` lets a small job try, however tight the machine seems
-ROW_BYTES = 96  # a label, a cost, a weight, a hash, and the like, at their peak
+PROGRAM_BYTES = 200_000_000  # Python, its libraries and the kernels take this much.
+BUFFER_BYTES = 150_000_000  # Batches and pieces take at most this much, whatever the data's size.
+LEAST_BUDGET = 32_000_000  # `auto` lets a small job try, however tight the machine seems.
+ROW_BYTES = 96  # A row's label, cost, weight, hash and the like take this much at their peak.
 LARGEST_WINDOW = 2**25
 FEWEST_WINDOW_ROWS = 32
-LIVE_WINDOWS = 2  # the one in use and the one being read
+LIVE_WINDOWS = 2  # One is in use while the next is being read.
 
 
 class Allowance(NamedTuple):
-    """What a block may take beside its values. Ranks that share rows have the same."""
+    """The memory that a block may take beside its values. Ranks that share rows have the same."""
 
     spare_row_bytes: float = math.inf  # for a metric's bounds
     copy_bytes: float = math.inf  # for a block made from it; a larger one goes to a file in `folder`
     folder: Path = Path()
 
     def window_rows(self, row_bytes: int) -> int:
+        """Return how many streamed rows make one window."""
         return max(1, int(min(self.copy_bytes / LIVE_WINDOWS, LARGEST_WINDOW) // row_bytes))
 
 
@@ -33,60 +33,74 @@ UNLIMITED = Allowance()
 
 
 class MemoryEstimate(NamedTuple):
-    """Of one rank, in bytes. It cannot do with less than `least`; `data` can be streamed."""
+    """The bytes that one rank needs for its `rows`.
+
+    `data` is the samples, which can be streamed. `state` is the labels, centroids and the like, and
+    `windows` the smallest windows through which the data can be streamed.
+    """
 
     rows: int
     data: int
     state: int
     windows: int
-    metrics: int = 1  # that keep bounds side by side
+    metrics: int = 1  # This many keep bounds side by side.
 
     @classmethod
     def of(
         cls, rows: int, row_bytes: int, id_bytes: int, centroid_values: int, threads: int
     ) -> "MemoryEstimate":
+        """Estimate from the bytes of one row and of one id, and the number of values in all centroids."""
         centroids = 8 * centroid_values * (12 + 4 * threads)  # their copies, and each thread's exact sums
         windows = LIVE_WINDOWS * min(rows, FEWEST_WINDOW_ROWS) * row_bytes
-        return cls(rows, rows * row_bytes, rows * (ROW_BYTES + id_bytes) + centroids, windows)
+        state = rows * (ROW_BYTES + id_bytes) + centroids
+        return cls(rows=rows, data=rows * row_bytes, state=state, windows=windows)
 
     @property
     def least(self) -> int:
+        """Return the bytes without which the rank cannot work, even with the data streamed."""
         return self.state + self.windows
 
     def fit_in(self, budget: float) -> bool:
+        """Return whether the data can stay in memory."""
         return self.least + self.data <= budget
 
     def allowance(self, budget: float, folder: Path) -> Allowance:
-        """What is left goes half to bounds, and half to windows and copies."""
-        left = budget - self.least - self.data * self.fit_in(budget)
-        return Allowance(left / 2 / max(self.rows * self.metrics, 1), self.windows + left / 2, folder)
+        """Divide what is left of the budget: half goes to bounds, and half to windows and copies."""
+        resident = self.data if self.fit_in(budget) else 0
+        half = (budget - self.least - resident) / 2
+        return Allowance(
+            spare_row_bytes=half / max(self.rows * self.metrics, 1),
+            copy_bytes=self.windows + half,
+            folder=folder,
+        )
 
 
 def budget_of(setting: int | str, node: Group) -> float:
-    """In bytes, by `parallel.memory`."""
+    """Return a rank's budget in bytes, given the value of `parallel.memory`."""
     return automatic_budget(node) if isinstance(setting, str) else setting
 
 
 def automatic_budget(node: Group, root: Path = Path("/")) -> float:
-    """This rank's part of what the machine, its cgroups, Slurm and `ulimit` allow, less the program."""
-    parts = [limit / node.size - PROGRAM_BYTES for limit in (*_cgroup_limits(root), *_slurm_limits())]
-    installed = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-    parts.append(_kernel_figures(root / "proc/meminfo").get("MemAvailable", installed) / node.size)
-    for kind, figure in ((resource.RLIMIT_AS, "VmSize"), (resource.RLIMIT_DATA, "VmData")):
-        if (limit := resource.getrlimit(kind)[0]) != resource.RLIM_INFINITY:
-            parts.append(limit - _kernel_figures(root / "proc/self/status").get(figure, 0) - PROGRAM_BYTES)
+    """Return this rank's part of what the machine, cgroups, Slurm and `ulimit` allow, less the program.
+
+    The files of the cgroups are sought under `root`.
+    """
+    import psutil
+
+    parts = [psutil.virtual_memory().available / node.size]
+    parts += [limit / node.size - PROGRAM_BYTES for limit in (*_cgroup_limits(root), *_slurm_limits())]
+    if hasattr(psutil.Process, "rlimit"):  # macOS and Windows enforce no such limits.
+        process = psutil.Process()
+        usage = process.memory_info()
+        for kind, used in ((psutil.RLIMIT_AS, usage.vms), (psutil.RLIMIT_DATA, usage.data)):
+            limit, _ = process.rlimit(kind)
+            if limit != psutil.RLIM_INFINITY:
+                parts.append(limit - used - PROGRAM_BYTES)
     return max(0.9 * min(parts) - BUFFER_BYTES, LEAST_BUDGET)
 
 
-def _kernel_figures(path: Path) -> dict[str, int]:
-    with suppress(OSError):
-        lines = (line.split() for line in path.read_text().splitlines() if line.endswith(" kB"))
-        return {words[0].rstrip(":"): int(words[1]) * 1024 for words in lines}
-    return {}
-
-
 def _cgroup_limits(root: Path) -> list[int]:
-    """Of this process's group and of each above it, in either version of cgroups."""
+    """Return the limits of this process's cgroup and of each above it, in either version of cgroups."""
     limits = []
     with suppress(OSError):
         for line in (root / "proc/self/cgroup").read_text().splitlines():
@@ -100,15 +114,19 @@ def _cgroup_limits(root: Path) -> list[int]:
 
 
 def _slurm_limits() -> list[int]:
-    node, core, cores = (
-        int(text) if (text := os.environ.get(f"SLURM_{name}", "")).isdigit() else 0
-        for name in ("MEM_PER_NODE", "MEM_PER_CPU", "CPUS_ON_NODE")
-    )
-    return [mebibytes * 2**20 for mebibytes in (node, core * cores) if mebibytes]
+    """Return the limits that Slurm has set for this node, in bytes."""
+
+    def number(name: str) -> int:
+        text = os.environ.get(name, "")
+        return int(text) if text.isdigit() else 0
+
+    by_node = number("SLURM_MEM_PER_NODE")
+    by_core = number("SLURM_MEM_PER_CPU") * number("SLURM_CPUS_ON_NODE")
+    return [mebibytes * 2**20 for mebibytes in (by_node, by_core) if mebibytes]
 
 
 def size_in_words(count: float) -> str:
-    """Rounded up, and as `parallel.memory` takes it."""
+    """Write a number of bytes, rounded up, in the form that `parallel.memory` takes."""
     unit, size = next((pair for pair in (("GB", 10**9), ("MB", 10**6)) if count >= pair[1]), ("kB", 1000))
-    digits = int(count < 100 * size)
+    digits = 1 if count < 100 * size else 0
     return f"{math.ceil(count * 10**digits / size) / 10**digits:.{digits}f}{unit}"

@@ -1,4 +1,4 @@
-"""The threads of one rank. They run kernels, which release the GIL, and never call MPI."""
+"""The thread pool of one rank. Its threads run kernels, which release the GIL, and never call MPI."""
 
 import math
 import os
@@ -11,28 +11,28 @@ from pathlib import Path
 
 from tsclust.parallel.group import Group
 
-SMALLEST_PIECE = 200_000  # values touched: less work than this is done sooner than a thread wakes
-FEWEST_PIECES = 20  # of that size, in all, that repay starting and ending the threads
+SMALLEST_PIECE = 200_000  # Fewer values than this are processed sooner than a thread wakes.
+FEWEST_PIECES = 20  # It takes this many such pieces, in all, to repay starting and ending the threads.
 
 
 @cache
 def _core_limit() -> float:
-    """The cores that a container's quota allows this machine."""
+    """Return the number of cores that a container's quota allows, or infinity."""
     for files in (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]):
         with suppress(OSError, ValueError):  # no such controller, or "max"
-            quota, period = map(
-                int, " ".join(Path("/sys/fs/cgroup", name).read_text() for name in files).split()
-            )
+            text = " ".join(Path("/sys/fs/cgroup", name).read_text() for name in files)
+            quota, period = map(int, text.split())
             return math.ceil(quota / period) if quota > 0 else math.inf
     return math.inf
 
 
 def usable_cores() -> set[int]:
+    """Return the cores in this process's affinity mask, or all cores on a system without masks."""
     return os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else set(range(os.cpu_count() or 1))
 
 
 def fair_thread_count(node: Group) -> int:
-    """This rank's part of the node's usable cores. Collective."""
+    """Return this rank's part of the node's usable cores. Collective."""
     cores = usable_cores()
     share: float = len(cores)
     if node.size > 1:
@@ -44,13 +44,28 @@ def fair_thread_count(node: Group) -> int:
     return max(1, int(share + 1e-6))
 
 
+def _guided_pieces(count: int, cost: float, multiple: int, workers: int) -> list[tuple[int, int]]:
+    """Cut `range(count)` into ever smaller pieces, so that few calls let the threads finish together.
+
+    This is guided self-scheduling (Polychronopoulos and Kuck, 1987).
+    """
+    smallest = max(SMALLEST_PIECE / cost, count / (16 * workers))
+    pieces = []
+    start = 0
+    while start < count:
+        size = math.ceil(max(smallest, (count - start) / (2 * workers)) / multiple) * multiple
+        pieces.append((start, min(count, start + size)))
+        start += size
+    return pieces
+
+
 class ThreadPool:
-    """The calling thread and `size - 1` more."""
+    """Divides loops among the calling thread and `size - 1` more."""
 
     def __init__(self, size: int) -> None:
         self.size = size
         self._is_busy = False
-        self._offered = 0.0  # work that was worth dividing
+        self._offered = 0.0  # The work so far that was worth dividing.
 
     @cached_property
     def _executor(self) -> ThreadPoolExecutor:
@@ -77,13 +92,7 @@ class ThreadPool:
                 work(0, 0, count)
             return
         workers = min(self.size, int(count * cost / SMALLEST_PIECE), -(-count // multiple))
-        # Large pieces first, then ever smaller ones: few calls, and the threads finish together.
-        smallest = max(SMALLEST_PIECE / cost, count / (16 * workers))
-        pieces, start = [], 0
-        while start < count:
-            size = math.ceil(max(smallest, (count - start) / (2 * workers)) / multiple) * multiple
-            pieces.append((start, min(count, start + size)))
-            start += size
+        pieces = _guided_pieces(count, cost, multiple, workers)
         waiting = iter(pieces)
 
         def serve(worker: int) -> None:
