@@ -45,7 +45,8 @@ class MappedRows:
         self.window_rows = window_rows
         self._offset = offset
         self._row_bytes = shape[1] * dtype.itemsize
-        self._file = io.FileIO(file.fileno(), "r+", closefd=False)  # It has no buffer.
+        self._file = file
+        self._unbuffered = io.FileIO(file.fileno(), "r+", closefd=False)
         self._file_position = threading.Lock()
         self._reader = ThreadPoolExecutor(1, "tsclust-ahead")
         self._name = "A scratch file"
@@ -63,9 +64,9 @@ class MappedRows:
         """Write a run of rows, from any thread. Through a map, a full disk would crash and not raise."""
         rest = np.ascontiguousarray(values).reshape(-1).view(np.uint8)
         with self._file_position:
-            self._file.seek(self._offset + rows.start * self._row_bytes)
+            self._unbuffered.seek(self._offset + rows.start * self._row_bytes)
             while len(rest):
-                rest = rest[self._file.write(rest.data) :]
+                rest = rest[self._unbuffered.write(rest.data) :]
 
     def __getitem__(self, rows: Array) -> Array:
         """Return a copy of some rows: through one window if they lie close together, or else one by one."""
@@ -77,8 +78,8 @@ class MappedRows:
         content = bytearray()
         with self._file_position:
             for row in rows.tolist():
-                self._file.seek(self._offset + row * self._row_bytes)
-                content += self._file.read(self._row_bytes)
+                self._unbuffered.seek(self._offset + row * self._row_bytes)
+                content += self._unbuffered.read(self._row_bytes)
         if len(content) < len(rows) * self._row_bytes:
             raise OSError(self._loss_message())
         return np.frombuffer(content, self.dtype).reshape(len(rows), self.shape[1])
