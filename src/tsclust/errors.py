@@ -25,14 +25,40 @@ class Remedy:
     values: Mapping[str, Any]
 
 
-class ForFiles:
-    """Parts of a message that apply only to samples that are read from a file."""
+class Conditional:
+    """Parts of a message that are shown for only one kind of input."""
+
+    is_for_files: bool
 
     def __init__(self, *parts: "Part") -> None:
         self.parts = parts
 
 
-Part = str | Key | Remedy | ForFiles
+class ForFiles(Conditional):
+    """Parts of a message that apply only to samples that are read from a file."""
+
+    is_for_files = True
+
+
+class ForPython(Conditional):
+    """Parts of a message that apply only to samples that Python holds."""
+
+    is_for_files = False
+
+
+@dataclass(frozen=True)
+class Example:
+    """A value of a setting, as it is typed on the command line."""
+
+    text: str
+
+
+Part = str | Key | Remedy | Example | Conditional
+
+
+def with_examples(text: str) -> list[Part]:
+    """Split a setting's help into parts. What stands in backticks is an example of a value."""
+    return [Example(part) if index % 2 else part for index, part in enumerate(text.split("`"))]
 
 
 class Spelling:
@@ -42,6 +68,9 @@ class Spelling:
 
     def key(self, name: str) -> str:
         return name
+
+    def example(self, text: str) -> str:
+        return text
 
     def remedy(self, values: Mapping[str, Any]) -> str:
         return " ".join(shlex.quote(f"{key}={_as_yaml(value)}") for key, value in values.items())
@@ -54,8 +83,10 @@ class Spelling:
             return self.key(part.name)
         if isinstance(part, Remedy):
             return self.remedy(part.values)
-        if isinstance(part, ForFiles):
-            return self.text(part.parts) if self.reads_files else ""
+        if isinstance(part, Example):
+            return self.example(part.text)
+        if isinstance(part, Conditional):
+            return self.text(part.parts) if part.is_for_files == self.reads_files else ""
         return part
 
 
@@ -90,7 +121,9 @@ class UserError(ValueError):
 
 def _flattened(parts: Iterable[Part]) -> list[Part]:
     return [
-        each for part in parts for each in (_flattened(part.parts) if isinstance(part, ForFiles) else [part])
+        each
+        for part in parts
+        for each in (_flattened(part.parts) if isinstance(part, Conditional) else [part])
     ]
 
 
@@ -109,16 +142,16 @@ def _as_yaml(value: Any) -> str:
 
 
 def nearest(word: str, known: Iterable[str]) -> str | None:
-    """The known word that a mistyped one is likest, if any is like it."""
+    """Return the known word that is most like a mistyped one, or None if none is like it."""
     return next(iter(difflib.get_close_matches(word[:200], list(known), n=1)), None)
 
 
 def suggest(word: str, known: Iterable[str]) -> str:
-    """A sentence that offers the nearest word, or nothing."""
+    """Return a sentence that offers the nearest known word, or an empty text."""
     return "" if (meant := nearest(word, known)) is None else f" Did you mean {meant}?"
 
 
 def listing(names: Iterable[object], most: int = 12) -> str:
-    """Names for a message, with the middle of a long list left out."""
+    """Join names for a message, with the middle of a long list left out."""
     words = [str(name)[:80] for name in names]
     return ", ".join(words if len(words) <= most else [*words[: most - 2], "...", words[-1]])
