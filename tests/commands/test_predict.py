@@ -11,7 +11,7 @@ from tsclust.io.input import inflating
 from tsclust.io.output import result
 from tsclust.metrics import base
 from tsclust.parallel import threads
-from tsclust.pipeline import streaming
+from tsclust.pipeline import predict
 
 from jobs import random_walks, read_result, write_samples
 
@@ -48,7 +48,7 @@ def test_the_fitted_samples_get_the_fitted_bits_in_any_pieces(command, monkeypat
     both = "input.path=data.h5", "input.weight=weights", "output.all_distances=true"
     steps = f"preprocess.scale={scale}", f"preprocess.missing={missing}", "preprocess.length=12"
     assert command(*both, *steps, "preprocess.attribute_weights={0: 3}", *FIT)[0] == 0
-    for module, name in ((streaming, "PIECE_VALUES"), (threads, "SMALLEST_PIECE"), (result, "DENSE_ENTRIES")):
+    for module, name in ((predict, "PIECE_VALUES"), (threads, "SMALLEST_PIECE"), (result, "DENSE_ENTRIES")):
         monkeypatch.setattr(module, name, 20)
     assert command("predict", "results/result.h5", *both, "parallel.threads=3")[0] == 0
     fit, new = read_result("results"), read_result("predictions")
@@ -137,7 +137,7 @@ def test_the_settings_of_the_fit_may_be_given_again(command, fitted):
 
 
 def test_new_gaps_are_named_and_may_be_dropped(command, fitted, monkeypatch):
-    monkeypatch.setattr(streaming, "PIECE_VALUES", 9)
+    monkeypatch.setattr(predict, "PIECE_VALUES", 9)
     fitted.with_columns(age=pl.when(pl.row_index() < 57).then("age")).write_csv("new.csv")
     status, _, error = command("predict", "results", "input.path=new.csv")
     assert status == 2 and "(id c57), attribute age is NaN" in error
@@ -220,7 +220,7 @@ def test_every_metric_predicts_its_fit(command, monkeypatch, metric):
     both = "input.path=data.npy", "output.all_distances=true"
     steps = "preprocess.missing=drop", "preprocess.scale=zscore"
     assert command(*both, *steps, f"cluster.metric={metric}", "cluster.k=2..3", "cluster.restarts=1")[0] == 0
-    monkeypatch.setattr(streaming, "PIECE_VALUES", 100)
+    monkeypatch.setattr(predict, "PIECE_VALUES", 100)
     assert command("predict", "results", *both)[0] == 0
     fit, new = read_result("results"), read_result("predictions")
     for name in ("labels", "distances", "all_distances"):
@@ -245,7 +245,7 @@ def test_chunks_that_span_all_samples_are_not_unpacked_for_each_piece(command, m
         file.create_dataset("samples", data=values, chunks=(3000, 1), compression="gzip")
     assert command("input.path=data.h5", *FIT)[0] == 0
     for module, name in (
-        (streaming, "PIECE_VALUES"),
+        (predict, "PIECE_VALUES"),
         (threads, "SMALLEST_PIECE"),
         (inflating, "SMALLEST_CHUNK"),
     ):

@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 
 from tsclust.io.output import report_sample
-from tsclust.io.output.report_group import read_report_sample
+from tsclust.io.output.report_sample import read_report_sample
+from tsclust.pipeline import report_sampler
 
 from jobs import MPIRUN, random_walks, read_result, tsclust, write_samples
 
@@ -32,12 +33,12 @@ def test_the_page_is_rebuilt_without_the_data(command):
     assert "is no result" in command("report", "again.html")[2]
 
 
-def test_a_run_without_the_page_removes_a_stale_one_and_keeps_what_it_needs(command):
+def test_a_run_without_the_page_removes_a_stale_one_and_keeps_no_sample(command):
     write_samples("walks.h5", WALKS)
     assert command(*RUN)[0] == command(*RUN, "output.report=false")[0] == 0
     assert not Path("results/report.html").exists()
     assert command("report", "results")[0] == 0
-    assert Path("results/report.html").exists() and len(stored().rows) > 500
+    assert Path("results/report.html").exists() and not len(stored().rows)
 
 
 @pytest.mark.parametrize(
@@ -50,8 +51,8 @@ def test_a_run_without_the_page_removes_a_stale_one_and_keeps_what_it_needs(comm
     ],
 )
 def test_the_members_are_a_bounded_sample_as_it_was_read(command, monkeypatch, settings):
-    monkeypatch.setattr(report_sample, "KEPT_VALUES", 20_000)
-    monkeypatch.setattr(report_sample, "BATCH_VALUES", 500)
+    monkeypatch.setattr(report_sampler, "KEPT_VALUES", 20_000)
+    monkeypatch.setattr(report_sampler, "BATCH_VALUES", 500)
     walks = WALKS.copy()
     walks[::7, 3] = np.nan if "drop" in settings[0] else 0
     with h5py.File("walks.h5", "w") as file:

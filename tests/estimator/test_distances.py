@@ -18,7 +18,7 @@ REFERENCES = {
 
 @pytest.mark.parametrize("metric", REFERENCES)
 def test_either_side_may_be_the_long_one_or_be_left_out(metric, monkeypatch):
-    monkeypatch.setattr(distances, "PASSING", 4)
+    monkeypatch.setattr(distances, "BATCH_ROWS", 4)
     warps, channels = metric in ("dtw", "msm"), 1 if metric == "msm" else 2
     many, few = (
         [naive.trimmed(walk) for walk in random_walks(count, length, channels, 4 * warps, seed=count)]
@@ -59,7 +59,7 @@ def test_the_window_and_the_precision_suit_both_sides():
         ([[1, 2]], "euclidean", "the same length"),
         (np.ones((1, 3, 2)), "dtw", "the same channels"),
         (None, "consensus", "no distance"),
-        (None, "cosine", "metric takes euclidean"),
+        (None, "manhattan", "metric takes .euclidean"),
     ],
 )
 def test_mistakes(second, metric, message):

@@ -14,7 +14,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from tsclust import KMeans, UserError
-from tsclust.estimator.parameters import NAMES, choices_of
+from tsclust.estimator.parameters import NAMES, settings_from
 from tsclust.settings import ClusterSettings, PreprocessSettings, declarations
 
 from jobs import PROJECT, python, random_walks, read_result, write_samples
@@ -118,7 +118,7 @@ def test_a_generator_or_none_draws_the_seed():
 def test_every_setting_is_a_parameter_with_its_default_and_help():
     keys = [key for key in declarations() if key.startswith(("cluster.", "preprocess."))]
     assert {NAMES[key] for key in keys} <= set(NAMES.values()) == set(inspect.signature(KMeans).parameters)
-    chosen = choices_of(KMeans(2).get_params())
+    chosen = settings_from(KMeans(2).get_params())
     assert (chosen.cluster, chosen.preprocess) == (ClusterSettings(k=2), PreprocessSettings())
     assert all(f"\n{name} : " in KMeans.__doc__ for name in NAMES.values())
 
@@ -126,14 +126,14 @@ def test_every_setting_is_a_parameter_with_its_default_and_help():
 @pytest.mark.parametrize(
     ("parameters", "samples", "message"),
     [
-        ({"n_init": 0}, WALKS, "n_init takes auto or a whole number from 1 to 100,000, not 0."),
+        ({"n_init": 0}, WALKS, "n_init takes 'auto' or a whole number from 1 to 100,000, not 0."),
         ({"window": 0.5}, WALKS, "window takes whole time steps, or a percentage such as '10%', not 0.5."),
         ({"window": "101%"}, WALKS, "not '101%'."),
         ({"n_clusters": range(2, 10**12)}, WALKS, "a range such as range(2, 13)"),
         ({"n_clusters": 61}, WALKS, "n_clusters is 61, but the data has only 60 distinct samples."),
         ({"init": WALKS[:2]}, WALKS, "init holds an array of shape (2, 24)"),
         ({"init": "kmeans++"}, WALKS, "init: there is no file kmeans++."),
-        ({"threads": -1}, WALKS, "threads takes auto or"),
+        ({"threads": -1}, WALKS, "threads takes 'auto' or"),
         ({"transformation": "log1p"}, WALKS, "transformation='log1p' needs values above -1"),
         ({}, GAPPY, "X[0, 5] is NaN, a gap. Set missing='interpolate'"),
         ({}, [[1, 2, 3], [1, 2], [3, 4, 5]], "length 2, not 3. Set metric='dtw', or length=N"),

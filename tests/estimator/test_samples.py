@@ -87,7 +87,7 @@ def test_columns_are_weighted_and_matched_by_name(kind):
     assert model.cluster_centers_.tobytes() == centroids(VALUES, attribute_weights={1: 9})
     shuffled = kind({"customer": ["a"] * 50} | dict(reversed(columns.items())))
     np.testing.assert_array_equal(model.transform(shuffled), model.transform(VALUES))
-    with pytest.raises(UserError, match="lacks columns that were fitted: debt"):
+    with pytest.raises(UserError, match="lacks the attributes debt"):
         model.predict(kind(dict(zip([*NAMES[:5], "loans"], VALUES.T, strict=True))))
     assert not hasattr(model.set_params(attribute_weights=None).fit(VALUES), "feature_names_in_")
 
@@ -112,7 +112,7 @@ def test_a_later_period_is_taken_step_by_step():
         (VALUES.astype(int).astype("M8[D]"), "holds datetime64"),
         (sparse.csr_array(VALUES), "Sparse data"),
         ([np.ones((4, 2)), np.ones((4, 3))], r"X\[1\] has shape \(4, 3\)"),
-        ("samples.h5", "not str. JobShape the samples"),
+        ("samples.h5", "not str. Load the samples"),
         ([], "has no samples"),
     ],
 )

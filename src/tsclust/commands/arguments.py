@@ -7,13 +7,13 @@ from pathlib import Path
 from pydantic.fields import FieldInfo
 
 from tsclust.errors import UserError
-from tsclust.io.output.folder import RESULT
+from tsclust.io.output.folder import result_in
 from tsclust.settings import declarations
 from tsclust.settings.reading import SUFFIXES
 
 
 def default_of(field: FieldInfo) -> str:
-    """A setting's default, as one would write it."""
+    """Return a setting's default, as one would write it."""
     if field.is_required():
         return "required"
     if field.default is None or field.default == []:
@@ -40,7 +40,9 @@ def add_settings(parser: argparse.ArgumentParser, *sections: str) -> None:
 
 
 def add_result(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("result", metavar="RESULT.h5", help="the result.h5 of a run, or its folder")
+    parser.add_argument(
+        "result", metavar="RESULT.h5", help="the result.h5 or model.h5 of a run, or its folder"
+    )
 
 
 def result_path(word: str) -> Path:
@@ -49,4 +51,4 @@ def result_path(word: str) -> Path:
         word.partition("=")[0] in declarations() or word.endswith((*SUFFIXES, ".html"))
     ):
         raise UserError(f"{word} is no result. First name the result.h5 of a run, or its folder.")
-    return path / RESULT if path.is_dir() else path
+    return result_in(path)

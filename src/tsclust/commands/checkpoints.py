@@ -1,4 +1,4 @@
-"""Saves a search as it goes, stops it when the alarm rings, and resumes it."""
+"""Saves a search as it goes, stops it at a signal or a time limit, and resumes it."""
 
 import signal
 import sys
@@ -9,7 +9,9 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from tsclust.clustering.search import Progress, Search
-from tsclust.commands.signals import TIME_LIMIT, Alarm, seconds_allowed
+from tsclust.commands.signals import TIME_LIMIT, StopRequest, seconds_allowed
+from tsclust.errors import UserError
+from tsclust.io.atomic import remove_unfinished
 from tsclust.io.output.checkpoint import write_checkpoint
 from tsclust.io.output.folder import CHECKPOINT, OutputFolder
 from tsclust.parallel.group import Group
@@ -24,9 +26,10 @@ class _Stopped(Exception):
 
 
 class Checkpoints:
-    """Only the root saves. Its last `Progress` is all that a resume needs, so it can save at any moment.
+    """The checkpoints of one job.
 
-    When the alarm rings it does so at once, in case a kill follows. The ranks then agree to stop after the
+    Only the root saves. Its last `Progress` is all that a resume needs, so it can save at any moment. When
+    the job is told to stop, it saves at once, in case a kill follows. The ranks then agree to stop after the
     step in hand. If they are reading or seeding, or the step is long, the job ends without them agreeing.
     """
 
@@ -35,8 +38,9 @@ class Checkpoints:
         self._settings, self._folder, self._world = settings, folder, world
         self._path = folder.path / CHECKPOINT
         self.is_present = world.on_root(self._path.exists)
-        self._alarm, self._saving = Alarm(), threading.Lock()
+        self._stop, self._saving = StopRequest(), threading.Lock()
         self._fingerprint = ""
+        self._check_input: Callable[[], None] = lambda: None
         self._latest: Progress | None = None
         self._saved: Progress | None = None
         self._saved_at = time.monotonic()
@@ -48,20 +52,24 @@ class Checkpoints:
         else:
             seconds = self._world.on_root(lambda: seconds_allowed(self._settings.time_limit))
             try:
-                with self._alarm.set(seconds, self._end_unless):
+                with self._stop.watching(seconds, self._end_unless):
                     job()
             except _Stopped:
                 return self._world.on_root(self._report)
             except RuntimeError:
-                if self._alarm.cause and self._world.size > 1:
+                if self._stop.cause and self._world.size > 1:
                     self._end()  # MPI has lost a rank that ended a moment sooner
                 raise
         if self._world.is_root:
             self._path.unlink(missing_ok=True)
         return 0
 
-    def steps(self, search: Search, fingerprint: str) -> Iterator[Progress]:
-        """The search's steps, from the checkpoint on if there is one. Collective."""
+    def steps(self, search: Search, fingerprint: str, check_input: Callable[[], None]) -> Iterator[Progress]:
+        """Return the search's steps, from the checkpoint on if there is one. Collective.
+
+        `check_input` raises a `UserError` if the input has changed. Nothing is saved from then on.
+        """
+        self._check_input = check_input
         self._fingerprint = fingerprint
         resumed = self._saved = self._latest = self._folder.checkpoint(Progress, fingerprint)
         if resumed and self._world.is_root:
@@ -76,20 +84,26 @@ class Checkpoints:
                 self._save()
             # A resumed search first repeats a step. To stop there, a short time limit would never get on.
             if not is_repeat and (cause := self._agreed_cause()):
-                self._alarm.ring(cause)
+                self._stop.request(cause)
                 raise _Stopped
             is_repeat = False
 
     def _agreed_cause(self) -> int:
-        return int(self._world.allreduce(np.array([self._alarm.cause]), "max")[0])
+        return int(self._world.allreduce(np.array([self._stop.cause]), "max")[0])
 
     def _save(self) -> bool:
-        """Whether the latest progress is on disk. After a failure the checkpoint before remains."""
+        """Save the latest progress, and return whether it is on disk.
+
+        A failure leaves the checkpoint before.
+        """
         with self._saving:
             progress, self._saved_at = self._latest, time.monotonic()
             if self._world.is_root and progress is not self._saved:
                 try:
+                    self._check_input()
                     write_checkpoint(self._path, progress, self._fingerprint)
+                except UserError:
+                    return False
                 except OSError as error:
                     print(f"tsclust: {self._path} could not be written: {error.strerror}.", file=sys.stderr)
                     return False
@@ -98,7 +112,7 @@ class Checkpoints:
 
     def _report(self) -> int:
         """Save, say how the job stands, and return the exit status."""
-        is_saved, cause = self._save(), self._alarm.cause
+        is_saved, cause = self._save(), self._stop.cause
         why = "ahead of the time limit" if cause == TIME_LIMIT else f"by {signal.Signals(cause).name}"
         if self._saved is None:
             print(f"Stopped {why}, with no iteration saved. The same command starts again.", flush=True)
@@ -107,12 +121,18 @@ class Checkpoints:
         return STOPPED if is_saved else 1
 
     def _where(self, progress: Progress) -> str:
-        restart = f" of restart {progress.restart + 1:,}" * (progress.restart > 0)
-        fit = f" of fit {len(progress.winners) + 1:,}" * bool(progress.winners)  # of a sweep or a consensus
-        return f"{self._path}, at iteration {progress.state.iterations}{restart}{fit}"
+        where = f"{self._path}, at iteration {progress.state.iterations}"
+        if progress.restart:
+            where += f" of restart {progress.restart + 1:,}"
+        if progress.winners:  # A sweep or a consensus makes several fits.
+            where += f" of fit {len(progress.winners) + 1:,}"
+        return where
 
     def _end_unless(self, ended: threading.Event) -> None:
-        """Runs beside the job, so it calls no collective."""
+        """Save, and end the job if it does not stop soon.
+
+        This runs on a thread, so it calls no collective.
+        """
         self._save()
         if not ended.wait(GRACE_SECONDS):
             self._end()
@@ -120,4 +140,6 @@ class Checkpoints:
     def _end(self) -> None:
         if sys.stdout.isatty():
             print("\x1b[?25h", file=sys.__stdout__)  # the cursor, which a progress bar hides
-        self._world.abort(self._report() if self._world.is_root else STOPPED)
+        status = self._report() if self._world.is_root else STOPPED
+        remove_unfinished()
+        self._world.abort(status)

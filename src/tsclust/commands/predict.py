@@ -1,39 +1,27 @@
 """Assign new samples to the clusters of a result, with its preprocessing, and write them to `output.dir`.
 
-tsclust predict results/result.h5 input.path=february.parquet
+tsclust predict results/model.h5 input.path=february.parquet
 """
 
 import argparse
 from dataclasses import replace
 
-import numpy as np
-
-from tsclust.clustering.clusters import cluster_radii
+from tsclust.commands import messages
 from tsclust.commands.arguments import add_result, add_settings, result_path
-from tsclust.commands.messages import (
-    closing_words,
-    comparison_words,
-    findings_words,
-    opening_words,
-    speaker,
-    tally_words,
-)
 from tsclust.io.input.opening import open_samples
 from tsclust.io.output.folder import OutputFolder
-from tsclust.io.output.outputs import Outputs, write_outputs
 from tsclust.io.output.result import Fit, read_fit
-from tsclust.metrics import check_device
-from tsclust.parallel.exact import exact_sum
-from tsclust.parallel.grid import Grid
 from tsclust.parallel.group import Group
 from tsclust.parallel.stopwatch import Stopwatch
 from tsclust.pipeline.comparison import compare
-from tsclust.pipeline.matching import check_shape, settings_for, wanted_names
-from tsclust.pipeline.report_sampler import reader_of, sampler_of
-from tsclust.pipeline.streaming import Assigner
-from tsclust.pipeline.summary import findings_of, fingerprint_of, summary_of
+from tsclust.pipeline.file_job import FileJob, Outcome
+from tsclust.pipeline.file_pieces import FilePieces, matched_source
+from tsclust.pipeline.fit import fingerprint_of
+from tsclust.pipeline.matching import wanted_names
+from tsclust.pipeline.predict import Predictor
+from tsclust.pipeline.runnable import start_grid
+from tsclust.pipeline.stored_settings import fit_for, settings_for
 from tsclust.report.results import report_page
-from tsclust.settings import Settings
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -44,71 +32,52 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def main(arguments: argparse.Namespace, world: Group) -> int:
     stopwatch = Stopwatch(world)
     path = world.on_root(lambda: result_path(arguments.result))
-    fit = world.on_root(lambda: read_fit(path, "The result"))
-    settings = world.on_root(lambda: settings_for(fit, path, arguments.settings))
-    if len(settings.cluster.ks) == 1:
-        fit = fit.of(settings.cluster.ks[0])
-    # Rows are streamed, so none is too wide for a rank.
-    grid = Grid(world, 1, settings.parallel.threads, settings.parallel.device)
-    check_device(fit.clustering.model.parameters.metric, grid)
-    with OutputFolder(settings.output, world).claimed() as folder:
+    stored = world.on_root(lambda: read_fit(path, "The result"))
+    settings = world.on_root(lambda: settings_for(stored, path, arguments.settings))
+    fit = fit_for(stored, settings)
+    grid = start_grid(settings, world)
+    with OutputFolder(settings.output, world, is_prediction=True).claimed() as folder:
         folder.check_spares([path])
-        _predict(fit, settings, grid, folder, stopwatch)
+        source = open_samples(
+            settings.input, folder.path, world, messages.printer(world), False, *wanted_names(fit)
+        )
+        job = FileJob(
+            settings=settings,
+            grid=grid,
+            source=matched_source(source, fit, settings.input.path),
+            folder=folder,
+            stopwatch=stopwatch,
+            make_page=report_page,
+        )
+        with source.watched():
+            _predict(job, fit)
     return 0
 
 
-def _predict(fit: Fit, settings: Settings, grid: Grid, folder: OutputFolder, stopwatch: Stopwatch) -> None:
-    world, say = grid.world, speaker(grid.world)
-    source = open_samples(settings.input, folder.path, world, say, False, *wanted_names(fit))
-    folder.check_spares(source.files)
-    folder.check_room(source.sample_count, len(fit.clustering.counts))
-    check_shape(fit, source)
-    preprocessing = replace(fit.description.preprocessing, missing=settings.preprocess.missing)
-    assigner = Assigner(fit.clustering.model, preprocessing, source, grid, settings.parallel)
-    with world.agreed():
-        ids = source.ids(assigner.rows)
+def _predict(job: FileJob, fit: Fit) -> None:
+    settings, grid = job.settings, job.grid
+    say = messages.printer(grid.world)
+    job.check_folder(len(fit.clustering.counts), [])
+    pieces = FilePieces(job.source, grid, settings.parallel)
+    sampler = job.sampler(pieces.rows, fit.description.preprocessing)
+    say(messages.opening(job.source, grid))
 
-    say(opening_words(source, grid))
-    stopwatch.start("iterate")
-    (labels, distances, costs, tally, agreement), digest = assigner.assign()
+    job.stopwatch.start("iterate")
+    predictor = Predictor(fit, pieces, grid)
+    predicted, tally, digest = predictor.assign()
     fingerprint = fingerprint_of(settings, digest, fit.description.fingerprint.encode())
-    folder.check_replaceable(fingerprint)
+    job.folder.check_replaceable(fingerprint)
 
-    stopwatch.start("score")
-    counts = world.allreduce(np.bincount(labels + 1, minlength=len(fit.clustering.counts) + 1))[1:]
-    inertia = exact_sum(costs, world)
-    clustering = replace(
-        fit.clustering,
-        labels=labels,
-        distances=distances,
-        counts=counts,
-        inertia=inertia,
-        agreement=agreement,
-    )
-    description = replace(
-        fit.description,
-        sample_count=source.sample_count,
-        preprocessing=preprocessing,
-        radii=cluster_radii(labels, distances, counts, world),
-        config=settings.as_yaml(),
+    job.stopwatch.start("score")
+    scores = pieces.scores(predicted, settings.cluster.seed)
+    comparison = compare(fit, predicted, grid.world)
+    outcome = Outcome(
+        fit=predicted._replace(description=replace(predicted.description, scores=scores)),
         fingerprint=fingerprint,
-        scores=assigner.scores(labels, settings.cluster.seed),
-        sweep={},
-        is_prediction=True,
+        tally=tally,
+        tables=predictor.distance_tables(),
+        details={"against_fit": comparison},
     )
-    comparison = compare(fit, Fit(clustering, description), world)
-    findings = findings_of(clustering, description, ids, assigner.rows.start, world)
-
-    stopwatch.start("write")
-    sampler = sampler_of(source, assigner.rows, ids, preprocessing, grid)
-    report_sample = sampler.report_sample(clustering, reader_of(source, grid))
-
-    summary = summary_of(clustering, description, tally, grid) | findings | {"against_fit": comparison}
-    outputs = Outputs(ids, clustering, description, assigner.tables(), report_sample, summary)
-    summary = write_outputs(outputs, settings.output, grid, stopwatch, report_page)
-    say(
-        *tally_words(tally),
-        comparison_words(comparison),
-        *findings_words(summary),
-        closing_words(summary, folder.path),
-    )
+    summary = job.publish(outcome, sampler)
+    say(*messages.gaps(tally), *messages.against_fit(comparison))
+    say(*messages.findings(summary), *messages.closing(summary, job.folder.path))

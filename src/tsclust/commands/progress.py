@@ -9,12 +9,12 @@ from tsclust.clustering.search import Progress, Search
 LINE_SECONDS = 1.0
 
 
-def shown(steps: Iterator[Progress], search: Search) -> Iterator[Progress]:
+def with_progress(steps: Iterator[Progress], search: Search) -> Iterator[Progress]:
     """Pass the steps on, showing them."""
     return _with_bar(steps, search) if sys.stdout.isatty() else _with_lines(steps, search)
 
 
-def _words(progress: Progress, search: Search) -> str:
+def _line(progress: Progress, search: Search) -> str:
     state = progress.state
     stage = search.stage_words(progress)
     reassigned, inertia = state.history[-1]
@@ -22,11 +22,11 @@ def _words(progress: Progress, search: Search) -> str:
 
 
 def _with_lines(steps: Iterator[Progress], search: Search) -> Iterator[Progress]:
-    """The first step, the last, and one a second. `/history` in the result has them all."""
+    """Print the first step, the last, and one a second. `/history` in the result has them all."""
     due = 0.0
     for progress in steps:
         if search.share_done(progress) == 1 or time.monotonic() >= due:
-            print(_words(progress, search), flush=True)
+            print(_line(progress, search), flush=True)
             due = time.monotonic() + LINE_SECONDS
         yield progress
 
@@ -39,6 +39,6 @@ def _with_bar(steps: Iterator[Progress], search: Search) -> Iterator[Progress]:
         task = bar.add_task("seeding", total=None)
         for progress in steps:
             bar.update(
-                task, description=_words(progress, search), completed=search.share_done(progress), total=1
+                task, description=_line(progress, search), completed=search.share_done(progress), total=1
             )
             yield progress

@@ -21,13 +21,13 @@ from tsclust.io.output.result import Fit
 
 @documented
 class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):
-    """k-means under the Euclidean, DTW, MSM or shape distance, with the results of `tsclust run`.
+    """k-means under any of tsclust's metrics, with the results of `tsclust run`.
 
     X is (samples, time) or (samples, time, channels): an array, a data frame, an h5py dataset, or a list
     of series. `init` also takes an array of centroids, and `random_state` None or a generator.
     """
 
-    def __init__(
+    def __init__(  # noqa: PLR0913 (scikit-learn wants a parameter for each setting)
         self,
         n_clusters: int | Iterable[int] = 3,
         *,
@@ -69,19 +69,21 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         return self.fit(X, y, sample_weight, comm=comm).transform(X)
 
     def predict(self, X: Any) -> Array:
-        """Each sample's nearest cluster, or -1 if it is dropped."""
-        return self._fitted.labels(X, self.__dict__)
+        """Return each sample's nearest cluster, or -1 if it is dropped."""
+        with self._fitted.predictor(X, self.__dict__) as predictor:
+            return predictor.labels()
 
     def transform(self, X: Any) -> Array:
-        """(samples, k): the distance to every centroid, or NaN if the sample is dropped."""
-        return self._fitted.distances(X, self.__dict__)
+        """Return the (samples, k) distances to every centroid, with NaN for a sample that is dropped."""
+        with self._fitted.predictor(X, self.__dict__) as predictor:
+            return predictor.distances()
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None, *, comm: Any = None) -> float:
-        """Minus the inertia of these samples; with a communicator, of every rank's."""
+        """Return minus the inertia of these samples; with a communicator, of every rank's."""
         return -self._fitted.inertia(X, sample_weight, self.__dict__, comm)
 
     def with_k(self, k: int) -> Self:
-        """The model of another k of the sweep. It holds no samples: `predict` gives their labels."""
+        """Return the model of another k of the sweep. It holds no samples: `predict` gives their labels."""
         if k not in (sweep := self._fit.description.sweep or [self.n_clusters_]):
             raise UserError(f"The fit has no k={k}, only {listing(sweep)}. Add it to n_clusters.")
         other = copy.copy(self).set_params(n_clusters=k)
@@ -102,7 +104,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
 
     @property
     def distances_(self) -> Array:
-        """From each of this rank's samples to its centroid."""
+        """The distance from each of this rank's samples to its centroid."""
         return self._fit.clustering.distances
 
     @property
@@ -112,7 +114,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
 
     @property
     def cluster_centers_(self) -> Array:
-        """(k, time[, channels]), after preprocessing."""
+        """The (k, time[, channels]) centroids, after preprocessing."""
         return self._fitted.shaped(self._fit.clustering.model.centroids)
 
     @property
@@ -138,12 +140,12 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
 
     @property
     def stop_reason_(self) -> str:
-        """`stable`, `max_iter` or `cycle`."""
+        """Why the fit ended: `stable`, `max_iter` or `cycle`."""
         return self._fit.clustering.stop_reason
 
     @property
     def n_clusters_(self) -> int:
-        """Of a sweep, the k that won."""
+        """The number of clusters; after a sweep, the k that won."""
         return len(self.counts_)
 
     _n_features_out = n_clusters_
@@ -163,7 +165,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
 
     @property
     def feature_names_in_(self) -> Array:
-        """Present only if the attributes had names."""
+        """The names of the fitted attributes. It is absent if they had none."""
         if not (names := self._fit.description.attributes.names):
             raise AttributeError("The fitted attributes had no names.")
         return np.array(names, object)
@@ -189,8 +191,8 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
 
 
 def load(path: str | os.PathLike[str]) -> KMeans:
-    """The fitted model of a result file, or of the folder that a run wrote."""
+    """Return the fitted model in a `result.h5` or a `model.h5`, or in the folder that a run wrote."""
     fitted = read_fitted(path)
-    model = KMeans(**parameters_of(fitted.chosen))
+    model = KMeans(**parameters_of(fitted.settings))
     model._state = fitted
     return model

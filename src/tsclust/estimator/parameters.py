@@ -1,33 +1,35 @@
-"""The settings under their Python names: their defaults, their help, and the wording of mistakes."""
+"""The settings as parameters of the estimator: their names, their defaults and their help."""
 
 import inspect
 import os
-import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from types import SimpleNamespace
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
+import yaml
 
-from tsclust.errors import UserError
+from tsclust.errors import Spelling, UserError, with_examples
 from tsclust.settings import (
-    ClusterSettings,
-    ParallelSettings,
-    PreprocessSettings,
+    CheckpointSettings,
+    InputSettings,
+    OutputSettings,
+    Settings,
     declarations,
     validate_section,
 )
+from tsclust.settings.dialect import Loader
 from tsclust.settings.schema import SECTIONS
 
 Subject = TypeVar("Subject", bound=Callable[..., Any])
 
-GIVEN = "given in Python"  # what the settings have for the path of an array
+GIVEN = "given in Python"  # The settings have this in place of the path of an array.
 _RENAMED = {
     "cluster.k": "n_clusters",
     "cluster.restarts": "n_init",
     "cluster.seed": "random_state",
-    "preprocess.transform": "transformation",  # `transform` is a method
+    "preprocess.transform": "transformation",  # `transform` is a method.
 }
 _DECLARED = {
     key: field
@@ -39,58 +41,70 @@ NAMES = {key: _RENAMED.get(key, key.partition(".")[2]) for key in _DECLARED}
 DEFAULT = SimpleNamespace(
     **{NAMES[key]: None if field.default == {} else field.default for key, field in _DECLARED.items()}
 )
-_SECTIONS = {
-    section: [
-        (key.partition(".")[2], name, getattr(DEFAULT, name))
-        for key, name in NAMES.items()
-        if key.startswith(section)
-    ]
-    for section in SECTIONS
+# The parameter of each key, for the sections that bear on samples in memory.
+_PARAMETERS = {
+    section: {key.partition(".")[2]: name for key, name in NAMES.items() if key.startswith(section)}
+    for section in ("preprocess", "cluster", "parallel")
 }
-
-_REWORDINGS = {
-    r"\. If the series of a table begin[^.]*input\.align[^.]*(\.\w[^.]*)*": "",
-    r" with input\.exclude": "",
-    r"Set input\.dtype=float64": "Pass float64",
-    r"Leave the key out": "Leave it out",
-    r"`(true|false)`": lambda word: word[1].title(),
-    r"true or false": "True or False",
-    r"income: 2": "'income': 2",
-    r"`2\.\.12`|2\.\.12": "range(2, 13)",
-    r"(?<=such as )`?([0-9.]+%)`?": r"'\1'",
-    r"\b((?:cluster|preprocess|parallel)\.\w+)=([a-z]\w*)": r"\1='\2'",
-    r"\b(cluster|preprocess|parallel)\.\w+": lambda key: NAMES.get(key[0], key[0]),
-    r"`([a-z][\w+-]*)`": r"'\1'",
+_FILE_SECTIONS = {
+    "input": InputSettings.model_validate({"path": GIVEN}),
+    "checkpoint": CheckpointSettings(),
+    "output": OutputSettings(),
 }
 
 
-class Choices(NamedTuple):
-    """The sections of the settings that bear on samples in memory."""
+class PythonSpelling(Spelling):
+    """Writes the settings in a message as the estimator takes them."""
 
-    preprocess: PreprocessSettings
-    cluster: ClusterSettings
-    parallel: ParallelSettings
+    reads_files = False
+
+    def key(self, name: str) -> str:
+        return NAMES.get(name, name)
+
+    def remedy(self, values: Mapping[str, Any]) -> str:
+        return ", ".join(f"{self.key(key)}={value!r}" for key, value in values.items())
+
+    def example(self, text: str) -> str:
+        first, dots, last = text.partition("..")
+        if dots and first.isdigit() and last.isdigit():
+            return f"range({first}, {int(last) + 1})"
+        if text in NAMES:
+            return NAMES[text]
+        return repr(yaml.load(text, Loader))
 
 
-def choices_of(parameters: Mapping[str, Any]) -> Choices:
-    """Checks them. Those that are not given take their defaults."""
-    return checked({section: _values_of(section, parameters) for section in Choices._fields})
+@contextmanager
+def python_spelling() -> Iterator[None]:
+    """Make a mistake that is raised in the body name parameters, where the command would name settings."""
+    try:
+        yield
+    except UserError as mistake:
+        mistake.spelling = PythonSpelling()
+        raise
 
 
-def parallel_of(parameters: Mapping[str, Any]) -> ParallelSettings:
-    return validate_section(ParallelSettings, _values_of("parallel", parameters))
+def settings_from(parameters: Mapping[str, Any]) -> Settings:
+    """Check the parameters, and return them as settings. Those that are not given take their defaults."""
+    return checked({section: _values_of(section, parameters) for section in _PARAMETERS})
 
 
-def checked(sections: Mapping[str, Mapping[str, Any]]) -> Choices:
-    return Choices(*(validate_section(SECTIONS[name], sections[name]) for name in Choices._fields))
+def section_from(section: str, parameters: Mapping[str, Any]) -> Any:
+    """Check and return one section of the settings."""
+    return validate_section(SECTIONS[section], _values_of(section, parameters))
 
 
-def parameters_of(chosen: Choices) -> dict[str, Any]:
-    """Those that differ from their defaults. Centroids that were given in Python are not kept."""
+def checked(sections: Mapping[str, Mapping[str, Any]]) -> Settings:
+    """Return the settings for samples in memory, from values by section."""
+    given = {name: validate_section(SECTIONS[name], sections.get(name, {})) for name in _PARAMETERS}
+    return Settings.model_validate(_FILE_SECTIONS | given)
+
+
+def parameters_of(settings: Settings) -> dict[str, Any]:
+    """Return the parameters that differ from their defaults. Centroids that Python gave are not kept."""
     return {
-        NAMES[f"{section}.{key}"]: value
-        for section, settings in chosen._asdict().items()
-        for key, value in settings.model_dump(exclude_defaults=True).items()
+        names[key]: value
+        for section, names in _PARAMETERS.items()
+        for key, value in getattr(settings, section).model_dump(exclude_defaults=True).items()
         if value != GIVEN
     }
 
@@ -98,17 +112,17 @@ def parameters_of(chosen: Choices) -> dict[str, Any]:
 def _values_of(section: str, parameters: Mapping[str, Any]) -> dict[str, Any]:
     return {
         key: _plain(parameters[name])
-        for key, name, default in _SECTIONS[section]
-        if parameters.get(name, default) is not default
+        for key, name in _PARAMETERS[section].items()
+        if name in parameters and parameters[name] is not getattr(DEFAULT, name)
     }
 
 
 def _plain(value: Any) -> Any:
-    """As YAML would have given it."""
+    """Return a value in the types that YAML would have given."""
     if isinstance(value, np.generic | np.ndarray):
         return value.tolist()
     if isinstance(value, range):
-        return list(value[:10_000])  # any more are refused all the same
+        return list(value[:10_000])  # A longer one is refused all the same.
     if isinstance(value, list | tuple):
         return [_plain(entry) for entry in value]
     if hasattr(value, "items"):
@@ -116,30 +130,13 @@ def _plain(value: Any) -> Any:
     return os.fspath(value) if isinstance(value, os.PathLike) else value
 
 
-def _reworded(text: str) -> str:
-    for pattern, replacement in _REWORDINGS.items():
-        text = re.sub(pattern, replacement, text)  # type: ignore[call-overload]
-    return text
-
-
-@contextmanager
-def in_python_words() -> Iterator[None]:
-    """Makes a mistake's message name parameters, where the engine names settings."""
-    try:
-        yield
-    except UserError as mistake:
-        raise type(mistake)(_reworded(str(mistake))) from None
-
-
 def documented(subject: Subject) -> Subject:
-    """Adds the help of its parameters to the docstring of a class or a function."""
+    """Add the help of its parameters to the docstring of a class or a function."""
     fields = {NAMES[key]: field for key, field in _DECLARED.items()}
-    entries = [
-        f"{name} : {fields[name].title}\n    {fields[name].description}"
-        for name in inspect.signature(subject).parameters
-        if name in fields
-    ]
-    subject.__doc__ = "\n".join(
-        [f"{inspect.getdoc(subject)}\n\nParameters\n----------", *map(_reworded, entries)]
-    )
+    lines = [str(inspect.getdoc(subject)), "", "Parameters", "----------"]
+    for name in inspect.signature(subject).parameters:
+        if field := fields.get(name):
+            takes = PythonSpelling().text(with_examples(str(field.title)))
+            lines += [f"{name} : {takes}", f"    {field.description}"]
+    subject.__doc__ = "\n".join(lines)
     return subject

@@ -1,25 +1,33 @@
-"""The ranks and threads of one call, and the samples that they hold together."""
+"""The ranks of one call, and the samples that they hold together."""
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from itertools import accumulate
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from tsclust.errors import UserError
-from tsclust.estimator.parameters import in_python_words
-from tsclust.estimator.samples import Samples, padded_to
+from tsclust.estimator.parameters import python_spelling
+from tsclust.estimator.samples import ArraySamples, padded_to
 from tsclust.io.input.array_file import float_type
-from tsclust.parallel.grid import Grid
 from tsclust.parallel.group import Group
-from tsclust.settings import ParallelSettings
+
+
+class _Form(NamedTuple):
+    """What the ranks compare of their samples."""
+
+    shape: tuple[int, ...]
+    dtype: np.dtype
+    attribute_names: list[str] | None
+    channel_names: list[str] | None
+    is_weighted: bool
 
 
 @contextmanager
 def ranks_of(comm: Any) -> Iterator[Group]:
-    """Without a communicator, MPI is not even imported. With one, a duplicate keeps the messages apart."""
+    """Yield the ranks of a communicator, on a duplicate of it. Without one, MPI is not even imported."""
     world = Group()
     if comm is not None:
         if not hasattr(comm, "Dup"):
@@ -27,45 +35,57 @@ def ranks_of(comm: Any) -> Iterator[Group]:
         from tsclust.parallel.mpi import MpiGroup
 
         world = MpiGroup(comm.Dup())
-    with closing(world), in_python_words():
+    with closing(world), python_spelling():
         yield world
 
 
-@contextmanager
-def grid_of(world: Group, settings: ParallelSettings) -> Iterator[Grid]:
-    """Collective."""
-    grid = Grid(world, threads=settings.threads, device=settings.device)
-    with closing(grid.pool):
-        yield grid
-
-
-def joined(own: Samples, world: Group, takes_any_length: bool) -> tuple[Samples, int]:
-    """This rank's samples in the shape and precision of all, and the number of all. Collective."""
-    form = own.values.shape, float_type(own.values.dtype), own.attribute_names, own.weights is not None
-    shapes, dtypes, names, are_weighted = zip(*world.allgather(form), strict=True)
-    if not (holders := [rank for rank, shape in enumerate(shapes) if shape[0]]):
+def joined(own: ArraySamples, world: Group, takes_any_length: bool) -> ArraySamples:
+    """Return this rank's samples in the shape and precision of all ranks' samples. Collective."""
+    forms = world.allgather(
+        _Form(
+            shape=own.values.shape,
+            dtype=float_type(own.values.dtype),
+            attribute_names=own.attribute_names,
+            channel_names=own.channel_names,
+            is_weighted=own.sample_weights is not None,
+        )
+    )
+    holders = {rank: form for rank, form in enumerate(forms) if form.shape[0]}
+    if not holders:
         raise UserError(f"{own.where} has no samples. Give at least one for each cluster.")
-    first, fixed = holders[0], slice(1 + takes_any_length, None)
-    for rank in holders:
-        if len(shapes[rank]) != len(shapes[first]) or shapes[rank][fixed] != shapes[first][fixed]:
-            problem = (
-                f"{own.where} has shape {shapes[rank]} on rank {rank} and {shapes[first]} on rank {first}"
-            )
-        elif names[rank] != names[first]:
-            problem = f"{own.where} has other columns on rank {rank} than on rank {first}"
-        elif are_weighted[rank] != are_weighted[first]:
-            problem = f"Only one of the ranks {first} and {rank} gives sample_weight"
+    _check_alike(holders, own.where, takes_any_length)
+
+    first = holders[min(holders)]
+    length = max(form.shape[1] for form in holders.values())
+    dtype = np.result_type(*{form.dtype for form in holders.values()})
+    if world.rank in holders:
+        values = padded_to(own.values, length, dtype)
+        weights = own.sample_weights
+    else:
+        values = np.empty((0, length, *first.shape[2:]), dtype)
+        weights = np.empty(0) if first.is_weighted else None
+    return replace(
+        own,
+        values=values,
+        attribute_names=first.attribute_names,
+        channel_names=first.channel_names,
+        sample_weights=weights,
+        rank=world.rank,
+        starts=list(accumulate((form.shape[0] for form in forms), initial=0)),
+    )
+
+
+def _check_alike(forms: dict[int, _Form], where: str, takes_any_length: bool) -> None:
+    first_rank = min(forms)
+    first = forms[first_rank]
+    fixed_axes = slice(2 if takes_any_length else 1, None)
+    for rank, form in forms.items():
+        if len(form.shape) != len(first.shape) or form.shape[fixed_axes] != first.shape[fixed_axes]:
+            problem = f"{where} has shape {form.shape} on rank {rank} and {first.shape} on rank {first_rank}"
+        elif (form.attribute_names, form.channel_names) != (first.attribute_names, first.channel_names):
+            problem = f"{where} has other columns on rank {rank} than on rank {first_rank}"
+        elif form.is_weighted != first.is_weighted:
+            problem = f"Only one of the ranks {first_rank} and {rank} gives sample_weight"
         else:
             continue
         raise UserError(f"{problem}. Let them differ in their rows only.")
-    length, dtype = (
-        max(shapes[rank][1] for rank in holders),
-        np.result_type(*{dtypes[rank] for rank in holders}),
-    )
-    *starts, total = accumulate((shape[0] for shape in shapes), initial=0)
-    if world.rank in holders:
-        values, weights = padded_to(own.values, length, dtype), own.weights
-    else:
-        values = np.empty((0, length, *shapes[first][2:]), dtype)
-        weights = np.empty(0) if are_weighted[first] else None
-    return replace(own, values=values, attribute_names=names[first], weights=weights, starts=starts), total

@@ -1,9 +1,9 @@
-"""Samples as Python holds them: arrays, data frames, h5py datasets and lists of series."""
+"""Reads samples as Python holds them: arrays, data frames, h5py datasets and lists of series."""
 
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,10 +11,13 @@ from sklearn.utils import check_array
 
 from tsclust.arrays import Array
 from tsclust.errors import UserError, listing
+from tsclust.estimator.structure import check_rows_are_samples
 from tsclust.io.input.array_file import float_type
 from tsclust.io.input.naming import names_tell_time
+from tsclust.io.output.result import Attributes
 from tsclust.parallel.block import Block
 from tsclust.parallel.grid import Grid
+from tsclust.pipeline.matching import match, positions_of
 
 REAL = "biuf"  # the kinds of NumPy's types
 
@@ -23,55 +26,102 @@ class NotNumbers(UserError, TypeError):
     """scikit-learn expects a TypeError for some such input, and a ValueError for other."""
 
 
-@dataclass(eq=False)
-class Samples:
-    """One rank's. `values` is (rows, length[, channels]), and may be the caller's own memory.
+@dataclass(eq=False, kw_only=True)
+class ArraySamples:
+    """One rank's samples in memory, as the pipeline's `Samples` and as the `Pieces` of a prediction.
 
-    `where` is the argument's name. `starts` are the ranks' first global rows.
+    `values` is (rows, length[, channels]), and may be the caller's own memory. `where` is the argument's
+    name. `starts` holds each rank's first global row, and then the number of all samples; it is empty for one
+    rank.
     """
 
     where: str
     values: Array
     attribute_names: list[str] | None = None
-    weights: Array | None = None
-    starts: Sequence[int] = (0,)
+    channel_names: list[str] | None = None
+    sample_weights: Array | None = None
+    rank: int = 0
+    starts: Sequence[int] = ()
 
     def __post_init__(self) -> None:
+        starts = self.starts or (0, len(self.values))
+        self.sample_count = starts[-1]
+        self.rows = range(starts[self.rank], starts[self.rank + 1])
         self.length, self.channels = (*self.values.shape, 1)[1:3]
         self.has_channel_axis = self.values.ndim == 3
         self.is_time_axis = not self.attribute_names or names_tell_time(self.attribute_names)
-        self.channel_names: list[str] | None = None
         self.times: Array | None = None
         self.time_name = ""
+        self.least_rows = max(
+            len(self.values), 1
+        )  # The samples are in memory already, so they are one piece.
+
+    @property
+    def samples(self) -> "ArraySamples":
+        return self
+
+    def weights(self) -> Array | None:
+        return self.sample_weights
 
     def place(self, row: int, column: int | None = None) -> str:
-        """As the caller would index it."""
-        rank = int(np.searchsorted(self.starts, row, "right")) - 1
-        index, name = [int(row) - self.starts[rank]], ""
+        """Say where a sample or a value is, as the caller would index it."""
+        starts = self.starts or (0, len(self.values))
+        rank = int(np.searchsorted(starts[:-1], row, "right")) - 1
+        index = [int(row) - starts[rank]]
         if column is not None:
             index += divmod(int(column), self.channels)[: self.values.ndim - 1]
-            name = f" ({self.attribute_names[index[1]]})" if self.attribute_names else ""
-        return f"{self.where}{index}{name}" + f" on rank {rank}" * (len(self.starts) > 1)
+        text = f"{self.where}{index}"
+        if column is not None and self.attribute_names:
+            text += f" ({self.attribute_names[index[1]]})"
+        return f"{text} on rank {rank}" if len(starts) > 2 else text
 
-    def block(self, grid: Grid, total: int | None = None) -> Block:
-        """`total` counts the rows of all ranks. Values are copied only if the kernels cannot read them."""
-        values = np.require(self.values, float_type(self.values.dtype), ["C", "A"])
-        first, count, width = self.starts[grid.world.rank], len(values), self.length * self.channels
-        extent = total or count, self.length, self.channels, range(first, first + count), range(width)
-        is_copy = not np.may_share_memory(values, self.values)
-        return Block(grid, *extent, values.reshape(count, width), self.weights, is_copy)
+    def block(self, rows: range, grid: Grid) -> Block:
+        """Return some of this rank's rows, without weights.
+
+        They are copied only if kernels cannot read them.
+        """
+        given = self.values[rows.start - self.rows.start : rows.stop - self.rows.start]
+        values = np.require(given, float_type(given.dtype), ["C", "A"])
+        flat = values.reshape(len(values), self.length * self.channels)
+        return Block.whole(
+            grid, flat, channels=self.channels, owns_values=not np.may_share_memory(values, given)
+        )
+
+    def own_block(self, grid: Grid) -> Block:
+        """Return this rank's rows, with their weights and their place among all samples."""
+        block = self.block(self.rows, grid)
+        return replace(block, sample_count=self.sample_count, rows=self.rows, weights=self.sample_weights)
 
 
-def samples_of(given: Any, where: str = "X", weights: Any = None) -> Samples:
-    """Shorter series are padded with NaN, as in a file."""
+def samples_of(
+    given: Any,
+    where: str = "X",
+    weights: Any = None,
+    like: Attributes | None = None,
+    any_length: bool = False,
+) -> ArraySamples:
+    """Read anything that `KMeans.fit` takes. Shorter series are padded with NaN, as in a file.
+
+    The columns of a frame, or of a list of frames, are put in the order of the names in `like`.
+    `any_length` says that times need not match those names.
+    """
     if isinstance(given, str | os.PathLike | Iterator | None):
         raise NotNumbers(
             f"{where} takes an array, a data frame or a list of series, not {type(given).__name__}. "
-            "JobShape the samples into one of those; the command reads files."
+            "Load the samples into one of those; the command reads files."
         )
-    names = list(getattr(given, "columns", ()))
+    check_rows_are_samples(given, where)
+    like = like or Attributes()
+    channel_names = None
     with _as_mistake(where, given):
-        values = _stacked(given, where) if _is_list(given) else _numbers(given)
+        is_list = _is_list(given)
+    if is_list:
+        given, channel_names = _same_channels(list(given), like.channel_names, where)
+    elif names := _column_names(given):
+        found = Attributes(names=names, is_time_axis=names_tell_time(names))
+        given = _columns_at(given, match(like, found, where, any_length).steps)
+    with _as_mistake(where, given):
+        values = _stacked(given, where) if is_list else _numbers(given)
     if values.ndim not in (2, 3):
         raise UserError(
             f"{where} has shape {values.shape}, not (samples, time) or (samples, time, channels). "
@@ -79,12 +129,49 @@ def samples_of(given: Any, where: str = "X", weights: Any = None) -> Samples:
         )
     if len(values) and not values.size:
         raise UserError(f"{where} has 0 feature(s) (shape={values.shape}) while a minimum of 1 is required.")
-    is_named = names and all(isinstance(name, str) for name in names)
-    return Samples(where, values, names if is_named else None, _weights(weights, len(values)))
+    return ArraySamples(
+        where=where,
+        values=values,
+        attribute_names=_column_names(given),
+        channel_names=channel_names,
+        sample_weights=_weights(weights, len(values)),
+    )
+
+
+def _column_names(given: Any) -> list[str] | None:
+    names = list(getattr(given, "columns", ()))
+    return names if names and all(isinstance(name, str) for name in names) else None
+
+
+def _columns_at(frame: Any, positions: list[int] | None) -> Any:
+    names = list(getattr(frame, "columns", ()))
+    return frame if positions is None else frame[[names[position] for position in positions]]
+
+
+def _same_channels(
+    series: list[Any], wanted: list[str] | None, where: str
+) -> tuple[list[Any], list[str] | None]:
+    """Order the columns of the frames among some series as `wanted`, or as in the first.
+
+    Return the names too.
+    """
+    names = [_column_names(each) for each in series]
+    if not (first := next(filter(None, names), None)):
+        return series, None
+    if len(wanted or first) == 1 and all(len(each) == 1 for each in names if each):
+        return series, wanted or first
+    ordered = []
+    for row, (each, own) in enumerate(zip(series, names, strict=True)):
+        if not wanted and own and len(own) > len(first):
+            raise UserError(
+                f"{where}[{row}] has more channels than {where}[0]. Give all series the same ones."
+            )
+        ordered.append(_columns_at(each, positions_of(wanted or first, own, f"{where}[{row}]", "channel")))
+    return ordered, wanted or first
 
 
 def padded_to(values: Array, length: int, dtype: np.dtype) -> Array:
-    """(rows, steps[, channels]) with NaN up to `length` steps."""
+    """Pad (rows, steps[, channels]) values with NaN up to `length` steps."""
     if values.shape[1] == length:
         return values if float_type(values.dtype) == dtype else values.astype(dtype, order="C")
     longer = np.full((len(values), length, *values.shape[2:]), np.nan, dtype)
@@ -110,7 +197,7 @@ def _as_mistake(where: str, given: Any) -> Iterator[None]:
 
 
 def _is_list(given: Any) -> bool:
-    """Of series. Arrays and pandas columns of objects count, too."""
+    """Whether it is a list of series. An array or a pandas column of objects counts as one too."""
     if isinstance(given, list | tuple):
         return not given or np.ndim(given[0]) > 0
     return getattr(given, "ndim", 0) == 1 and given.dtype == object and _is_list(list(given))

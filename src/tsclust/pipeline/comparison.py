@@ -1,4 +1,4 @@
-"""How new samples differ from the fitted ones, in their clusters' shares and in their distances."""
+"""Compares new samples with the fitted ones, by their clusters' shares and by their distances."""
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from tsclust.parallel.group import Group
 
 
 def compare(fit: Fit, new: Fit, world: Group) -> Summary:
-    """Pairs are of the fit, then of the new samples. Collective."""
+    """Return the summary's `against_fit`. A pair holds the fit's value, then the new one. Collective."""
     counts = np.array([each.clustering.counts for each in (fit, new)])
     means = np.array([each.description.radii[:, 0] for each in (fit, new)])
     shares = counts / counts.sum(axis=1, keepdims=True).clip(1)

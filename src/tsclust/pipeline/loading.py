@@ -6,8 +6,9 @@ from pathlib import Path
 import numpy as np
 
 from tsclust.arrays import Array
-from tsclust.errors import UserError
+from tsclust.errors import Key, Remedy, UserError
 from tsclust.io.input.source import Source
+from tsclust.metrics.registry import traits_of
 from tsclust.parallel.block import Block
 from tsclust.parallel.grid import Grid, even_part
 from tsclust.parallel.mapped_rows import MappedRows
@@ -23,12 +24,7 @@ CELLS_A_STEP = 16  # what a time step costs beside its cells of the band: bounds
 
 
 def read_block(source: Source, grid: Grid, settings: Settings, folder: Path) -> Block:
-    """Collective. Scratch files go to `folder`."""
-    if grid.attribute_group.size > source.length:
-        raise UserError(
-            f"parallel.attribute_split is {grid.attribute_group.size}, but a sample has only "
-            f"{source.length} attribute{'s' * (source.length > 1)}. Choose a smaller split."
-        )
+    """Return this rank's block. Scratch files go to `folder`. Collective."""
     budget = min(grid.attribute_group.allgather(budget_of(settings.parallel.memory, grid.node)))
     shares = rank_shares(settings.parallel.rank_shares, grid)
     threads = max(grid.attribute_group.allgather(grid.pool.size))
@@ -45,15 +41,18 @@ def read_block(source: Source, grid: Grid, settings: Settings, folder: Path) -> 
     if short := shortfalls(rows):
         least, allowed = map(size_in_words, max(short))
         raise UserError(
-            f"parallel.memory allows a rank {allowed}, but even with the data streamed it needs {least}, "
-            "for its samples' labels and the centroids. Allow that much, or use more ranks (for the labels), "
-            "or fewer clusters, attributes or threads (for the centroids)."
+            Key("parallel.memory"),
+            f" allows a rank {allowed}, but even with the data streamed it needs {least}, "
+            "for its samples' labels and the centroids. Set ",
+            Remedy({"parallel.memory": least}),
+            ", or use more ranks (for the labels), or fewer clusters, attributes or threads (for the "
+            "centroids).",
         )
     with grid.world.agreed():
         if (copy := job_shape_of(source, len(rows), settings, threads).copy_bytes) > budget:
-            _check_scratch(copy, folder, "Resampling to preprocess.length")
+            _check_scratch(copy, folder, "Resampling")
     block = _read(source, grid, rows, needs(rows), budget, folder)
-    may_differ = settings.cluster.takes_unequal_lengths and not settings.preprocess.length
+    may_differ = traits_of(settings.cluster.metric).takes_unequal_lengths and not settings.preprocess.length
     if may_differ and grid.sample_group.size > 1:
         work = _warping_work(block, settings.cluster.window)
         if work is not None and not shortfalls(rows := part_by_work(work, shares, grid.sample_group)):
@@ -63,18 +62,28 @@ def read_block(source: Source, grid: Grid, settings: Settings, folder: Path) -> 
 
 
 def job_shape_of(source: Source, rows: int, settings: Settings, threads: int) -> JobShape:
-    """Of a rank with that many rows."""
+    """Return the part of a job that a rank with that many rows has."""
     id_bytes = source.ids(range(max(0, source.sample_count - TYPICAL_IDS), source.sample_count)).itemsize
-    shape = source.sample_count, rows, source.length, settings.preprocess.length, source.channels
-    sizes = source.dtype.itemsize, id_bytes
-    return JobShape(settings.cluster, *shape, *sizes, settings.parallel.attribute_split, threads)
+    return JobShape(
+        settings=settings,
+        sample_count=source.sample_count,
+        rows=rows,
+        length=source.length,
+        channels=source.channels,
+        value_bytes=source.dtype.itemsize,
+        id_bytes=id_bytes,
+        threads=threads,
+    )
 
 
 def _check_scratch(size: int, folder: Path, purpose: str) -> None:
     if size > (free := shutil.disk_usage(folder).free):
         raise UserError(
-            f"{purpose} takes a scratch copy of {size_in_words(size)} a rank, but "
-            f"output.dir has {size_in_words(free)} free. Choose another, or raise parallel.memory."
+            f"{purpose} takes a scratch copy of {size_in_words(size)} a rank, but ",
+            Key("output.dir"),
+            f" has {size_in_words(free)} free. Choose another, or raise ",
+            Key("parallel.memory"),
+            ".",
         )
 
 
@@ -86,17 +95,27 @@ def _read(
         if needs.fit_in(budget) or not rows:
             values: Array | MappedRows = source.read(rows, steps, grid.pool)
         else:
-            values = _spool(source, rows, steps, allowance, needs, grid.pool)
+            values = _mapped_rows(source, rows, steps, allowance, needs, grid.pool)
         weights = source.weights(rows)
     columns = range(steps.start * source.channels, steps.stop * source.channels)
-    shape = source.sample_count, source.length, source.channels
-    return Block(grid, *shape, rows, columns, values, weights, True, allowance)
+    return Block(
+        grid=grid,
+        sample_count=source.sample_count,
+        length=source.length,
+        channels=source.channels,
+        rows=rows,
+        columns=columns,
+        values=values,
+        weights=weights,
+        owns_values=True,
+        allowance=allowance,
+    )
 
 
-def _spool(
+def _mapped_rows(
     source: Source, rows: range, steps: range, allowance: Allowance, needs: MemoryEstimate, pool: ThreadPool
 ) -> MappedRows:
-    """The input file itself if it holds the block just as memory would, and a decoded copy otherwise."""
+    """Map the input file itself if it holds the block just as memory would, and a decoded copy otherwise."""
     shape, window_rows = (
         (len(rows), len(steps) * source.channels),
         allowance.window_rows(needs.data // len(rows)),
@@ -104,15 +123,15 @@ def _spool(
     if len(steps) == source.length and (place := source.bytes_at(rows.start)):
         return MappedRows(place[0].open("rb"), place[1], shape, source.dtype, window_rows)
     _check_scratch(needs.data, allowance.folder, "Streaming this input")
-    spool = MappedRows.scratch(allowance.folder, shape, source.dtype, window_rows)
+    copy = MappedRows.scratch(allowance.folder, shape, source.dtype, window_rows)
     for start in range(0, len(rows), window_rows):
         part = slice(start, start + window_rows)
-        spool[part] = source.read(rows[part], steps, pool)
-    return spool
+        copy[part] = source.read(rows[part], steps, pool)
+    return copy
 
 
 def _warping_work(block: Block, window: int | str) -> Array | None:
-    """The cells between each series and a centroid, or None if all have one length. Collective."""
+    """Count the DTW cells between each series and a centroid; None if all have one length. Collective."""
     lengths = np.empty(block.count, np.int64)
 
     def measure(_: int, rows: slice, values: Array) -> None:

@@ -1,88 +1,97 @@
-"""Holds the settings and the samples of a prediction against the fit."""
+"""Matches the attributes and channels of new samples to those of a fit, by name where both have names."""
 
 import math
 from collections.abc import Sequence
-from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
-import yaml
+from tsclust.errors import ForFiles, Key, UserError, listing
+from tsclust.io.input.selection import Names
+from tsclust.io.output.result import Attributes, Fit
 
-from tsclust.errors import UserError
-from tsclust.io.input.formats import locate
-from tsclust.io.input.source import Source
-from tsclust.io.output.result import Fit
-from tsclust.pipeline.preparing import attributes_of
-from tsclust.settings import InputSettings, Settings, read_sections, settings_of, validate_section
-from tsclust.settings.schema import SECTIONS
-
-# The other keys of `cluster` steer a fit, and do not bear on a prediction.
-MODEL_KEYS = ("k", "metric", "window", "msm_cost")
-TIME_KEYS = ("align", "step")  # they give a table's steps their meaning
-SPACING_SLACK = 0.15  # months differ in length
+SPACING_SLACK = 0.15  # Months differ in length.
 
 
-def settings_for(fit: Fit, path: Path, words: Sequence[str]) -> Settings:
-    """The fit's `preprocess` and `cluster` with the other sections as given. Only `missing` may differ."""
-    given, stored = read_sections(words), yaml.safe_load(fit.description.config)
-    if isinstance(k := given["cluster"].get("k"), int) and k in fit.description.sweep:
-        stored["cluster"]["k"] = k
-    for name in ("preprocess", "cluster"):
-        _check_agrees(name, given[name], stored[name], fit, path)
-    missing = given["preprocess"].get("missing", stored["preprocess"]["missing"])
-    if missing == "mean" and fit.description.preprocessing.means is None:
-        raise UserError(
-            f"preprocess.missing=mean needs the means of the fitted samples, which {path} lacks. "
-            "Choose interpolate or drop, or fit with preprocess.missing=mean."
-        )
-    sections = given | {
-        "preprocess": stored["preprocess"] | {"missing": missing},
-        "cluster": stored["cluster"],
-        "output": {"dir": "predictions"} | given["output"],
-    }
-    if not locate(validate_section(InputSettings, given["input"])).is_array:
-        fitted = stored.get("input", {})
-        sections["input"] = {key: fitted[key] for key in TIME_KEYS if key in fitted} | given["input"]
-    return settings_of(sections)
+class Match(NamedTuple):
+    """Where the samples have each wanted step and channel. None takes that axis as it comes."""
+
+    steps: list[int] | None
+    channels: list[int] | None
 
 
-def _check_agrees(name: str, given: dict[str, Any], stored: dict[str, Any], fit: Fit, path: Path) -> None:
-    asked = validate_section(SECTIONS[name], stored | given).model_dump(mode="json")
-    outcomes = {"k": len(fit.clustering.counts), "scale": fit.description.preprocessing.scale}
-    for key in given:
-        is_fixed = key in MODEL_KEYS if name == "cluster" else key != "missing"
-        if is_fixed and asked[key] not in (stored.get(key), outcomes.get(key, stored.get(key))):
-            was = outcomes.get(key, stored.get(key))
-            raise UserError(
-                f"{name}.{key} is {given[key]}, but {path} was fitted with {was or 'none'}. "
-                "A prediction uses the stored model: remove the setting, or run a new fit."
-            )
+def match(wanted: Attributes, found: Attributes, where: object, takes_any_length: bool = False) -> Match:
+    """Find the `wanted` attributes and channels among those `found` in `where`. Missing ones are refused.
+
+    Times are compared step by step if series may have any length, or if they name another period.
+    """
+    steps = None
+    are_times = wanted.is_time_axis and found.is_time_axis
+    if not (are_times and (takes_any_length or _is_other_period(wanted.names, found.names))):
+        steps = positions_of(wanted.names, found.names, where, "attribute")
+    if len(wanted.channel_names or ()) == len(found.channel_names or ()) == 1:
+        return Match(steps, None)
+    return Match(steps, positions_of(wanted.channel_names, found.channel_names, where, "channel"))
+
+
+def positions_of(
+    wanted: Sequence[str] | None, found: Sequence[str] | None, where: object, noun: str
+) -> list[int] | None:
+    """Return where each wanted name is found, or None if the names are the same or either side has none."""
+    if not wanted or not found or list(wanted) == list(found):
+        return None
+    names = Names(found, len(found), where, noun)
+    positions = [names.find(name) for name in wanted]
+    if missing := [name for name, position in zip(wanted, positions, strict=True) if position is None]:
+        raise UserError(f"{where} lacks the {noun}s {listing(missing)}. Both sides need the same ones.")
+    return [position for position in positions if position is not None]
 
 
 def wanted_names(fit: Fit) -> tuple[list[str] | None, list[str] | None]:
-    """The attributes and the channels to look for. A series of any length is taken as it comes."""
+    """Return the attributes and the channels that the reader of a table should look for."""
     attributes = fit.description.attributes
-    is_free = fit.description.preprocessing.takes_any_length and attributes.is_time_axis
-    return None if is_free else attributes.names, attributes.channel_names
+    has_free_length = fit.description.preprocessing.takes_any_length and attributes.is_time_axis
+    return None if has_free_length else attributes.names, attributes.channel_names
 
 
-def check_shape(fit: Fit, source: Source) -> None:
-    parameters, preprocessing = fit.clustering.model.parameters, fit.description.preprocessing
-    if source.channels != parameters.channels or not (
-        source.length == parameters.length or preprocessing.takes_any_length
-    ):
-        channels = f" x {parameters.channels:,} channels" * (max(parameters.channels, source.channels) > 1)
+def check_matched(fit: Fit, length: int, channels: int, spacing: float | None, where: object) -> None:
+    """Refuse matched samples whose shape, or whose spacing of time steps, is not the fit's."""
+    fitted, preprocessing = fit.clustering.model.parameters, fit.description.preprocessing
+    if channels != fitted.channels:
         raise UserError(
-            f"The input has {source.shape_in_words}, but the clusters were fitted on {parameters.length:,} values"
-            f"{channels}. Choose the same ones with input.attributes or input.values."
+            f"{where} has {channels:,} channel(s), but the clusters were fitted on {fitted.channels:,}. "
+            "Give the same channels, as (samples, time, channels)",
+            ForFiles(", or choose them with ", Key("input.values")),
+            ".",
         )
-    fitted, found = fit.description.attributes.spacing, attributes_of(source).spacing
-    if (
-        fitted
-        and found
-        and not preprocessing.length
-        and not math.isclose(fitted, found, rel_tol=SPACING_SLACK)
-    ):
+    if length != fitted.length and not preprocessing.takes_any_length:
+        # scikit-learn's checks of an estimator look for these words.
         raise UserError(
-            f"The input's time steps are {found / fitted:.3g} times as far apart as the fitted ones. "
-            "Put its readings on the fit's steps with input.step."
+            f"{where} has {length} features, but KMeans is expecting {fitted.length} features as input. "
+            f"The clusters were fitted on {fitted.length:,} values: give the same attributes or time steps",
+            ForFiles(", or choose them with ", Key("input.attributes")),
+            ".",
         )
+    fitted_spacing = fit.description.attributes.spacing
+    if not (fitted_spacing and spacing) or preprocessing.length:
+        return
+    if not math.isclose(fitted_spacing, spacing, rel_tol=SPACING_SLACK):
+        raise UserError(
+            f"The input's time steps are {spacing / fitted_spacing:.3g} times as far apart as the fitted "
+            "ones. "
+            "Put its readings on the fit's steps with ",
+            Key("input.step"),
+            ".",
+        )
+
+
+def _is_other_period(wanted: Sequence[str] | None, found: Sequence[str] | None) -> bool:
+    """Whether two runs of times share no name, or only the end of one with the start of the other."""
+    if not wanted or not found:
+        return False
+    names = Names(found, len(found), "", "")
+    positions = [names.find(name) for name in wanted]
+    shared = len(positions) - positions.count(None)
+    if shared == len(wanted):
+        return False
+    begins_later = positions[len(wanted) - shared :] == list(range(shared))
+    ends_earlier = positions[:shared] == list(range(len(found) - shared, len(found)))
+    return begins_later or ends_earlier

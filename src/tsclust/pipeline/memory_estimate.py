@@ -1,10 +1,13 @@
-"""The memory that a job takes on one rank, from its shape and settings alone. The factors are measured."""
+"""Estimates the memory that a job takes on one rank, from its shape and settings.
 
-from typing import NamedTuple
+The factors are measured.
+"""
 
-from tsclust.clustering.methods import MEMBERS, SEEDS_A_MEMBER
+from dataclasses import dataclass
+
 from tsclust.errors import UserError
-from tsclust.parallel.grid import Grid
+from tsclust.metrics.registry import Traits, traits_of
+from tsclust.parallel.block import Block
 from tsclust.parallel.memory import (
     BUFFER_BYTES,
     LEAST_BUDGET,
@@ -13,78 +16,96 @@ from tsclust.parallel.memory import (
     automatic_budget,
     size_in_words,
 )
-from tsclust.settings import ClusterSettings
+from tsclust.settings import Settings
 
 LIMITS_ROW_BYTES, VOTES_ROW_BYTES = 80, 160  # that size limits and a consensus add to what a row takes
 KEPT_COPIES, BALLOT_COPIES = 3, 7  # of every k's model; and beside those, of the ballots being fitted
-# What a busy thread holds for each value of a series, and the rows that it takes to make one busy.
-SERIES_BYTES, THREAD_ROWS = {"euclidean": 0, "shape": 250, "dtw": 2500, "msm": 2500, "consensus": 2500}, 64
+THREAD_ROWS = 64  # It takes this many rows to keep a thread busy.
 
 
-class JobShape(NamedTuple):
-    """A rank's share of a job."""
+@dataclass(frozen=True, kw_only=True)
+class JobShape:
+    """One rank's part of a job: `rows` of the `sample_count` samples, as they are read."""
 
-    cluster: ClusterSettings
-    samples: int  # of all ranks
+    settings: Settings
+    sample_count: int
     rows: int
     length: int
-    resampled: int | None  # the length after preprocessing, if it changes
     channels: int
     value_bytes: int
     id_bytes: int = 0
-    split: int = 1
     threads: int = 1
 
     @property
     def needs(self) -> MemoryEstimate:
-        cluster, is_vote = self.cluster, self.cluster.metric == "consensus"
-        centroid_values = min(cluster.ks[-1], self.samples) * self._width
+        cluster, traits = self.settings.cluster, self._traits
+        centroid_values = min(cluster.ks[-1], self.sample_count) * self._width
         needs = MemoryEstimate.of(
             self.rows, self._row_bytes(self.length), self.id_bytes, centroid_values, self.threads
         )
-        is_limited = any((cluster.min_size, cluster.max_size, cluster.shares))
-        extra = self.rows * (LIMITS_ROW_BYTES * is_limited + VOTES_ROW_BYTES * is_vote)
-        extra += max(0, self._working_bytes - BUFFER_BYTES)
-        return needs._replace(state=needs.state + extra, metrics=len(MEMBERS) if is_vote else 1)
+        extra = max(0, self._working_bytes - BUFFER_BYTES)
+        if cluster.min_size or cluster.max_size or cluster.shares:
+            extra += self.rows * LIMITS_ROW_BYTES
+        if traits.voters:
+            extra += self.rows * VOTES_ROW_BYTES
+        return needs._replace(state=needs.state + extra, metrics=4 if traits.voters else 1)
 
     @property
     def copy_bytes(self) -> int:
-        """Of the samples made longer, which cannot stay where they were read."""
-        return self.rows * self._row_bytes(self.resampled) if (self.resampled or 0) > self.length else 0
+        """The size of the samples if resampling makes them longer: they cannot stay where they were read."""
+        return self.rows * self._row_bytes(self._fitted_length) if self._fitted_length > self.length else 0
 
     @property
     def peak_bytes(self) -> int:
-        """Of the whole process, if nothing is streamed."""
-        needs, fitted = self.needs, self.rows * self._row_bytes(self.resampled)
-        slopes = fitted * (self.cluster.metric == "consensus")
-        bounds = min(fitted // 2, 2 * self.rows * self.cluster.ks[-1])
+        """The peak memory of the whole process, if nothing is streamed."""
+        needs = self.needs
+        fitted = self.rows * self._row_bytes(self._fitted_length)
+        copies = fitted if self._traits.voters else 0
+        bounds = min(fitted // 2, 2 * self.rows * self.settings.cluster.ks[-1])
         buffers = min(self._working_bytes + fitted // 4, BUFFER_BYTES)
-        fitting = max(needs.data, fitted) + slopes + bounds + buffers
+        fitting = max(needs.data, fitted) + copies + bounds + buffers
         return PROGRAM_BYTES + needs.least + max(needs.data + self.copy_bytes, fitting)
 
-    def check_in_memory(self, grid: Grid) -> None:
-        """For samples that are in memory already, and cannot be streamed. Collective."""
-        with grid.world.agreed():
-            least = self.needs.state + self.copy_bytes
-            if least > LEAST_BUDGET and least > (budget := automatic_budget(grid.node)):
-                raise UserError(
-                    f"Beside the samples, this fit needs {size_in_words(least)} of memory, and there is room "
-                    f"for {size_in_words(budget)}. Choose fewer clusters, or fewer or shorter samples."
-                )
+    @property
+    def _traits(self) -> Traits:
+        return traits_of(self.settings.cluster.metric)
+
+    @property
+    def _fitted_length(self) -> int:
+        return self.settings.preprocess.length or self.length
 
     @property
     def _width(self) -> int:
-        return (self.resampled or self.length) * self.channels
+        return self._fitted_length * self.channels
 
-    def _row_bytes(self, length: int | None) -> int:
-        return -(-(length or self.length) // self.split) * self.channels * self.value_bytes
+    def _row_bytes(self, length: int) -> int:
+        return -(-length // self.settings.parallel.attribute_split) * self.channels * self.value_bytes
 
     @property
     def _working_bytes(self) -> int:
-        """The models of a sweep or a consensus, and the threads' series. Mostly they fit in the buffers."""
-        ks = [min(k, self.samples) for k in self.cluster.ks]
-        voters = len(MEMBERS) * SEEDS_A_MEMBER * (self.cluster.metric == "consensus")
+        """The size of the models of a sweep or a consensus, and of the threads' series."""
+        ks = [min(k, self.sample_count) for k in self.settings.cluster.ks]
+        voters = self._traits.voters
         kept = (sum(ks[:-1]) + voters * sum(ks)) * self._width + voters * sum(k * k for k in ks)
-        busy = min(self.threads, -(-self.rows // THREAD_ROWS))
-        series = busy * self._width * SERIES_BYTES[self.cluster.metric]
+        busy_threads = min(self.threads, -(-self.rows // THREAD_ROWS))
+        series = busy_threads * self._width * self._traits.series_bytes
         return 8 * (KEPT_COPIES * kept + BALLOT_COPIES * voters * ks[-1] ** 2) + series
+
+
+def check_in_memory(block: Block, settings: Settings) -> None:
+    """Refuse a fit of samples in memory, which cannot be streamed, if the rest has no room. Collective."""
+    shape = JobShape(
+        settings=settings,
+        sample_count=block.sample_count,
+        rows=block.count,
+        length=block.length,
+        channels=block.channels,
+        value_bytes=block.dtype.itemsize,
+    )
+    least = shape.needs.state + shape.copy_bytes
+    with block.grid.world.agreed():
+        if least > LEAST_BUDGET and least > (budget := automatic_budget(block.grid.node)):
+            raise UserError(
+                f"Beside the samples, this fit needs {size_in_words(least)} of memory, and there is room "
+                f"for {size_in_words(budget)}. Choose fewer clusters, or fewer or shorter samples."
+            )

@@ -27,12 +27,16 @@ class Samples(Protocol):
 class Pieces(Protocol):
     """One rank's samples, which a prediction reads a piece at a time.
 
-    `rows` are their positions among all samples. A piece of fewer than `least_rows` rows is no cheaper to read.
+    `rows` are their positions among all samples. A piece of fewer than `least_rows` rows is no cheaper to
+    read.
     """
 
-    samples: Samples
     rows: range
     least_rows: int
+
+    @property
+    def samples(self) -> Samples:
+        """The samples of all ranks."""
 
     def block(self, rows: range, grid: Grid) -> Block:
         """Return some of `rows`, without weights, as the whole block of a grid of one rank."""

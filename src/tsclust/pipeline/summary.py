@@ -1,7 +1,5 @@
-"""What `summary.json` says: the outcome, its fingerprint, the scores, the members, and the choice of k."""
+"""Builds `summary.json`: the outcome, the scores, the notable members and the choice of k."""
 
-import hashlib
-import json
 from dataclasses import asdict
 
 import numpy as np
@@ -9,39 +7,32 @@ import numpy as np
 from tsclust import __version__
 from tsclust.arrays import Array
 from tsclust.clustering.clusters import notable_members
-from tsclust.clustering.model import Clustering
 from tsclust.io.output.outputs import Summary
-from tsclust.io.output.result import Description
+from tsclust.io.output.result import Fit
 from tsclust.metrics.gpu import card_name
+from tsclust.metrics.registry import metric_names, traits_of
 from tsclust.parallel.exact import exact_sum
 from tsclust.parallel.grid import Grid
 from tsclust.parallel.group import Group
 from tsclust.preprocess import Tally
 from tsclust.scores.sweep import best_k
-from tsclust.settings import Settings
-
-SCORE_GUIDE = {
-    "silhouette": {"better": "higher", "metrics": ["euclidean", "dtw", "msm", "shape", "consensus"]},
-    "separation": {"better": "higher", "metrics": ["euclidean", "dtw", "msm", "shape", "consensus"]},
-    "calinski_harabasz": {"better": "higher", "metrics": ["euclidean"]},
-    "davies_bouldin": {"better": "lower", "metrics": ["euclidean"]},
-}
 
 
-def fingerprint_of(settings: Settings, digest: str, start: bytes | None) -> str:
-    """Stands for all that shapes the result. Data and starting centroids count by content, not by path.
+def _score_guide() -> Summary:
+    """Say of each score which way is better, and under which metrics it is defined."""
+    every = metric_names()
+    with_variance = [name for name in every if traits_of(name).has_variance_scores]
+    return {
+        "silhouette": {"better": "higher", "metrics": every},
+        "separation": {"better": "higher", "metrics": every},
+        "calinski_harabasz": {"better": "higher", "metrics": with_variance},
+        "davies_bouldin": {"better": "lower", "metrics": with_variance},
+    }
 
-    Keys at their defaults are left out, so that a release that adds a key keeps the fingerprints.
-    """
-    ignored = {"input": {"path"}, "cluster": {"prune"} if start is None else {"prune", "init"}}
-    shaping = settings.model_dump(mode="json", exclude=ignored, exclude_defaults=True)
-    sections = {name: shaping[name] for name in ("input", "preprocess", "cluster") if shaping.get(name)}
-    return hashlib.sha256(
-        json.dumps([sections, digest], sort_keys=True).encode() + (start or b"")
-    ).hexdigest()[:32]
 
-
-def summary_of(clustering: Clustering, description: Description, tally: Tally, grid: Grid) -> Summary:
+def summary_of(fit: Fit, tally: Tally, grid: Grid) -> Summary:
+    """Return the outcome of a job, and how it ran."""
+    clustering, description = fit
     return {
         "k": len(clustering.counts),
         "samples": description.sample_count,
@@ -62,10 +53,12 @@ def summary_of(clustering: Clustering, description: Description, tally: Tally, g
     }
 
 
-def findings_of(
-    clustering: Clustering, description: Description, ids: Array, first: int, group: Group
-) -> Summary:
-    """`ids` and the clustering's rows are this rank's input rows, which begin at `first`. Collective."""
+def findings_of(fit: Fit, ids: Array, first: int, group: Group) -> Summary:
+    """Return the scores, each cluster's notable members, and the choice of k. Collective.
+
+    `ids` and the fit's labels are of this rank's input rows, which begin at `first`.
+    """
+    clustering, description = fit
     k, sweep = len(clustering.counts), description.sweep
     notable = notable_members(clustering.labels, clustering.distances, k, first, group)
     own = np.unique(notable[(notable >= first) & (notable < first + len(ids))])
@@ -73,7 +66,7 @@ def findings_of(
     names = {row: name.decode(errors="backslashreplace") for part in parts for row, name in part.items()}
     findings: Summary = {
         "scores": asdict(description.scores),
-        "score_guide": SCORE_GUIDE,
+        "score_guide": _score_guide(),
         "clusters": [
             {
                 "cluster": cluster,
@@ -90,12 +83,17 @@ def findings_of(
         findings["agreement"] = total / max(1, int(clustering.counts.sum()))
     if sweep:
         findings["sweep"] = {
-            "chosen_by": best_k({count: candidate.scores for count, candidate in sweep.items()})[1],
+            "chosen_by": best_k({count: each.scores for count, each in sweep.items()})[1],
             "has_clear_groups": description.scores.shows_groups,
             "is_at_an_end": k == max(sweep) or 2 < k == min(sweep),
             "fits": [
-                {"k": count, "inertia": fit.inertia, "iterations": fit.iterations, **asdict(scores)}
-                for count, (fit, scores, _) in sweep.items()
+                {
+                    "k": count,
+                    "inertia": each.clustering.inertia,
+                    "iterations": each.clustering.iterations,
+                    **asdict(each.scores),
+                }
+                for count, each in sweep.items()
             ],
         }
     return findings

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 import yaml
 
-from tsclust.io.output.report_group import read_report_sample
 from tsclust.io.output.report_sample import (
     MOST_CHANNELS,
     MOST_CLUSTERS,
     SMALL_DATA,
     ReportSample,
     outline,
+    read_report_sample,
     stride_of,
 )
 from tsclust.io.output.result import Attributes, Fit, open_result, read_fit

@@ -1,4 +1,4 @@
-"""YAML as people mean it: `1e-4` is a number; `no`, `007` and `10:50` are text; no key repeats."""
+"""Reads YAML as people mean it: `1e-4` is a number; `no`, `007` and `10:50` are text; no key repeats."""
 
 import math
 import re
@@ -12,11 +12,11 @@ LARGEST_FILE = 1_000_000  # bytes, and letters once the aliases are written out
 
 
 class Refusal(yaml.MarkedYAMLError):
-    """Of what is YAML, but no settings. Its `problem` says what to do."""
+    """Raised for valid YAML that cannot be settings. Its `problem` says what to do."""
 
 
 class Number(float):
-    """Keeps how it was `written`, for a key that takes text: the folder 2024.10 is not 2024.1."""
+    """A number that keeps how it was `written`, because the folder 2024.10 is not 2024.1."""
 
     written: str
 

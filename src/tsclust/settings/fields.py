@@ -37,5 +37,5 @@ Amount = Whole | Percentage
 
 
 def amount_of(amount: int | str, whole: int, rounding: Callable[[Fraction], int] = math.floor) -> int:
-    """A count as it is, or a percentage of `whole`, rounded down unless told otherwise."""
+    """Return a count as it is, or a percentage of `whole`, which is rounded down by default."""
     return amount if isinstance(amount, int) else rounding(_share(amount) * whole)

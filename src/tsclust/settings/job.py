@@ -13,7 +13,7 @@ _UNITS = {"ms": 0.001, "s": 1, "": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}
 
 
 def seconds_in(duration: str) -> float:
-    """Of `90s`, `5m`, `1.5h`, a bare number of seconds, or Slurm's `[days-][hours:]minutes:seconds`."""
+    """Read `90s`, `5m`, `1.5h`, a bare number of seconds, or Slurm's `[days-][hours:]minutes:seconds`."""
     if duration == "off":
         return math.inf
     if clock := re.fullmatch(r"(?:(?:(\d+)-)?(\d+):)?(\d+):(\d\d)", duration):
@@ -74,7 +74,7 @@ class CheckpointSettings(Section):
 
     @property
     def is_on(self) -> bool:
-        """A time limit that the user gives asks for a checkpoint, even if the periodic ones are off."""
+        """Whether to save at all. A time limit asks for a checkpoint, even if the periodic ones are off."""
         return self.every != "off" or self.time_limit not in ("auto", "off")
 
 
@@ -87,7 +87,7 @@ class OutputSettings(Section):
     )
     csv: bool = setting(True, "`true` or `false`", "Write `labels.csv` and `centroids.csv`.")
     report: bool = setting(
-        True, "`true` or `false`", "Write `report.html`; `tsclust report` can do so later."
+        True, "`true` or `false`", "Write `report.html`, and keep the samples that it draws in `result.h5`."
     )
     overwrite: bool = setting(
         False,

@@ -6,7 +6,7 @@ from typing import Any
 
 import yaml
 
-from tsclust.errors import UserError
+from tsclust.errors import Key, UserError, with_examples
 from tsclust.passwords import without_passwords
 from tsclust.settings.dialect import LARGEST_FILE, Loader, Refusal
 from tsclust.settings.schema import SECTIONS, Settings, check_key, declarations, settings_of
@@ -59,7 +59,7 @@ def _line(error: Exception) -> str:
 
 
 def _read_file(path: str) -> dict[str, Any]:
-    """The file's values by `section.key`."""
+    """Return the file's values by `section.key`."""
     values = {}
     for name, section in _document(path).items():
         if isinstance(section, dict):
@@ -85,7 +85,8 @@ def _check_placed(key: str, path: str) -> None:
     try:
         check_key(key)
     except UserError as error:
-        raise UserError(f"{path}: {error}{' Indent a key under its section.' * ('.' not in key)}") from None
+        advice = "" if "." in key else " Indent a key under its section."
+        raise UserError(f"{path}: ", *error.args, advice) from None
 
 
 def _read_overrides(words: Sequence[str]) -> dict[str, Any]:
@@ -112,10 +113,12 @@ def _value(key: str, text: str) -> Any:
     except Refusal as error:
         raise UserError(f"The value of {key}: {error.problem}.") from None
     except NOT_YAML:
-        takes = str(declarations()[key].title).replace("`", "")
         raise UserError(
-            f"The value of {key} cannot be read as YAML. It takes {takes}. "
-            "Close each bracket and quote, and put a name that holds signs in quotes."
+            "The value of ",
+            Key(key),
+            " cannot be read as YAML. It takes ",
+            *with_examples(str(declarations()[key].title)),
+            ". Close each bracket and quote, and put a name that holds signs in quotes.",
         ) from None
 
 
@@ -125,7 +128,7 @@ def _is_file(word: str) -> bool:
 
 
 def read_sections(words: Sequence[str]) -> dict[str, dict[str, Any]]:
-    """The values that an optional file and the overrides after it give, by section. Only keys are checked."""
+    """Return the values of an optional file and the overrides after it, by section. Only keys are checked."""
     has_file = bool(words) and _is_file(words[0])
     values = (_read_file(words[0]) if has_file else {}) | _read_overrides(words[has_file:])
     sections: dict[str, dict[str, Any]] = {name: {} for name in SECTIONS}

@@ -9,7 +9,8 @@ import yaml
 from pydantic import ValidationError
 from pydantic.fields import FieldInfo
 
-from tsclust.errors import UserError, nearest
+from tsclust.errors import Key, UserError, nearest, with_examples
+from tsclust.passwords import without_passwords
 from tsclust.settings.cluster import ClusterSettings
 from tsclust.settings.dialect import Dumper
 from tsclust.settings.fields import Section
@@ -31,10 +32,13 @@ class Settings(Section):
     output: OutputSettings
 
     def as_yaml(self) -> str:
+        """Return every setting as YAML, without passwords."""
         return yaml.dump(self.model_dump(mode="json"), Dumper=Dumper, sort_keys=False, allow_unicode=True)
 
 
 SECTIONS: dict[str, Any] = {name: field.annotation for name, field in Settings.model_fields.items()}
+TIME_KEYS = ("align", "step", "timezone")  # These `input` keys give a table's time steps their meaning.
+
 # What people try first. These are only suggested.
 OTHER_NAMES = {
     name: key
@@ -52,7 +56,7 @@ OTHER_NAMES = {
 
 @cache
 def declarations() -> dict[str, FieldInfo]:
-    """Every `section.key`, with its default, what it takes (`title`) and its help (`description`)."""
+    """Return every `section.key`, with its default, what it takes (`title`) and its help (`description`)."""
     return {
         f"{name}.{key}": field
         for name, section in SECTIONS.items()
@@ -61,7 +65,10 @@ def declarations() -> dict[str, FieldInfo]:
 
 
 def nearest_key(word: str) -> str | None:
-    """A right word in the wrong section is a better guess than a similar spelling."""
+    """Guess the key that was meant.
+
+    A right word in the wrong section counts for more than a similar spelling.
+    """
     known, word = declarations(), word[:200].strip().lower().replace("-", "_")
     last = word.rpartition(".")[2]
     if other := OTHER_NAMES.get(word, OTHER_NAMES.get(last)):
@@ -73,7 +80,7 @@ def check_key(key: str) -> None:
     if key not in declarations():
         meant = nearest_key(key)
         hint = f"Did you mean {meant}?" if meant else "`tsclust run --help` lists them."
-        raise UserError(f"{key[:200]} is not a setting. {hint}")
+        raise UserError(f"{without_passwords(key)[:200]} is not a setting. {hint}")
 
 
 def validate_section(section: type[SomeSection], values: Mapping[str, Any]) -> SomeSection:
@@ -88,13 +95,23 @@ def validate_section(section: type[SomeSection], values: Mapping[str, Any]) -> S
     field = str(error["loc"][0])
     key = f"{name}.{field}"
     check_key(key)
-    takes = str(section.model_fields[field].title).replace("`", "")
+    takes = with_examples(str(section.model_fields[field].title))
     if field not in values:
-        raise UserError(f"{key} is required. Put it in the settings file or add {key}=...; it takes {takes}.")
+        raise UserError(
+            Key(key),
+            " is required. Put it in the settings file or add ",
+            Key(key),
+            "=...; it takes ",
+            *takes,
+            ".",
+        )
     given = values[field]
-    shown = "an empty value" if given is None else _BRIEF.repr(given)
+    # A password is hidden before the value is shortened, since a part of a URL would not be recognised.
+    has_password = without_passwords(str(given)) != str(given)
+    shown = "an empty value" if given is None else "the value given" if has_password else _BRIEF.repr(given)
     lacks_space = isinstance(given, dict) and any(":" in str(name) and given[name] is None for name in given)
-    raise UserError(f"{key} takes {takes}, not {shown}.{' Put a space after each colon.' * lacks_space}")
+    advice = " Put a space after each colon." if lacks_space else ""
+    raise UserError(Key(key), " takes ", *takes, f", not {shown}.{advice}")
 
 
 def settings_of(sections: Mapping[str, Mapping[str, Any]]) -> Settings:

@@ -23,3 +23,14 @@ def test_labels_read_back_as_text_and_exact_numbers(tmp_path):
     assert [row[0] for row in rows] == guarded * 10 + ["\\xff"]
     assert [int(row[1]) for row in rows] == labels.tolist()
     np.testing.assert_array_equal([float(row[2] or "nan") for row in rows], distances)
+
+
+def test_only_formulas_are_escaped_and_no_two_ids_become_one(tmp_path):
+    unchanged = ["+49170123450", "+49 170 123450", "-1.5e3", "-", "'quoted", "'+49", "a=b"]
+    escaped = ["=1", "'=1", "''=1", "+1+1", "-A1", "'@x", "+cmd|' /C calc'!A0"]
+    ids = np.array([name.encode() for name in unchanged + escaped])
+    with (tmp_path / "labels.csv").open("wb") as file:
+        csv_files.append_labels(file, Piece(ids, np.zeros(len(ids), np.int32), np.zeros(len(ids))))
+    with (tmp_path / "labels.csv").open(encoding="utf-8", newline="") as file:
+        written = [row["id"] for row in csv.DictReader(file)]
+    assert written == unchanged + [f"'{name}" for name in escaped]

@@ -1,5 +1,6 @@
-"""`checkpoint.h5`: where a search stands. It holds nothing by sample, so any number of ranks can resume it.
+"""Writes and reads `checkpoint.h5`, which says where a search stands.
 
+It holds nothing by sample, so any number of ranks can resume it.
 Arrays are datasets, and all else is one JSON text that points to them. Classes come from the type
 annotations, never from the file, and a field that the file lacks takes its default.
 """
@@ -16,12 +17,18 @@ import numpy as np
 
 from tsclust import __version__
 from tsclust.arrays import Array
-from tsclust.errors import UserError
+from tsclust.errors import Key, Remedy, UserError
 from tsclust.io.atomic import new_hdf5, staged
 
 FORMAT_VERSION = 1
 RENAMED_FIELDS = {"quotes": "warm_starts", "prices": "duals"}  # as the checkpoints of 0.1.0 name them
-WAY_OUT = "Choose another output.dir, or set output.overwrite=true to start afresh."
+_WAY_OUT = (
+    "Choose another ",
+    Key("output.dir"),
+    ", or set ",
+    Remedy({"output.overwrite": True}),
+    " to start afresh.",
+)
 
 Record = TypeVar("Record")
 
@@ -41,13 +48,13 @@ def write_checkpoint(path: Path, progress: object, fingerprint: str) -> None:
 
 
 def read_checkpoint(path: Path, kind: type[Record], fingerprint: str) -> Record:
-    """Refuses a file that is damaged, or that comes from other data or settings."""
+    """Read a checkpoint. Refuse a file that is damaged, or that comes from other data or settings."""
     try:
         with h5py.File(path, "r", locking=False) as file:
             if file.attrs["format_version"] != FORMAT_VERSION:
-                raise UserError(f"{path} needs tsclust {file.attrs['tsclust_version']}. {WAY_OUT}")
+                raise UserError(f"{path} needs tsclust {file.attrs['tsclust_version']}. ", *_WAY_OUT)
             if file.attrs["fingerprint"] != fingerprint:
-                raise UserError(f"{path} comes from other data or settings. {WAY_OUT}")
+                raise UserError(f"{path} comes from other data or settings. ", *_WAY_OUT)
             text = bytes(file["progress"][()])
             arrays = [file["arrays"][str(index)][...] for index in range(len(file["arrays"]))]
             if file.attrs["checksum"] == _checksum(text, arrays):
@@ -56,7 +63,7 @@ def read_checkpoint(path: Path, kind: type[Record], fingerprint: str) -> Record:
         raise
     except (OSError, RuntimeError, LookupError, TypeError, ValueError):
         pass
-    raise UserError(f"{path} is damaged, or is no checkpoint of this tsclust. {WAY_OUT}")
+    raise UserError(f"{path} is damaged, or is no checkpoint of this tsclust. ", *_WAY_OUT)
 
 
 def _checksum(text: bytes, arrays: list[Array]) -> str:
@@ -67,7 +74,7 @@ def _checksum(text: bytes, arrays: list[Array]) -> str:
 
 
 def _plain(value: Any, arrays: list[Array]) -> Any:
-    """The value as JSON can hold it. Its arrays are appended to `arrays`, and leave their index."""
+    """Return the value as JSON can hold it. Its arrays are appended to `arrays`, and leave their index."""
     if isinstance(value, np.ndarray):
         arrays.append(value)
         return {"$array": len(arrays) - 1}

@@ -1,4 +1,4 @@
-"""`labels.csv` and `centroids.csv`. Text that a spreadsheet would run as a formula gets a leading quote."""
+"""Writes `labels.csv` and `centroids.csv`. Text that a spreadsheet would run gets a leading quote."""
 
 import re
 from collections.abc import Sequence
@@ -13,16 +13,20 @@ from tsclust.clustering.model import Clustering
 from tsclust.io.output.result import Description, Piece
 from tsclust.simd.jit import kernel
 
-FORMULA = r"^[\t\r]|^\s*[=+\-@]"
-NUMBER = r"^-[0-9]+(\.[0-9]+)?$"
+FORMULA = re.compile(r"[\t\r]|\s*[=+\-@]")
+# A sign alone, a signed number and a telephone number hold no operation, so a spreadsheet runs nothing.
+HARMLESS = re.compile(r"[+-](?:[0-9.][0-9., ]*(?:[eE][+-]?[0-9]+)?)?")
 COMMA, LINE_END = b",\n"
 # By byte: an id without these, and with none of those at its start, is a cell as it stands.
 _IS_ODD = np.array([byte in b',"\r\n' or byte > 127 for byte in range(256)])
-_IS_ODD_FIRST = np.array([byte in b"=+-@" or byte <= ord(" ") for byte in range(256)])
+_IS_ODD_FIRST = np.array([byte in b"=+-@'" or byte <= ord(" ") for byte in range(256)])
 
 
 def append_labels(file: BinaryIO, piece: Piece) -> None:
-    """Not by Polars, whose threads take more address space than a job under `ulimit -v` has left."""
+    """Append a run of samples to `labels.csv`.
+
+    Polars is not used: its threads take more address space than a job under `ulimit -v` has left.
+    """
     if not file.tell():
         file.write(b"id,cluster,distance\n")
     ids = _letters(_id_cells(piece.ids))
@@ -34,7 +38,10 @@ def append_labels(file: BinaryIO, piece: Piece) -> None:
 
 @kernel
 def _join_rows(ids: Array, middles: Array, labels: Array, distances: Array, text: Array) -> int:
-    """`ids` and `middles` are padded with zeros, and each distance ends in a comma. Returns the length."""
+    """Fill `text` with a line for each row, and return its length.
+
+    `ids` and `middles` are padded with zeros, and each distance ends in a comma.
+    """
     end = place = 0
     for row, label in enumerate(labels):
         for cell in (ids[row], middles[label + 1]):
@@ -54,7 +61,7 @@ def _letters(cells: Array) -> Array:
 
 
 def _id_cells(ids: Array) -> Array:
-    """An HDF5 file's ids may be in any encoding."""
+    """Return the ids as CSV cells in UTF-8. Those of an HDF5 file may be in any encoding."""
     letters = _letters(ids)
     is_odd = _IS_ODD_FIRST[letters[:, 0]]
     is_odd[np.flatnonzero(_IS_ODD.take(letters)) // ids.itemsize] = True
@@ -67,7 +74,10 @@ def _id_cells(ids: Array) -> Array:
 
 
 def write_centroids(path: Path, clustering: Clustering, description: Description) -> None:
-    """In the input's units, as far as the preprocessing can be undone. An unknown value is left blank."""
+    """Write the centroids in the input's units, as far as that can be done.
+
+    An unknown value is left blank.
+    """
     parameters, preprocessing = clustering.model.parameters, description.preprocessing
     length, channels = parameters.length, parameters.channels
     names, channel_names = description.attributes.names, description.attributes.channel_names
@@ -87,8 +97,13 @@ def write_centroid_table(path: Path, names: Sequence[str], counts: Array, centro
 
 
 def _cell(text: str) -> bytes:
+    """Return text as a CSV cell.
+
+    Text that looks escaped already is escaped too, so no two texts become one.
+    """
     if not text.isalnum():
-        if re.match(FORMULA, text) and not re.fullmatch(NUMBER, text):
+        bare = text.lstrip("'")
+        if FORMULA.match(bare) and not HARMLESS.fullmatch(bare):
             text = "'" + text
         if not text or re.search(r'[,"\r\n]', text):
             text = '"' + text.replace('"', '""') + '"'
@@ -96,6 +111,6 @@ def _cell(text: str) -> bytes:
 
 
 def _numbers(values: Array) -> bytes:
-    """With commas between them. JSON spells them ten times as fast as `repr`."""
+    """Spell numbers with commas between them. A JSON encoder does so ten times as fast as `repr`."""
     text = pydantic_core.to_json(values.tolist())[1:-1]
     return text if np.isfinite(values).all() else text.replace(b"NaN", b"").replace(b"Infinity", b"inf")

@@ -1,4 +1,4 @@
-"""The output folder: one job at a time, and no earlier result lost by accident."""
+"""Guards the output folder: one job at a time, and no earlier result lost by accident."""
 
 import json
 import shutil
@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from pathlib import Path
 
-from tsclust.errors import UserError
+from tsclust.errors import Key, Remedy, UserError
 from tsclust.io.atomic import make_writable_folder, sweep
 from tsclust.io.input.sample_file import CONVERTED
 from tsclust.io.output.checkpoint import Record, read_checkpoint
@@ -16,15 +16,29 @@ from tsclust.parallel.memory import size_in_words
 from tsclust.settings import OutputSettings
 
 SUMMARY, LABELS, CENTROIDS, RESULT = "summary.json", "labels.csv", "centroids.csv", "result.h5"
-REPORT = "report.html"
-OUTPUTS = (SUMMARY, LABELS, CENTROIDS, REPORT, RESULT)  # in the order in which they appear
+REPORT, MODEL = "report.html", "model.h5"
+OUTPUTS = (SUMMARY, LABELS, CENTROIDS, REPORT, MODEL, RESULT)  # in the order in which they appear
 CHECKPOINT, LOCK = "checkpoint.h5", ".tsclust-lock"
 
 
-class OutputFolder:
-    """Its checks are collective."""
+_ANOTHER_FOLDER = "Choose another ", Key("output.dir")
 
-    def __init__(self, settings: OutputSettings, world: Group) -> None:
+
+def result_in(path: Path) -> Path:
+    """Return the result in a run's folder, or its model if only that was kept. A file stands for itself."""
+    if not path.is_dir():
+        return path
+    return path / MODEL if (path / MODEL).exists() and not (path / RESULT).exists() else path / RESULT
+
+
+class OutputFolder:
+    """The folder `output.dir`. Its checks are collective.
+
+    `names` are the files that the job writes, or removes as outdated. A prediction leaves a model alone.
+    """
+
+    def __init__(self, settings: OutputSettings, world: Group, is_prediction: bool = False) -> None:
+        self.names = [name for name in OUTPUTS if name != MODEL or not is_prediction]
         self.path = Path(settings.dir).expanduser()
         self._overwrite, self._world = settings.overwrite, world
         self._takes_distances = settings.all_distances
@@ -43,7 +57,7 @@ class OutputFolder:
             present = [*self._present(), *self.path.glob(CHECKPOINT)]
             for path in inputs:
                 if any(output.samefile(path) for output in present):
-                    raise UserError(f"This job reads {path} and would replace it. Choose another output.dir.")
+                    raise UserError(f"This job reads {path} and would replace it. ", *_ANOTHER_FOLDER, ".")
 
         self._world.on_root(check)
 
@@ -53,25 +67,32 @@ class OutputFolder:
             size, free = 8 * samples * k, self._world.on_root(lambda: shutil.disk_usage(self.path).free)
             if size > free:
                 raise UserError(
-                    f"output.all_distances takes {size_in_words(size)} for {samples:,} samples x {k:,} "
-                    f"clusters, but {self.path} has {size_in_words(free)} free. "
-                    "Leave it out, or choose another output.dir."
+                    Key("output.all_distances"),
+                    f" takes {size_in_words(size)} for {samples:,} samples x {k:,} clusters, "
+                    f"but {self.path} has {size_in_words(free)} free. ",
+                    *_ANOTHER_FOLDER,
+                    ", or set ",
+                    Remedy({"output.all_distances": False}),
+                    ".",
                 )
 
     def check_replaceable(self, fingerprint: str) -> None:
         """Refuse to replace what other data or settings gave, unless `output.overwrite` says so."""
 
         def check() -> None:
-            if (present := self._present()) and not self._overwrite and self._fingerprint() != fingerprint:
+            if not self._overwrite and (other := self._other_than(fingerprint)):
                 raise UserError(
-                    f"{present[-1]} comes from other data or settings. "
-                    "Choose another output.dir, or set output.overwrite=true to replace it."
+                    f"{other} comes from other data or settings. ",
+                    *_ANOTHER_FOLDER,
+                    ", or set ",
+                    Remedy({"output.overwrite": True}),
+                    " to replace it.",
                 )
 
         self._world.on_root(check)
 
     def checkpoint(self, kind: type[Record], fingerprint: str) -> Record | None:
-        """What there is to resume from. Any other checkpoint is refused, or under `overwrite` passed over."""
+        """Return this job's checkpoint, if any. Another job's is refused, or ignored under `overwrite`."""
 
         def read() -> Record | None:
             if (path := self.path / CHECKPOINT).exists():
@@ -84,20 +105,28 @@ class OutputFolder:
     def _claim(self, stack: ExitStack) -> None:
         from filelock import FileLock, Timeout
 
-        make_writable_folder(self.path, "output.dir:")
+        make_writable_folder(self.path, Key("output.dir"))
         try:
             stack.enter_context(FileLock(self.path / LOCK, timeout=1))
         except Timeout:
             raise UserError(
-                f"Another job is writing to {self.path}. Wait, or choose another output.dir."
+                f"Another job is writing to {self.path}. ", *_ANOTHER_FOLDER, ", or wait."
             ) from None
-        for output in (self.path / name for name in (*OUTPUTS, CHECKPOINT, CONVERTED)):
+        for output in (self.path / name for name in (*self.names, CHECKPOINT, CONVERTED)):
             if output.is_dir():
-                raise UserError(f"The folder {output} is in the way of a result. Choose another output.dir.")
+                raise UserError(f"The folder {output} is in the way of a result. ", *_ANOTHER_FOLDER, ".")
             sweep(output)
 
     def _present(self) -> list[Path]:
-        return [self.path / name for name in OUTPUTS if (self.path / name).exists()]
+        return [self.path / name for name in self.names if (self.path / name).exists()]
+
+    def _other_than(self, fingerprint: str) -> Path | None:
+        """Return a file in the folder that is not of the job with this fingerprint, if there is one."""
+        present = self._present()
+        if present and self._fingerprint() != fingerprint:
+            return present[-1]
+        model = self.path / MODEL  # A user may have saved a model of their own under this name.
+        return model if model in present and read_fingerprint(model) != fingerprint else None
 
     def _fingerprint(self) -> str | None:
         if (self.path / RESULT).exists():

@@ -1,4 +1,4 @@
-"""`result.h5`: the model, the history, and a label and a distance for every sample."""
+"""Writes and reads `model.h5`, and `result.h5`, which adds a label and a distance for every sample."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -8,18 +8,21 @@ from typing import Any, NamedTuple
 
 import h5py
 import numpy as np
+import yaml
 
 from tsclust import __version__
 from tsclust.arrays import Array
 from tsclust.clustering.model import Clustering
-from tsclust.errors import UserError
+from tsclust.errors import Key, Part, UserError
 from tsclust.io.atomic import new_hdf5
 from tsclust.io.hdf5 import open_hdf5, reading
 from tsclust.io.output.models import read_record, read_sweep_fit, write_record, write_sweep_fit
-from tsclust.io.output.report_group import write_report_sample
-from tsclust.io.output.report_sample import ReportSample
+from tsclust.io.output.report_sample import ReportSample, write_report_sample
 from tsclust.preprocess import Preprocessing
 from tsclust.scores.sweep import Scores, SweepFit
+from tsclust.settings.cluster import SEEDINGS
+from tsclust.settings.dialect import Dumper
+from tsclust.settings.schema import TIME_KEYS
 
 FORMAT_VERSION = 1
 DENSE_ENTRIES = 2**22  # of `/all_distances`, written at a time
@@ -31,12 +34,14 @@ class Piece(NamedTuple):
     ids: Array  # UTF-8 bytes of fixed width
     labels: Array
     distances: Array
-    agreement: Array | None  # of a consensus
+    agreement: Array | None = None  # of a consensus
 
 
 @dataclass(frozen=True)
 class Attributes:
-    """The input's, before preprocessing. `spacing` is that of the first two times, in days for dates.
+    """The names and times of the input's attributes, before preprocessing.
+
+    `spacing` is the distance between the first two times, in days for dates.
 
     `times` that are dates count milliseconds from 1970.
     """
@@ -59,21 +64,21 @@ class Description:
     attributes: Attributes
     preprocessing: Preprocessing
     radii: Array  # (k, 2): the mean and the greatest distance within each cluster
-    config: str
-    fingerprint: str  # of the data and of the settings that shape the result
+    config: str = ""  # every setting, as YAML
+    fingerprint: str = ""  # of the data and of the settings that shape the result
     scores: Scores = field(default_factory=Scores)
     sweep: dict[int, SweepFit] = field(default_factory=dict)  # every k, if there were several
     is_prediction: bool = False
 
 
 class Fit(NamedTuple):
-    """All of a result that is not by sample: its clustering has no labels or distances."""
+    """A clustering with its description. One that was read from a file has no labels or distances."""
 
     clustering: Clustering
     description: Description
 
     def of(self, k: int) -> "Fit":
-        """With another k of its sweep, if it has that one."""
+        """Return the fit of another k of the sweep, or this one if there was no sweep."""
         if k not in self.description.sweep:
             return self
         clustering, scores, radii = self.description.sweep[k]
@@ -103,7 +108,7 @@ class ResultWriter:
         write_report_sample(self._file, report_sample, summary)
 
     def add_all_distances(self, counts: Array, tables: Iterable[tuple[Array, Array]]) -> None:
-        """Each table comes with its rising rows. Those that never come, the dropped samples', are NaN."""
+        """Write (rows, k) tables, each with its rising rows. Dropped samples, in no table, get NaN."""
         samples, k = len(self._datasets[0]), len(counts)
         filler = np.nan if counts.sum() < samples else None  # which costs one more writing
         dataset = self._file.create_dataset(
@@ -121,87 +126,104 @@ class ResultWriter:
 
 
 @contextmanager
-def result_writer(
-    path: Path, clustering: Clustering, description: Description, id_width: int
-) -> Iterator[ResultWriter]:
+def result_writer(path: Path, fit: Fit, id_width: int) -> Iterator[ResultWriter]:
     """Write all that the ranks have in common. The caller appends the samples."""
     with new_hdf5(path) as file:
-        file.attrs.update(
-            format_version=FORMAT_VERSION,
-            tsclust_version=__version__,
-            config=description.config,
-            fingerprint=description.fingerprint,
-        )
-        attributes = description.attributes
-        chosen = SweepFit(clustering, description.scores, description.radii)
-        write_sweep_fit(file, chosen, attributes.has_channel_axis, not description.is_prediction)
-        for k, candidate in description.sweep.items():
-            write_sweep_fit(file.create_group(f"sweep/{k}"), candidate, attributes.has_channel_axis, True)
-        write_record(file.create_group("preprocessing"), description.preprocessing)
-        write_record(file.create_group("input"), replace(attributes, names=None, channel_names=None))
-        for name, names in (("attributes", attributes.names), ("channels", attributes.channel_names)):
-            if names:
-                file.create_dataset(name, data=names, dtype=h5py.string_dtype())
-        yield ResultWriter(file, description.sample_count, id_width)
+        _write_fit(file, fit)
+        yield ResultWriter(file, fit.description.sample_count, id_width)
+
+
+def write_model(path: Path, fit: Fit) -> None:
+    """Write what a prediction needs, and nothing that names the samples or their source."""
+    stored = yaml.safe_load(fit.description.config)
+    times = {key: value for key, value in stored["input"].items() if key in TIME_KEYS}
+    sections = {"input": times, "preprocess": stored["preprocess"], "cluster": stored["cluster"]}
+    if stored["cluster"]["init"] not in SEEDINGS:
+        del stored["cluster"]["init"]
+    config = yaml.dump(sections, Dumper=Dumper, sort_keys=False, allow_unicode=True)
+    with new_hdf5(path) as file:
+        _write_fit(file, fit._replace(description=replace(fit.description, config=config)))
+
+
+def _write_fit(file: h5py.File, fit: Fit) -> None:
+    clustering, description = fit
+    file.attrs.update(
+        format_version=FORMAT_VERSION,
+        tsclust_version=__version__,
+        config=description.config,
+        fingerprint=description.fingerprint,
+    )
+    attributes = description.attributes
+    chosen = SweepFit(clustering=clustering, scores=description.scores, radii=description.radii)
+    write_sweep_fit(file, chosen, attributes.has_channel_axis, not description.is_prediction)
+    for k, each in description.sweep.items():
+        write_sweep_fit(file.create_group(f"sweep/{k}"), each, attributes.has_channel_axis, True)
+    write_record(file.create_group("preprocessing"), description.preprocessing)
+    write_record(file.create_group("input"), replace(attributes, names=None, channel_names=None))
+    for name, names in (("attributes", attributes.names), ("channels", attributes.channel_names)):
+        if names:
+            file.create_dataset(name, data=names, dtype=h5py.string_dtype())
 
 
 @contextmanager
-def open_result(path: Path, key: str) -> Iterator[h5py.File]:
-    """`key` is the setting or argument that named the file."""
+def open_result(path: Path, key: Part) -> Iterator[h5py.File]:
+    """Open a result or a model. `key` is the setting or argument that named the file."""
     with open_hdf5(path, key) as file, reading(path):
         if "format_version" not in file.attrs or "centroids" not in file:
-            raise UserError(f"{key}: {path} is no tsclust result. Name the result.h5 of a run.")
+            raise UserError(key, f": {path} is no tsclust result. Name the result.h5 of a run.")
         if file.attrs["format_version"] > FORMAT_VERSION:
-            raise UserError(f"{key}: {path} was written by a later tsclust. Upgrade to read it.")
+            raise UserError(key, f": {path} was written by a later tsclust. Upgrade to read it.")
         yield file
 
 
-def read_fit(path: Path, key: str) -> Fit:
+def read_fit(path: Path, key: Part) -> Fit:
+    """Read all of a result or a model that is not by sample."""
     with open_result(path, key) as file:
         names, channel_names = (
             file[name].asstr()[...].tolist() if name in file else None for name in ("attributes", "channels")
         )
-        clustering, scores, radii = read_sweep_fit(file)
+        chosen = read_sweep_fit(file)
         description = Description(
-            len(file["labels"]),
-            read_record(file["input"], Attributes, names=names, channel_names=channel_names),
-            read_record(file["preprocessing"], Preprocessing),
-            radii,
-            file.attrs["config"],
-            file.attrs["fingerprint"],
-            scores,
-            {k: read_sweep_fit(file[f"sweep/{k}"]) for k in sorted(map(int, file.get("sweep", ())))},
-            is_prediction=not clustering.history,
+            sample_count=len(file["labels"]) if "labels" in file else int(chosen.clustering.counts.sum()),
+            attributes=read_record(file["input"], Attributes, names=names, channel_names=channel_names),
+            preprocessing=read_record(file["preprocessing"], Preprocessing),
+            radii=chosen.radii,
+            config=file.attrs["config"],
+            fingerprint=file.attrs["fingerprint"],
+            scores=chosen.scores,
+            sweep={k: read_sweep_fit(file[f"sweep/{k}"]) for k in sorted(map(int, file.get("sweep", ())))},
+            is_prediction=not chosen.clustering.history,
         )
-    return Fit(clustering, description)
+    return Fit(chosen.clustering, description)
 
 
-def read_rows(path: Path, key: str) -> Piece:
-    """All the samples."""
+def read_rows(path: Path, key: Part) -> Piece:
+    """Read every sample's id, label and distance. A model has none."""
     with open_result(path, key) as file:
+        if "labels" not in file:
+            return Piece(ids=np.empty(0, "S1"), labels=np.empty(0, np.int32), distances=np.empty(0))
         return Piece._make(file[name][...] if name in file else None for name in Piece._fields)
 
 
 def read_fingerprint(path: Path) -> str | None:
-    """None if the file is no result."""
+    """Return the fingerprint of a result or a model, or None if the file is neither."""
     try:
-        with open_result(path, "output.dir") as file:
+        with open_result(path, Key("output.dir")) as file:
             return file.attrs.get("fingerprint")
     except UserError:
         return None
 
 
 def read_start(path: Path) -> Array | Fit:
-    """The starting centroids that `cluster.init` names: a `.npy` file or an earlier result."""
+    """Read the starting centroids that `cluster.init` names: a `.npy` file or an earlier result."""
+    key = Key("cluster.init")
     if not path.is_file():
         raise UserError(
-            f"cluster.init: there is no file {path}. It takes k-means++, random, a .npy file or a result.h5."
+            key, f": there is no file {path}. It takes k-means++, random, a .npy file or a result.h5."
         )
     if path.suffix.lower() != ".npy":
-        return read_fit(path, "cluster.init")
+        return read_fit(path, key)
     try:
         return np.array(np.lib.format.open_memmap(path, "r")).astype(np.float64, casting="same_kind")
     except (OSError, ValueError, TypeError):
-        raise UserError(
-            f"cluster.init: {path} is no whole NumPy array of real numbers. Save it again."
-        ) from None
+        raise UserError(key, f": {path} is no whole NumPy array of real numbers. Save it again.") from None

@@ -1,0 +1,88 @@
+"""The start and the end that `run` and `predict` share: opening the input, and publishing the result."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from tsclust.arrays import Array
+from tsclust.io.input.source import Source
+from tsclust.io.output.folder import OutputFolder
+from tsclust.io.output.outputs import Outputs, Summary, write_outputs
+from tsclust.io.output.report_sample import ReportSample
+from tsclust.io.output.result import Fit
+from tsclust.parallel.grid import Grid
+from tsclust.parallel.stopwatch import Stopwatch
+from tsclust.pipeline.report_sampler import ReportSampler
+from tsclust.pipeline.summary import findings_of, summary_of
+from tsclust.preprocess import Prepared, Preprocessing, Tally
+from tsclust.settings import Settings
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Outcome:
+    """What a fit or a prediction has found. The labels and distances of `fit` are of this rank's input rows.
+
+    `tables` yields runs of those rows with their distances to every centroid, if they are asked for.
+    `details` are further entries of the summary.
+    """
+
+    fit: Fit
+    fingerprint: str
+    tally: Tally
+    tables: Iterator[tuple[Array, Array]]
+    details: Summary
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class FileJob:
+    """A job that reads a file and writes a folder. Every method is collective.
+
+    `make_page` turns a result file into its report.
+    """
+
+    settings: Settings
+    grid: Grid
+    source: Source
+    folder: OutputFolder
+    stopwatch: Stopwatch
+    make_page: Callable[[Path], bytes]
+
+    def check_folder(self, k: int, other_inputs: Sequence[Path]) -> None:
+        """Refuse, before the work, an output that would replace an input or fill the disk."""
+        self.folder.check_spares([*self.source.files, *other_inputs])
+        self.folder.check_room(self.source.sample_count, k)
+
+    def sampler(
+        self, rows: range, preprocessing: Preprocessing, prepared: Prepared | None = None
+    ) -> ReportSampler:
+        """Read the ids of this rank's rows, and return the sampler that `publish` needs."""
+        with self.grid.world.agreed():
+            ids = self.source.ids(rows)
+        return ReportSampler(
+            source=self.source,
+            grid=self.grid,
+            rows=rows,
+            ids=ids,
+            preprocessing=preprocessing,
+            prepared=prepared,
+        )
+
+    def publish(self, outcome: Outcome, sampler: ReportSampler) -> Summary:
+        """Write the output folder, and return the summary."""
+        description = replace(
+            outcome.fit.description, config=self.settings.as_yaml(), fingerprint=outcome.fingerprint
+        )
+        fit = outcome.fit._replace(description=description)
+        findings = findings_of(fit, sampler.ids, sampler.rows.start, self.grid.sample_group)
+        self.stopwatch.start("write")
+        summary = summary_of(fit, outcome.tally, self.grid) | {"input": self.source.notes}
+        outputs = Outputs(
+            ids=sampler.ids,
+            fit=fit,
+            tables=outcome.tables,
+            report_sample=sampler.finish(fit.clustering) if self.settings.output.report else ReportSample(),
+            summary=summary | findings | outcome.details,
+            make_page=self.make_page,
+            check_input=self.source.check_unchanged,
+        )
+        return write_outputs(outputs, self.settings.output, self.folder, self.grid, self.stopwatch)

@@ -1,0 +1,86 @@
+"""The pipeline of a fit: preprocess the samples, search for clusterings, then score and choose among them."""
+
+import hashlib
+import json
+from collections.abc import Callable
+
+from tsclust.arrays import Array
+from tsclust.clustering.clusters import cluster_radii
+from tsclust.clustering.model import Clustering
+from tsclust.clustering.search import Search
+from tsclust.io.output.result import Description, Fit
+from tsclust.metrics.registry import traits_of
+from tsclust.parallel.block import Block
+from tsclust.parallel.stopwatch import Stopwatch
+from tsclust.pipeline.preparing import attributes_of, prepare_samples, starting_centroids
+from tsclust.pipeline.samples import Samples
+from tsclust.scores.sweep import Scores, choose
+from tsclust.settings import Settings
+
+
+class Fitting:
+    """One fit of a block, for the command and the estimator alike. Every method is collective.
+
+    Constructing it preprocesses the block, and uses up one that owns its values. The caller then iterates
+    over `search.steps()`, which lets it show, save or stop the search, and calls `finish`.
+    `start` holds the centroids, or the earlier result, that `cluster.init` names.
+    """
+
+    def __init__(
+        self,
+        block: Block,
+        samples: Samples,
+        settings: Settings,
+        start: Array | Fit | None,
+        stopwatch: Stopwatch,
+    ) -> None:
+        self._samples = samples
+        self._settings = settings
+        self._stopwatch = stopwatch
+        stopwatch.start("preprocess")
+        warps = traits_of(settings.cluster.metric).takes_unequal_lengths
+        self.prepared = prepared = prepare_samples(block, samples, settings.preprocess, warps)
+        self._given = None if start is None else starting_centroids(start, samples, prepared)
+        self.search = Search(prepared.block, prepared.found, settings.cluster, self._given, stopwatch)
+
+    def fingerprint(self) -> str:
+        """Return a hash of the data and of the settings that shape the result."""
+        start = None if self._given is None else self._given.tobytes()
+        return fingerprint_of(self._settings, self.prepared.digest(), start)
+
+    def finish(self, is_scored: bool, visit: Callable[[Clustering], object] = lambda _: None) -> Fit:
+        """Return the best clustering, with a label for each of this rank's input rows.
+
+        A sweep is scored even if `is_scored` is false. `visit` sees each clustering that is scored.
+        """
+        self._stopwatch.start("score")
+        search, kept = self.search, self.prepared.kept
+        if is_scored or len(search.ks) > 1:
+            clustering, sweep = choose(search, lambda each: visit(each.with_dropped(kept)))
+            chosen = sweep[len(clustering.counts)]
+            scores, radii = chosen.scores, chosen.radii
+        else:
+            clustering, sweep, scores = search.result(), {}, Scores()
+            group = self.prepared.block.grid.sample_group
+            radii = cluster_radii(clustering.labels, clustering.distances, clustering.counts, group)
+        description = Description(
+            sample_count=self._samples.sample_count,
+            attributes=attributes_of(self._samples),
+            preprocessing=self.prepared.preprocessing,
+            radii=radii,
+            scores=scores,
+            sweep=sweep if len(sweep) > 1 else {},
+        )
+        return Fit(clustering.with_dropped(kept), description)
+
+
+def fingerprint_of(settings: Settings, digest: str, start: bytes | None) -> str:
+    """Hash all that shapes a result. Data and starting centroids count by content, not by path.
+
+    Keys at their defaults are left out, so that a release that adds a key keeps the fingerprints.
+    """
+    ignored = {"input": {"path"}, "cluster": {"prune"} if start is None else {"prune", "init"}}
+    shaping = settings.model_dump(mode="json", exclude=ignored, exclude_defaults=True)
+    sections = {name: shaping[name] for name in ("input", "preprocess", "cluster") if shaping.get(name)}
+    content = json.dumps([sections, digest], sort_keys=True).encode() + (start or b"")
+    return hashlib.sha256(content).hexdigest()[:32]
