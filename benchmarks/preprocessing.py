@@ -26,7 +26,7 @@ from tsclust.parallel.grid import Grid, even_part
 from tsclust.parallel.group import Group
 from tsclust.parallel.mapped_rows import MappedRows
 from tsclust.parallel.memory import Allowance
-from tsclust.preprocess import prepare
+from tsclust.preprocess import InputNames, Preprocessing, prepare
 from tsclust.settings import PreprocessSettings
 
 CHAIN = "mean + log1p + standard"
@@ -129,29 +129,47 @@ def in_words(seconds: float) -> str:
     return f"{seconds:.3g} s" if seconds >= 1 else f"{seconds * 1000:.3g} ms"
 
 
+def streamed(block: Block, given: np.ndarray) -> Block:
+    """Return the block with the given values in a scratch file, and a quarter of their size as its memory."""
+    allowance = Allowance(copy_bytes=given.nbytes / 4, folder=Path(tempfile.gettempdir()))
+    window = allowance.window_rows(given[0].nbytes)
+    mapped = MappedRows.scratch(allowance.folder, given.shape, given.dtype, window)
+    mapped[0 : len(given)] = given
+    return replace(block, values=mapped, allowance=allowance)
+
+
+def refill(values: np.ndarray, given: np.ndarray, with_gaps: bool) -> None:
+    """Overwrite the values, which a step has changed, with copies of the given ones."""
+    for start in range(0, len(values), len(given)):
+        values[start : start + len(given)] = given[: len(values) - start]
+    if with_gaps:
+        values[::10, values.shape[1] // 2] = np.nan
+
+
 def time_input(name: str, world: Group, repeats: int) -> None:
     (count, length, channels), steps, dtype, ranks, split = INPUTS[name]
     grid, width = Grid(world, split), length * channels
     rows, columns = even_part(count, grid.sample_group), even_part(width, grid.attribute_group)
     values = np.empty((len(rows), len(columns)), dtype)
     given = samples_for(name, (min(len(rows), math.ceil(PEER_VALUES / width)), len(columns)), dtype)
-    block = Block(grid, count, length, channels, rows, columns, values, None, True)
+    block = Block(
+        grid=grid,
+        sample_count=count,
+        length=length,
+        channels=channels,
+        rows=rows,
+        columns=columns,
+        values=values,
+        owns_values=True,
+    )
     if name == "streamed":
-        allowance = Allowance(copy_bytes=values.nbytes / 4, folder=Path(tempfile.gettempdir()))
-        spool = MappedRows.scratch(
-            allowance.folder, values.shape, values.dtype, allowance.window_rows(values[0].nbytes)
-        )
-        spool[0 : len(given)] = given
-        block = replace(block, values=spool, allowance=allowance)
+        block = streamed(block, given)
 
     def median_seconds(action: Callable[[], object], step: str, is_peer: bool = False) -> float:
         """The first call, which compiles or imports, is not counted."""
         seconds = []
         while len(seconds) <= repeats:
-            for start in range(0, len(values), len(given)):
-                values[start : start + len(given)] = given[: len(values) - start]
-            if "missing" in STEPS[step]:
-                values[::10, len(columns) // 2] = np.nan
+            refill(values, given, with_gaps="missing" in STEPS[step])
             world.allgather(None)
             started = time.perf_counter()
             action()
@@ -163,8 +181,9 @@ def time_input(name: str, world: Group, repeats: int) -> None:
     def own_seconds(step: str) -> float:
         settings = PreprocessSettings(**STEPS[step], length=length * 2 // 3 if step == "length" else None)
         weights = np.full(width, 2.25) if step == "attribute_weights" else None
-        names = ["name"] * length if step == "check of spreads" else None
-        return median_seconds(lambda: prepare(block, settings, str, False, weights, names), step)
+        plan = replace(Preprocessing.planned(settings, channels), weights=weights)
+        names = InputNames(str, attributes=["name"] * length)
+        return median_seconds(lambda: prepare(block, plan, names, step == "check of spreads"), step)
 
     def multiply(_: int, start: int, stop: int) -> None:
         values[start:stop] *= 1.5

@@ -1,13 +1,19 @@
 """Preprocesses arrays through the engine, and in a plain way that shares no code with it."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from tsclust.preprocess import prepare
+from tsclust.preprocess import InputNames, Preprocessing, prepare
 from tsclust.settings import PreprocessSettings
 
 from jobs import block_of
 
 SCALES = ("none", "zscore", "standard", "minmax", "robust", "global")
+FUNCTIONS = {
+    "log1p": (lambda x: np.log(1 + x), lambda y: np.exp(y) - 1),
+    "asinh": (lambda x: np.log(x + np.sqrt(x * x + 1)), lambda y: (np.exp(y) - np.exp(-y)) / 2),
+}
 
 
 def place(row, column=None):
@@ -15,8 +21,13 @@ def place(row, column=None):
 
 
 def prepared(samples, warps=False, weights=None, names=None, grid=None, **keys):
-    weights = None if weights is None else np.array(weights, float)
-    return prepare(block_of(samples, grid=grid), PreprocessSettings(**keys), place, warps, weights, names)
+    return prepared_block(block_of(samples, grid=grid), warps, weights, names, **keys)
+
+
+def prepared_block(block, warps=False, weights=None, names=None, **keys):
+    plan = Preprocessing.planned(PreprocessSettings(**keys), block.channels, warps=warps)
+    plan = replace(plan, weights=None if weights is None else np.array(weights, float))
+    return prepare(block, plan, InputNames(place, names), checks_spreads="scale" not in keys)
 
 
 def ragged(seed, count=40, length=23, channels=2, shorter=True):
@@ -31,28 +42,48 @@ def ragged(seed, count=40, length=23, channels=2, shorter=True):
     return samples
 
 
+def zscores(sample):
+    """Return the z-scores of a (time, channel) sample, its means and its standard deviations."""
+    mean, spread = np.nanmean(sample, axis=0), np.nanstd(sample, axis=0)
+    is_flat = spread <= 1e-13 * np.abs(mean)
+    return (sample - mean) / np.where(is_flat, np.inf, spread), mean, spread
+
+
+def filled(samples, missing, transform, scale):
+    """Fill every NaN, even past the end of a shorter series."""
+    average = np.nanmean if missing == "mean" else np.nanmedian
+    if scale != "zscore":
+        return np.where(np.isnan(samples), average(samples, axis=0), samples)
+    forward, back = FUNCTIONS.get(transform, (np.array, np.array))
+    scored = [zscores(forward(sample)) for sample in samples]
+    typical = average([scores for scores, _, _ in scored], axis=0)
+    return np.where(np.isnan(samples), [back(mean + spread * typical) for _, mean, spread in scored], samples)
+
+
+def transformed(sample, transform):
+    if transform in FUNCTIONS:
+        return FUNCTIONS[transform][0](sample)
+    if transform == "derivative" and len(sample) > 2:
+        slopes = (sample[1:-1] - sample[:-2] + (sample[2:] - sample[:-2]) / 2) / 2
+        return np.pad(slopes, ((1, 1), (0, 0)), "edge")
+    return np.tile(sample[-1] - sample[0], (len(sample), 1)) if transform == "derivative" else sample
+
+
 def plainly(samples, warps=False, missing="error", length=None, transform="none", scale="none"):
     """(sample, time, channel) to the same, less the dropped samples."""
-    means, rows = np.nanmean(samples, axis=0), []
-    for sample in samples:
+    rows = []
+    wholes = filled(samples, missing, transform, scale) if missing in ("mean", "median") else samples
+    for given, sample in zip(samples, wholes, strict=True):
         if warps or length:
-            sample = sample[: np.flatnonzero(~np.isnan(sample).all(axis=1))[-1] + 1]
+            sample = sample[: np.flatnonzero(~np.isnan(given).all(axis=1))[-1] + 1]
         steps = np.arange(len(sample))
         if missing == "drop" and np.isnan(sample).any():
             continue
-        if missing == "mean":
-            sample = np.where(np.isnan(sample), means[steps], sample)
         points = np.linspace(0, steps[-1], length) if length else steps
         sample = np.array([np.interp(points, steps[each == each], each[each == each]) for each in sample.T]).T
-        if transform == "log1p":
-            sample = np.log(1 + sample)
-        if transform == "derivative" and len(sample) > 2:
-            slopes = (sample[1:-1] - sample[:-2] + (sample[2:] - sample[:-2]) / 2) / 2
-            sample = np.pad(slopes, ((1, 1), (0, 0)), "edge")
-        elif transform == "derivative":
-            sample = np.tile(sample[-1] - sample[0], (len(sample), 1))
+        sample = transformed(sample, transform)
         if scale == "zscore":
-            sample = (sample - sample.mean(axis=0)) / np.where(np.ptp(sample, axis=0), sample.std(axis=0), 1)
+            sample = zscores(sample)[0]
         rows.append(
             np.pad(sample, ((0, (length or samples.shape[1]) - len(sample)), (0, 0)), constant_values=np.nan)
         )

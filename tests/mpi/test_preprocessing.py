@@ -9,7 +9,7 @@ from tsclust.errors import UserError
 from tsclust.parallel.block import Block
 from tsclust.parallel.grid import Grid
 from tsclust.parallel.group import Group
-from tsclust.preprocess import quartiles
+from tsclust.preprocess import quantiles
 
 from jobs import read_result, write_samples
 
@@ -37,7 +37,7 @@ def test_steps_by_column_have_the_serial_bits_under_a_split(world, scale, missin
         monkeypatch.setattr(Block, "_batches", whole_rows_only(Block._batches))
     shared = prepared(samples, grid=Grid(world, world.size, 1), **keys)
     np.testing.assert_array_equal(shared.block.values, alone.block.values[:, shared.block.own_columns])
-    assert (shared.digest(), shared.tally) == (alone.digest(), alone.tally)
+    assert (shared.digest(), shared.gap_counts) == (alone.digest(), alone.gap_counts)
 
 
 def whole_rows_only(batches):
@@ -52,7 +52,7 @@ def splits(world):
 
 
 def test_every_step_has_the_serial_bits_on_any_grid(world, monkeypatch):
-    monkeypatch.setattr(quartiles, "FEW_KEYS", 0)  # so that these few values take counting passes too
+    monkeypatch.setattr(quantiles, "FEW_KEYS", 0)  # so that these few values take counting passes too
     shapings = [
         {"missing": "mean"},
         {"missing": "drop", "length": 9},
@@ -72,7 +72,7 @@ def test_every_step_has_the_serial_bits_on_any_grid(world, monkeypatch):
             np.testing.assert_array_equal(
                 own.values, alone.block.values[own.rows.start : own.rows.stop, own.own_columns]
             )
-            assert (shared.digest(), shared.tally) == (alone.digest(), alone.tally)
+            assert (shared.digest(), shared.gap_counts) == (alone.digest(), alone.gap_counts)
 
 
 def test_a_late_bad_value_stops_every_rank(world):

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from preparations import SCALES, place, plainly, prepared, ragged
+from preparations import SCALES, plainly, prepared, prepared_block, ragged
 from sklearn import preprocessing
 
 from tsclust.errors import UserError
@@ -13,15 +13,13 @@ from tsclust.parallel import block as blocks
 from tsclust.parallel import threads
 from tsclust.parallel.grid import Grid
 from tsclust.parallel.group import Group
-from tsclust.preprocess import prepare
-from tsclust.settings import PreprocessSettings
 
 from jobs import block_of
 
 
 @pytest.mark.parametrize("scale", SCALES)
-@pytest.mark.parametrize("missing", ["interpolate", "mean", "drop"])
-@pytest.mark.parametrize("transform", ["none", "log1p", "derivative"])
+@pytest.mark.parametrize("missing", ["interpolate", "mean", "median", "drop"])
+@pytest.mark.parametrize("transform", ["none", "log1p", "asinh", "derivative"])
 def test_every_combination_of_steps_matches_a_plain_reference(scale, missing, transform):
     for seed, (warps, length, channels) in enumerate(
         [(False, None, 1), (True, None, 2), (False, 9, 3), (True, 40, 1)]
@@ -81,9 +79,9 @@ def test_threads_and_pieces_change_no_bit(scale, monkeypatch):
             patch.setattr(blocks, "BATCH_VALUES", 3000)
             patch.setattr(threads, "SMALLEST_PIECE", 100)
             block = replace(block_of(samples, grid=Grid(Group(), threads=3)), owns_values=True)
-            pieces = prepare(block, PreprocessSettings(scale=scale, **keys), place, True)
+            pieces = prepared_block(block, True, scale=scale, **keys)
         np.testing.assert_array_equal(pieces.block.values, whole.block.values)
-        assert (pieces.digest(), pieces.tally) == (whole.digest(), whole.tally)
+        assert (pieces.digest(), pieces.gap_counts) == (whole.digest(), whole.gap_counts)
 
 
 def test_a_flat_series_has_zero_scores():
@@ -100,7 +98,7 @@ def test_weights_scale_squared_differences_and_a_zero_weight_cannot_be_undone():
 
 def test_statistics_ignore_sample_weights_and_dropped_rows_take_theirs_along():
     block = block_of([[0.0], [np.nan], [2], [4]], weights=[100, 5, 1, 2])
-    done = prepare(block, PreprocessSettings(missing="drop", scale="standard"), place)
+    done = prepared_block(block, missing="drop", scale="standard")
     assert done.preprocessing.offsets.tolist() == [2] and done.block.weights.tolist() == [100, 1, 2]
     assert (done.block.rows, done.kept.tolist()) == (range(3), [True, False, True, True])
 
@@ -108,12 +106,13 @@ def test_statistics_ignore_sample_weights_and_dropped_rows_take_theirs_along():
 def test_a_callers_array_is_left_alone_and_an_owned_one_is_changed_in_place(monkeypatch):
     monkeypatch.setattr(blocks, "BATCH_VALUES", 2**19)
     block = block_of(np.random.default_rng(0).random((50_000, 100), np.float32))
-    block.values[5, 5], settings = np.nan, PreprocessSettings(missing="drop", length=90, scale="standard")
+    block.values[5, 5] = np.nan
+    keys = {"missing": "drop", "length": 90, "scale": "standard"}
     before = block.values.copy()
-    copied = prepare(block, settings, place)
+    copied = prepared_block(block, **keys)
     np.testing.assert_array_equal(block.values, before)
     tracemalloc.start()
-    owned = prepare(replace(block, owns_values=True), settings, place)
+    owned = prepared_block(replace(block, owns_values=True), **keys)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert np.shares_memory(owned.block.values, block.values) and peak < before.nbytes * 0.6
@@ -122,7 +121,7 @@ def test_a_callers_array_is_left_alone_and_an_owned_one_is_changed_in_place(monk
 
 def test_clean_data_without_settings_is_not_touched():
     block = block_of(np.eye(3))
-    assert prepare(block, PreprocessSettings(), place).block is block
+    assert prepared_block(block).block is block
 
 
 def test_the_fitted_preprocessing_pickles_and_repeats_itself():

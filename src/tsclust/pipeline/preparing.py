@@ -1,18 +1,26 @@
 """Ties the preprocessing, which knows attributes by position alone, to an input's names."""
 
-from typing import Protocol
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import groupby
+from typing import Any, Protocol
 
 import numpy as np
 
 from tsclust.arrays import Array
-from tsclust.errors import UserError, listing
+from tsclust.errors import Key, Remedy, UserError, listing
+from tsclust.io.input.formats import locate
 from tsclust.io.input.selection import Names
+from tsclust.io.input.source import Source
 from tsclust.io.output.result import Attributes, Fit
 from tsclust.parallel.block import Block
-from tsclust.preprocess import Prepared, prepare
-from tsclust.settings import PreprocessSettings
+from tsclust.preprocess import InputNames, Prepared, Preprocessing, prepare
+from tsclust.preprocess.transforms import CODES
+from tsclust.settings import InputSettings, PreprocessSettings
 
 WEIGHTS = "preprocess.attribute_weights"
+TRANSFORM = "preprocess.transform"
 
 
 class Named(Protocol):
@@ -30,29 +38,83 @@ class Named(Protocol):
     def place(self, row: int, column: int | None = None) -> str: ...
 
 
-def prepare_samples(block: Block, source: Named, settings: PreprocessSettings, warps: bool) -> Prepared:
-    """Collective. It uses up a block that owns its values."""
-    weights = _attribute_weights(source, settings, warps) if settings.attribute_weights else None
-    names = None if source.is_time_axis else source.attribute_names
-    return prepare(block, settings, source.place, warps, weights, names)
+def prepare_samples(
+    block: Block,
+    source: Named,
+    settings: PreprocessSettings,
+    warps: bool,
+    *,
+    ignores_scale: bool = False,
+    reading: InputSettings | None = None,
+) -> Prepared:
+    """Fit the preprocessing to the samples, and apply it. Collective.
+
+    A block that owns its values is used up. The metric `warps` if it shifts time steps, and `ignores_scale`
+    if it takes each series' z-scores itself. `reading` is how a file was read, which advice builds on.
+    """
+    plan = Preprocessing.planned(settings, source.channels, warps=warps, ignores_scale=ignores_scale)
+    if settings.attribute_weights:
+        plan = replace(plan, weights=_attribute_weights(source, settings, warps))
+    if isinstance(settings.transform, Mapping):
+        plan = replace(plan, transforms=_transform_codes(source, settings.transform, plan.takes_any_length))
+    checks_spreads = not source.is_time_axis and settings.scale is None and settings.length is None
+    return prepare(block, plan, _input_names(source, reading), checks_spreads)
+
+
+def _input_names(source: Named, reading: InputSettings | None) -> InputNames:
+    names = InputNames(source.place, attributes=source.attribute_names, is_time_axis=source.is_time_axis)
+    if not isinstance(source, Source):
+        return names
+    excluded = [] if reading is None else reading.exclude
+    is_timed_table = reading is not None and source.times is not None and not locate(reading).is_array
+    return replace(
+        names,
+        positions=source.steps,
+        exclusion=partial(_exclusion, source, excluded),
+        can_align=is_timed_table and reading is not None and reading.align != "first",
+    )
+
+
+def _exclusion(source: Source, excluded: Sequence[int | str], steps: list[int]) -> list[int | str]:
+    """Return the entries of `input.exclude` that leave out some rising steps, too. Runs become ranges."""
+    entries = list(excluded)
+    names = source.attribute_names
+    positions = source.steps.tolist()
+    for _, group in groupby(enumerate(steps), lambda pair: positions[pair[1]] - pair[0]):
+        run = [step for _, step in group]
+        if len(run) <= 2:
+            entries += [names[step] if names else positions[step] for step in run]
+        elif names:
+            entries.append(f"{names[run[0]]}..{names[run[-1]]}")
+        else:
+            entries.append(f"{positions[run[0]]}..{positions[run[-1]]}")
+    return entries
 
 
 def attributes_of(source: Named) -> Attributes:
-    spacing, times = None, source.times
+    """Return what a result keeps of the source's attributes. Dates become milliseconds since 1970."""
+    times = source.times
     is_dated = times is not None and times.dtype.kind == "M"
+    spacing = None
     if times is not None and source.length > 1:
         step = times[1] - times[0]
         spacing = float(step / np.timedelta64(1, "D") if is_dated else step)
     if times is not None and is_dated:
         times = (times - np.datetime64(0, "ms")) / np.timedelta64(1, "ms")
-    names = source.attribute_names, source.channel_names
     return Attributes(
-        *names, source.has_channel_axis, source.is_time_axis, spacing, times, is_dated, source.time_name
+        names=source.attribute_names,
+        channel_names=source.channel_names,
+        has_channel_axis=source.has_channel_axis,
+        is_time_axis=source.is_time_axis,
+        spacing=spacing,
+        times=times,
+        is_dated=is_dated,
+        time_name=source.time_name,
     )
 
 
 def starting_centroids(start: Array | Fit, source: Named, prepared: Prepared) -> Array:
-    """An earlier result's centroids in this run's attribute order and scaling; an array as it is."""
+    """Return an earlier result's centroids in this run's attribute order and scaling; an array as it is."""
     if not isinstance(start, Fit):
         return start
     model, earlier = start.clustering.model, start.description
@@ -74,7 +136,7 @@ def starting_centroids(start: Array | Fit, source: Named, prepared: Prepared) ->
 
 
 def _positions(wanted: list[str] | None, known: list[str] | None, count: int, is_period: bool) -> Array:
-    """Where an earlier result has each name. Without names, or for another period, positions count."""
+    """Return where an earlier result has each name. Without names, or for another period, positions count."""
     if not wanted or not known or wanted == known:
         return np.arange(count)
     names = Names(known, count, "cluster.init", "attribute")
@@ -82,27 +144,46 @@ def _positions(wanted: list[str] | None, known: list[str] | None, count: int, is
         if is_period:
             return np.arange(count)
         raise UserError(
-            f"cluster.init was fitted without {listing(missing)}. Leave that out of the input, or seed anew."
+            Key("cluster.init"),
+            f" was fitted without {listing(missing)}. Leave that out of the input, or seed anew with ",
+            Remedy({"cluster.init": "k-means++"}),
+            ".",
         )
     return np.array([names.find(name) for name in wanted])
 
 
 def _attribute_weights(source: Named, settings: PreprocessSettings, warps: bool) -> Array:
-    """A name may be a channel's, and then counts at every step. Under warping, only channels have weights."""
-    resampled = settings.length
-    weights = np.ones((1 if warps else resampled or source.length, source.channels))
-    steps = Names(None if resampled else source.attribute_names, len(weights), "the input", "attribute")
-    channels = Names(source.channel_names, source.channels, "the input", "channel")
-    for key, factor in settings.attribute_weights.items():
-        # Stored settings have their positions as text.
-        entry = (
-            int(key) if isinstance(key, str) and key.isascii() and key.isdigit() and key[0] != "0" else key
-        )
-        entry = 0 if entry == "0" else entry
-        if warps or (isinstance(entry, str) and channels.find(entry) is not None):
-            weights[:, channels.choose([entry], WEIGHTS + " (of channels, under this metric)")] *= factor
-        else:
-            weights[steps.choose([entry], WEIGHTS)] *= factor
+    """Return each attribute's weight. Where entries overlap, their factors multiply."""
+    length = None if warps else settings.length or source.length
+    step_names = None if settings.length else source.attribute_names
+    weights = np.ones((length or 1, source.channels))
+    for entry, factor in settings.attribute_weights.items():
+        weights[_index_of(entry, source, length, step_names, WEIGHTS)] *= factor
     if not weights.any():
-        raise UserError(f"{WEIGHTS} gives every attribute the weight zero. Give some of them more.")
+        raise UserError(Key(WEIGHTS), " gives every attribute the weight zero. Give some of them more.")
     return weights.ravel()
+
+
+def _transform_codes(source: Named, functions: Mapping[Any, str], takes_any_length: bool) -> Array:
+    """Return the code of each attribute's function. Where entries overlap, the later one counts."""
+    length = None if takes_any_length else source.length
+    codes = np.zeros((length or 1, source.channels), np.int8)
+    for entry, function in functions.items():
+        codes[_index_of(entry, source, length, source.attribute_names, TRANSFORM)] = CODES[function]
+    return codes.ravel()
+
+
+def _index_of(
+    entry: int | str, source: Named, length: int | None, step_names: list[str] | None, key: str
+) -> tuple[slice | list[int], ...]:
+    """Return the index into (steps, channels) that a name, a position or a range stands for.
+
+    A channel's name counts at every step. Without a `length`, series may differ in length, and an entry can
+    only mean channels.
+    """
+    if isinstance(entry, str) and entry.isascii() and entry.isdigit() and str(int(entry)) == entry:
+        entry = int(entry)  # stored settings have their positions as text
+    channels = Names(source.channel_names, source.channels, "the input", "channel")
+    if length is None or (isinstance(entry, str) and channels.find(entry) is not None):
+        return slice(None), channels.choose([entry], key)
+    return Names(step_names, length, "the input", "attribute").choose([entry], key), slice(None)

@@ -1,7 +1,21 @@
-"""Gaps, resampling, transforms, scalings and attribute weights: fitted collectively, applied row by row."""
+"""Prepares samples for clustering, by a list of steps that are fitted collectively and applied row by row."""
 
+from tsclust.preprocess.advice import InputNames
 from tsclust.preprocess.fitted import Preprocessing
-from tsclust.preprocess.fitting import Prepared, prepare
-from tsclust.preprocess.screening import Tally, screen, with_dropped
+from tsclust.preprocess.fitting import Prepared, prepare, prepare_new
+from tsclust.preprocess.screening import GapCounts, require_values, screen, with_dropped
 
-__all__ = ["Prepared", "Preprocessing", "Tally", "prepare", "screen", "with_dropped"]
+Tally = GapCounts
+
+__all__ = [
+    "GapCounts",
+    "InputNames",
+    "Prepared",
+    "Preprocessing",
+    "Tally",
+    "prepare",
+    "prepare_new",
+    "require_values",
+    "screen",
+    "with_dropped",
+]

@@ -1,34 +1,31 @@
-"""A fitted preprocessing: a pure function of each sample, and its inverse for centroids."""
+"""A preprocessing: the user's choices, what was measured for them, and the list of steps that they make."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
 from tsclust.arrays import Array
-from tsclust.errors import UserError
-from tsclust.preprocess import gaps, series
-from tsclust.simd.jit import kernel
+from tsclust.errors import Key, Part, Remedy, UserError
+from tsclust.preprocess.filling import Fill, FillInZScores, Interpolate
+from tsclust.preprocess.scaling import Clip, Scale
+from tsclust.preprocess.series import Derivative, Resample, ZScore
+from tsclust.preprocess.step import Step, apply_steps, for_each_column
+from tsclust.preprocess.transforms import CODES, NONE, Transform, TransformByAttribute
+from tsclust.settings import PreprocessSettings
+from tsclust.settings.preprocess import fraction_of
 
-LONG_RUN = 1024  # values, beside which the start of a vector loop costs little
-
-
-@kernel
-def _scale(values: Array, offsets: Array, spreads: Array, factors: Array, changed: Array) -> None:
-    """Flat values, in runs as long as the terms. Division is slow, so `spreads` may be empty."""
-    for start in range(0, len(values), len(offsets)):
-        given, scaled = values[start : start + len(offsets)], changed[start:]
-        for index in range(len(given)):
-            value = given[index] - offsets[index]
-            scaled[index] = (value / spreads[index] if len(spreads) else value) * factors[index]
+BY_ATTRIBUTE = "by attribute"  # the `transform` of a preprocessing that has `transforms`
 
 
 @dataclass(frozen=True, eq=False)
 class Preprocessing:
-    """The settings, and what was measured for them. Methods take (rows, steps x channels), and keep the type.
+    """A result stores these fields under their names. Methods take (rows, steps x channels) values.
 
     Under a metric that `warps` time, series may differ in length, and an attribute is a channel; otherwise
-    it is a column. `offsets`, `spreads` and `weights` have an entry an attribute, and `means` one a column.
+    it is a column. `means` and `medians` have an entry for each column of the input, and the other arrays one
+    for each attribute. A step's arrays have the same names here as in the step.
     """
 
     channels: int = 1
@@ -37,10 +34,88 @@ class Preprocessing:
     length: int | None = None
     transform: str = "none"
     scale: str = "none"
+    edges: str = "auto"
+    max_missing: float | None = None
+    clip: float | None = None
+    fills_zscores: bool = False  # whether `means` or `medians` are z-scores
+    transforms: Array | None = None
+    weights: Array | None = None
+
     means: Array | None = None
+    medians: Array | None = None
+    floors: Array | None = None
+    ceilings: Array | None = None
     offsets: Array | None = None
     spreads: Array | None = None
-    weights: Array | None = None
+
+    @classmethod
+    def planned(
+        cls, settings: PreprocessSettings, channels: int, *, warps: bool = False, ignores_scale: bool = False
+    ) -> Self:
+        """Return the preprocessing that the settings ask for, before `prepare` fits it.
+
+        A metric `ignores_scale` if it takes z-scores itself. The caller adds `transforms` and `weights`,
+        which the settings give by name.
+        """
+        takes_zscores = ignores_scale or settings.scale == "zscore"
+        return cls(
+            channels=channels,
+            warps=warps,
+            missing=settings.missing,
+            length=settings.length,
+            transform=settings.transform if isinstance(settings.transform, str) else BY_ATTRIBUTE,
+            scale=settings.scale or "none",
+            edges=settings.edges,
+            max_missing=fraction_of(settings.max_missing),
+            clip=fraction_of(settings.clip) or None,
+            fills_zscores=takes_zscores and settings.missing in ("mean", "median"),
+        )
+
+    @classmethod
+    def slopes(cls, channels: int) -> Self:
+        """Return the preprocessing that only takes the derivative."""
+        return cls(channels=channels, transform="derivative")
+
+    @classmethod
+    def zscores(cls, channels: int) -> Self:
+        """Return the preprocessing that only takes each series' z-scores."""
+        return cls(channels=channels, scale="zscore")
+
+    @cached_property
+    def steps(self) -> tuple[Step, ...]:
+        """The steps in their order. The last is always the scaling, which may do nothing."""
+        is_zscored = self.scale == "zscore"
+        steps = (
+            self._filling,
+            Resample(self.channels, self.length) if self.length else None,
+            self._function,
+            Derivative(self.channels, levels_lines=is_zscored) if self.transform == "derivative" else None,
+            Clip(self.clip, floors=self.floors, ceilings=self.ceilings) if self.clip else None,
+            ZScore(self.channels) if is_zscored else None,
+            self._scaling,
+        )
+        return tuple(step for step in steps if step is not None)
+
+    @property
+    def _filling(self) -> Step | None:
+        if self.missing == "interpolate":
+            return Interpolate(self.channels, self.takes_any_length)
+        if self.missing not in ("mean", "median"):
+            return None
+        fill = Fill(self.missing, self.channels, self.takes_any_length, self.means, self.medians)
+        return FillInZScores(**vars(fill), transform=self._function) if self.fills_zscores else fill
+
+    @property
+    def _function(self) -> Step | None:
+        if self.transforms is not None:
+            return TransformByAttribute(self.transforms)
+        code = CODES.get(self.transform, NONE)
+        return None if code == NONE else Transform(code)
+
+    @cached_property
+    def _scaling(self) -> Scale:
+        method = "none" if self.scale == "zscore" else self.scale
+        return Scale(method, offsets=self.offsets, spreads=self.spreads, weights=self.weights)
 
     @property
     def takes_any_length(self) -> bool:
@@ -49,84 +124,87 @@ class Preprocessing:
 
     @property
     def changes_values(self) -> bool:
-        """Other than by filling gaps."""
-        return (self.length, self.transform, self.scale) != (None, "none", "none") or self.weights is not None
+        """Whether it changes a sample that has no gap."""
+        is_plain = self.transform == self.scale == "none" and self.weights is None
+        return not is_plain or self.length is not None or self.clip is not None
+
+    @property
+    def is_lossless(self) -> bool:
+        """Whether `restored` gives back a sample that had no gap, but for rounding."""
+        keeps_every_attribute = self.weights is None or bool(self.weights.all())
+        return keeps_every_attribute and all(step.is_lossless for step in self.with_missing("error").steps)
 
     @property
     def units(self) -> str:
-        """Those of `restored` centroids."""
-        if self.scale == "zscore":
-            return "z-scores"
-        return "slopes" if self.transform == "derivative" else "input"
+        """The units of `restored` centroids: `input`, `slopes` or `z-scores`."""
+        return next((step.units for step in reversed(self.steps) if step.units), "input")
+
+    def supports_missing(self, missing: str) -> bool:
+        """Return whether the fit measured what this choice of `preprocess.missing` needs."""
+        measured = {"mean": self.means, "median": self.medians}
+        return missing not in measured or measured[missing] is not None
+
+    def with_missing(self, missing: str) -> Self:
+        """Return this preprocessing with another treatment of gaps, for which it `supports_missing`."""
+        return replace(self, missing=missing)
+
+    def function_codes(self, width: int) -> Array:
+        """Return the code of the function, such as `LOG1P`, that each of `width` columns undergoes."""
+        if self.transforms is None:
+            return np.full(width, CODES.get(self.transform, NONE))
+        return for_each_column(self.transforms, width)
 
     def apply(self, values: Array) -> Array:
-        """Every step, for rows that passed `screen`."""
-        return self.scaled(self.shaped(values))
+        """Return rows that passed `screen` after every step."""
+        return apply_steps(self.steps, values)
+
+    def filled(self, values: Array) -> Array:
+        """Return rows with their gaps filled and nothing else changed."""
+        return apply_steps([] if self._filling is None else [self._filling], values)
 
     def shaped(self, values: Array) -> Array:
-        """The steps before the attributes are scaled and weighted."""
-        values = np.ascontiguousarray(values)
-        if self.missing == "mean" and self.means is not None:
-            values = gaps.filled(values, self.channels, self.means, self.takes_any_length)
-        if self.missing == "interpolate":
-            values = gaps.interpolated(values, self.channels)
-        if self.length is not None:
-            values = series.resampled(values, self.channels, self.length)
-        if self.transform == "log1p":
-            values = np.log1p(values)
-        if self.transform == "derivative":
-            values = series.differentiated(values, self.channels)
-        return series.zscored(values, self.channels) if self.scale == "zscore" else values
-
-    def scaled(self, values: Array) -> Array:
-        if self.offsets is None and self.weights is None:
-            return values
-        _scale(values.ravel(), *self._run, changed := np.empty(values.size, values.dtype))
-        return changed.reshape(values.shape)
-
-    def unscaled(self, centroids: Array) -> Array:
-        """The inverse of `scaled`. An attribute of weight zero has left no trace, and is NaN."""
-        offsets, spreads, factors = self._terms(centroids.shape[1])
-        return centroids / np.where(factors > 0, factors, np.nan) * spreads + offsets
+        """Return rows after every step but the scaling."""
+        return apply_steps(self.steps[:-1], values)
 
     def restored(self, centroids: Array) -> Array:
-        """Centroids with every step undone that can be: see `units`."""
-        centroids = self.unscaled(centroids)
-        return np.expm1(centroids) if self.transform == "log1p" and self.units == "input" else centroids
+        """Return centroids with the steps undone, from the last as far back as they can be: see `units`."""
+        for step in reversed(self.steps):
+            if step.units:
+                break
+            centroids = step.invert(centroids)
+        return centroids
 
     def adopted(self, centroids: Array, earlier: "Preprocessing", columns: Array) -> Array:
-        """Some `columns` of centroids that an `earlier` preprocessing gave, as this one would give them."""
+        """Return some `columns` of an `earlier` preprocessing's centroids as this one would give them."""
         if earlier.weights is not None:  # an attribute that it ignored starts at its offset
             earlier = replace(earlier, weights=np.where(earlier.weights > 0, earlier.weights, 1))
-        kinds = [(each.transform, each.scale == "zscore") for each in (earlier, self)]
-        if kinds[0] == kinds[1]:
-            before = [terms[columns] for terms in earlier._terms(centroids.shape[1])]
-            if np.array_equal(before, self._terms(len(columns))):
+        width = centroids.shape[1]
+        differs_only_in_scaling = (
+            earlier.units == self.units
+            and (earlier.transform == "derivative") == (self.transform == "derivative")
+            and np.array_equal(earlier.function_codes(width)[columns], self.function_codes(len(columns)))
+        )
+        if differs_only_in_scaling:
+            earlier_terms = np.array(earlier._scaling.terms(width))[:, columns]
+            if np.array_equal(earlier_terms, self._scaling.terms(len(columns))):
                 return centroids[:, columns]  # to the bit
-            centroids = earlier.unscaled(centroids).take(columns, axis=1)
-        elif earlier.units == "input":
-            centroids = earlier.restored(centroids).take(columns, axis=1)
-            with np.errstate(invalid="ignore", divide="ignore"):
-                centroids = replace(self, missing="error", length=None).shaped(centroids)
-        else:
-            raise UserError(
-                f"cluster.init holds centroids in {earlier.units}, which cannot be undone. Repeat that run's "
-                f"preprocess.transform={earlier.transform} and preprocess.scale={earlier.scale}, "
-                "or seed anew."
-            )
-        return self.scaled(centroids)
+            return self._scaling.apply(earlier._scaling.invert(centroids).take(columns, axis=1))
+        if earlier.units != "input":
+            raise _cannot_be_undone(earlier)
+        restored = earlier.restored(centroids).take(columns, axis=1)
+        with np.errstate(invalid="ignore", divide="ignore"):
+            return replace(self, missing="error", length=None).apply(restored)
 
-    def _terms(self, width: int) -> list[Array]:
-        """Each column's offset, spread and factor."""
-        factors = None if self.weights is None else np.sqrt(self.weights)
-        return [
-            np.full(width, neutral) if given is None else np.tile(given, width // len(given))
-            for given, neutral in ((self.offsets, 0.0), (self.spreads, 1.0), (factors, 1.0))
-        ]
 
-    @cached_property
-    def _run(self) -> tuple[Array, Array, Array]:
-        """The terms of whole rounds of the attributes."""
-        attributes = max(len(given) for given in (self.offsets, self.weights) if given is not None)
-        offsets, spreads, factors = self._terms(attributes * max(1, LONG_RUN // attributes))
-        return offsets, spreads[:0] if self.spreads is None else spreads, factors
+def _cannot_be_undone(earlier: Preprocessing) -> UserError:
+    repeated: tuple[Part, ...] = (Key("preprocess.transform"), " and ", Key("preprocess.scale"))
+    if earlier.transform != BY_ATTRIBUTE:
+        repeated = (Remedy({"preprocess.transform": earlier.transform, "preprocess.scale": earlier.scale}),)
+    return UserError(
+        Key("cluster.init"),
+        f" holds centroids in {earlier.units}, which cannot be undone. Repeat that run's ",
+        *repeated,
+        ", or seed anew with ",
+        Remedy({"cluster.init": "k-means++"}),
+        ".",
+    )

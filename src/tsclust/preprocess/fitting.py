@@ -1,207 +1,175 @@
-"""Fits a preprocessing and applies it: one pass screens and measures, and one changes the values.
-
-Means for gaps take a pass of their own if a scaling must be measured after them; quartiles take two or more.
-"""
+"""Fits a preprocessing step by step, and applies it to a block in one more pass."""
 
 import hashlib
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from tsclust.arrays import Array
-from tsclust.errors import UserError
-from tsclust.metrics.base import typical_samples
+from tsclust.errors import Key, Remedy, UserError
+from tsclust.metrics.rounding import is_constant
 from tsclust.parallel.block import Block
-from tsclust.preprocess.apart import own_block, own_steps, works_apart
+from tsclust.preprocess.advice import InputNames, fit_refusal
+from tsclust.preprocess.attribute_split import own_columns_of, works_on_own_columns
+from tsclust.preprocess.filling import NothingToFillWith
 from tsclust.preprocess.fitted import Preprocessing
-from tsclust.preprocess.moments import Moments, MomentSums, middle_of
-from tsclust.preprocess.quartiles import quartiles
-from tsclust.preprocess.screening import Tally, kept_of, screen
+from tsclust.preprocess.measuring import Passes, SamplesAfter
+from tsclust.preprocess.screening import GapCounts, Screened, require_values, screen
+from tsclust.preprocess.step import Step, StepInput, apply_steps, shape_after
 from tsclust.preprocess.validation import Place, Validation, check_weights, digest_of, validate
-from tsclust.settings import PreprocessSettings
 
-MIXED_RATIO = 100
+MIXED_RATIO = 100  # attributes whose standard deviations differ more than this need a choice of scaling
 
 
 @dataclass(frozen=True, eq=False)
 class Prepared:
-    """The samples to cluster, and their validate. Their only NaN ends shorter series, under a warping metric.
+    """The samples to cluster, and how they were made. Their only NaN end shorter series, under warping.
 
-    `kept` masks the given block's local `rows`, and is None if no rank dropped any.
+    `kept` masks the local `rows` of the block that was given, and is None if no rank dropped any.
     """
 
     block: Block
-    found: Validation
+    validation: Validation
     preprocessing: Preprocessing
     rows: range
     kept: Array | None
-    tally: Tally
+    gap_counts: GapCounts
+
+    @property
+    def found(self) -> Validation:
+        return self.validation
+
+    @property
+    def tally(self) -> GapCounts:
+        return self.gap_counts
 
     def digest(self) -> str:
-        """Stands for the prepared samples, the way back from them, and the dropped rows. Collective."""
-        fitted = self.preprocessing
-        measured = [
-            part.tobytes() for part in (fitted.means, fitted.offsets, fitted.spreads) if part is not None
-        ]
+        """Return a hash of the prepared samples, the measurements and the dropped rows. Collective."""
+        given = ("weights", "transforms")  # these are settings, which the fingerprint has already
+        arrays = [item for step in self.preprocessing.steps for item in step.arrays().items()]
+        parts = [array.tobytes() for name, array in arrays if name not in given]
         if self.kept is not None:
-            measured.append(
-                digest_of(self.kept.astype(np.uint64), None, self.rows, self.block.grid.sample_group).encode()
-            )
-        return self.found.digest + (hashlib.sha256(b"".join(measured)).hexdigest() if measured else "")
+            group = self.block.grid.sample_group
+            parts.append(digest_of(self.kept.astype(np.uint64), None, self.rows, group).encode())
+        return self.validation.digest + (hashlib.sha256(b"".join(parts)).hexdigest() if parts else "")
 
 
-def prepare(
-    block: Block,
-    settings: PreprocessSettings,
-    place: Place,
-    warps: bool = False,
-    weights: Array | None = None,
-    names: Sequence[str] | None = None,
-) -> Prepared:
-    """Collective. A block that owns its values is used up.
+def prepare(block: Block, plan: Preprocessing, names: InputNames, checks_spreads: bool = False) -> Prepared:
+    """Fit the `plan` to the samples and apply it. A block that owns its values is used up. Collective.
 
-    `weights` has an entry an attribute (see `Preprocessing`); it stands for `settings.attribute_weights`.
-    `names` are those of attributes that are no time axis, which must not differ widely in spread unasked.
+    If it `checks_spreads`, attributes that differ widely in spread are refused.
     """
-    if block.grid.attribute_group.size > (settings.length or block.length):
-        raise UserError(f"parallel.attribute_split is over preprocess.length, {settings.length}. Lower it.")
-    chosen = settings.missing, settings.length, settings.transform, settings.scale or "none"
-    passes = _Passes(block, Preprocessing(block.channels, warps, *chosen, weights=weights), place)
-    found = None
-    if passes.fitted.changes_values or settings.missing != "error":
-        check_weights(block, place)
-    elif not (found := validate(block, place)).has_nan:  # every run needs it, so it has cost nothing
-        passes.screened = None, Tally()
-    if settings.missing == "mean":  # even without gaps: new samples may have some
-        passes.fit_means()
-    if names and settings.scale is None and settings.length is None:
-        _check_spreads(passes.moments(2), names, block.channels)
-    if settings.scale not in (None, "none", "zscore"):
-        passes.fit_scaling()
-    (kept, tally), fitted, rows = passes.screened or passes.screen(None), passes.fitted, block.rows
-    block = changed(block, fitted, kept, tally)
-    return Prepared(block, found or validate(block, after_preprocessing), fitted, rows, kept, tally)
+    _check_split(block, plan)
+    passes = Passes(block, plan, names)
+    validation = None
+    if plan.changes_values or plan.missing != "error" or plan.max_missing is not None:
+        check_weights(block, names.place)
+    else:
+        # Every run needs the validation. Where it finds no NaN, it has done the screening as well.
+        validation = validate(block, names.place)
+        if not validation.has_nan:
+            passes.outcome = Screened(kept=None, gap_counts=GapCounts())
+
+    samples, fitted = SamplesAfter(passes), plan
+    for step in plan.steps:
+        try:
+            samples = samples.after(step.fit(samples))
+        except NothingToFillWith:
+            raise fit_refusal(block, plan, names, cause=None) from None
+        fitted = replace(fitted, **samples.steps[-1].arrays())  # type: ignore[arg-type]
+    if checks_spreads and names.attributes:
+        unweighted = SamplesAfter(passes, samples.steps[:-1])
+        _check_spreads(unweighted, names.attributes, block.channels)
+
+    kept, gap_counts = passes.screened()
+    prepared = changed(block, fitted, kept, gap_counts)
+    return Prepared(
+        block=prepared,
+        validation=validation or validate(prepared, after_preprocessing),
+        preprocessing=fitted,
+        rows=block.rows,
+        kept=kept,
+        gap_counts=gap_counts,
+    )
 
 
-def changed(block: Block, fitted: Preprocessing, kept: Array | None, tally: Tally) -> Block:
-    """A screened block after every step: the same one, if there is nothing to do. Collective."""
-    if not (fitted.changes_values or tally.filled_values or tally.dropped_samples):
+def prepare_new(block: Block, fitted: Preprocessing, place: Place) -> tuple[Block, Array | None, GapCounts]:
+    """Return new samples as the fitted ones were prepared, the mask of those kept, and the counts.
+
+    A block that owns its values is used up. Collective.
+    """
+    kept, gap_counts = screen(block, fitted, place)
+    block = changed(block, fitted, kept, gap_counts)
+    if fitted.changes_values:  # a value far from the fitted ones may have overflowed
+        require_values(block, fitted.warps, after_preprocessing, "Check the units of the new samples.")
+    return block, kept, gap_counts
+
+
+def changed(block: Block, fitted: Preprocessing, kept: Array | None, gap_counts: GapCounts) -> Block:
+    """Return a screened block after every step: the same one, if there is nothing to do. Collective."""
+    if not (fitted.changes_values or gap_counts.filled_values or gap_counts.dropped_samples):
         return block
     # Whether a copy goes to a file, and in which windows, must be decided alike on ranks that share rows.
-    stays_in_memory = block.allowance.copy_bytes == math.inf or (
-        block.owns_values and isinstance(block.values, np.ndarray)
-    )
-    if not (works_apart(block, fitted) and stays_in_memory):
-        return block.transformed(fitted.apply, fitted.length or block.length, kept)
-    own = own_block(block).transformed(own_steps(block, fitted).apply, len(block.columns), kept)
+    is_in_place = block.owns_values and isinstance(block.values, np.ndarray)
+    stays_in_memory = is_in_place or block.allowance.copy_bytes == math.inf
+    if not (works_on_own_columns(block, fitted) and stays_in_memory):
+        return after_steps(block, fitted.steps, kept)
+    own_steps = [step.on_columns(block.own_columns) for step in fitted.steps]
+    own = after_steps(own_columns_of(block), own_steps, kept)
     return replace(own, grid=block.grid, length=block.length, channels=block.channels, columns=block.columns)
 
 
+def after_steps(block: Block, steps: Sequence[Step], kept: Array | None = None) -> Block:
+    """Return the block of the `kept` rows after the steps, which may change their shape. Collective."""
+    length, channels = shape_after(steps, block.length, block.channels)
+    if channels == block.channels:
+        return block.transformed(partial(apply_steps, steps), length, kept)
+    flat = replace(block, length=block.width, channels=1)
+    flat = flat.transformed(partial(apply_steps, steps), length * channels, kept)
+    return replace(flat, length=length, channels=channels)
+
+
 def after_preprocessing(row: int, column: int | None) -> str:
-    """The place of a value that the preprocessing has made."""
+    """Return the place of a value that the preprocessing has made."""
     return "After preprocessing, a value"
 
 
-@dataclass
-class _Passes:
-    """Measures the kept samples after the steps that are `fitted` so far. The first pass screens them, too.
-
-    Passes are collective.
-    """
-
-    block: Block
-    fitted: Preprocessing
-    place: Place
-    screened: tuple[Array | None, Tally] | None = None
-
-    def scan(self, add: Callable[[int, Array], None], steps: Preprocessing) -> None:
-        """Call `add(worker, values)` for the kept rows after some steps: their own columns, if apart."""
-        block, steps = self._part(steps)
-
-        def also(worker: int, values: Array) -> None:
-            add(worker, steps.shaped(values))
-
-        if self.screened is None and block is self.block:
-            self.screen(also)
-            return
-        kept = (self.screened or self.screen(None))[0]
-
-        def work(worker: int, rows: slice, values: Array) -> None:
-            also(worker, values if kept is None else kept_of(values, kept[rows]))
-
-        block.visit(work, steps.length)
-
-    def screen(self, also: Callable[[int, Array], None] | None) -> tuple[Array | None, Tally]:
-        self.screened = screen(self.block, self.fitted, self.place, also)
-        if self.screened[1].dropped_samples == self.block.sample_count:
-            raise UserError(
-                "Every sample has a gap, so preprocess.missing=drop leaves none. Choose interpolate or mean, "
-                "or leave out the attributes that lack values with input.exclude."
-            )
-        return self.screened
-
-    def moments(self, powers: int, steps: Preprocessing | None = None) -> Moments:
-        steps, is_apart = steps or self.fitted, works_apart(self.block, self.fitted)
-        with np.errstate(all="ignore"):  # the first pass refuses a bad value
-            typical = steps.shaped(typical_samples(self.block).astype(self.block.dtype))
-        origin = middle_of(typical, steps.channels) if powers else np.zeros(typical.shape[1])
-        sums = MomentSums(self.block, origin[self.block.own_columns] if is_apart else origin, powers)
-        self.scan(sums.add, steps)
-        return Moments(*map(self._whole, sums.merged()))
-
-    def fit_means(self) -> None:
-        means = self.moments(1, Preprocessing(self.block.channels)).means.reshape(-1, self.block.channels)
-        if self.fitted.takes_any_length:
-            means = means[: np.flatnonzero(~np.isnan(means).all(axis=1))[-1] + 1]
-        if np.isnan(means).any():
-            raise UserError(
-                f"{self.place(0, int(np.isnan(means).argmax()))} is NaN, as in every other sample, so "
-                "there is no mean to fill it with. Leave it out with input.exclude, or interpolate."
-            )
-        self.fitted = replace(self.fitted, means=means.ravel())
-
-    def fit_scaling(self) -> None:
-        fitted = self.fitted
-        attributes = fitted.channels * (1 if fitted.warps else fitted.length or self.block.length)
-        if fitted.scale == "robust":
-            block, steps = self._part(fitted)
-            columns = attributes if block is self.block else block.width
-            found = quartiles(block, lambda add: self.scan(add, fitted), steps.shaped, columns)
-            lower, offsets, upper = self._whole(found)
-            spreads = upper - lower
-        elif fitted.scale == "standard":
-            moments = self.moments(2).pooled(attributes)
-            offsets, spreads = moments.means, np.sqrt(moments.variances) * (moments.least < moments.greatest)
-        else:
-            moments = self.moments(0).pooled(1 if fitted.scale == "global" else attributes)
-            offsets, spreads = moments.least, moments.greatest - moments.least
-        offsets, spreads = (
-            np.resize(offsets, attributes),
-            np.resize(np.where(spreads > 0, spreads, 1), attributes),
+def _check_split(block: Block, plan: Preprocessing) -> None:
+    length, _ = shape_after(plan.steps, block.length, block.channels)
+    if block.grid.attribute_group.size > length:
+        raise UserError(
+            Key("parallel.attribute_split"),
+            f" is more than the {length} steps that a sample has after preprocessing. Set ",
+            Remedy({"parallel.attribute_split": 1}),
+            ".",
         )
-        self.fitted = replace(fitted, offsets=offsets, spreads=spreads)
-
-    def _part(self, steps: Preprocessing) -> tuple[Block, Preprocessing]:
-        if works_apart(self.block, self.fitted):
-            return own_block(self.block), own_steps(self.block, steps)
-        return self.block, steps
-
-    def _whole(self, measured: Array) -> Array:
-        return self.block.join_columns(measured) if works_apart(self.block, self.fitted) else measured
 
 
-def _check_spreads(moments: Moments, names: Sequence[str], channels: int) -> None:
-    varying = np.flatnonzero(moments.least < moments.greatest)
+def _check_spreads(samples: StepInput, names: Sequence[str], channels: int) -> None:
+    """Refuse attributes of which one would drown another. Constant ones do not count. Collective."""
+    moments = samples.moments(2)
+    varying = np.flatnonzero(
+        (moments.counts > 0) & ~is_constant(moments.least, moments.greatest, samples.dtype)
+    )
     if not len(varying):
         return
     spreads = np.sqrt(moments.variances)
-    narrow, wide = varying[spreads[varying].argmin()], varying[spreads[varying].argmax()]
+    narrow = varying[spreads[varying].argmin()]
+    wide = varying[spreads[varying].argmax()]
     if spreads[wide] > MIXED_RATIO * spreads[narrow]:
         raise UserError(
             f"The attributes differ in scale: {names[wide // channels]} has a standard deviation of "
             f"{spreads[wide]:.4g} and {names[narrow // channels]} one of {spreads[narrow]:.4g}, so the first "
-            "would drown the second. Set preprocess.scale=standard, or robust (for outliers) or minmax; "
-            "none keeps the values as they are."
+            "would drown the second. Set ",
+            Remedy({"preprocess.scale": "standard"}),
+            ", or ",
+            Remedy({"preprocess.scale": "robust"}),
+            " (for outliers), or ",
+            Remedy({"preprocess.scale": "minmax"}),
+            "; ",
+            Remedy({"preprocess.scale": "none"}),
+            " keeps the values as they are.",
         )

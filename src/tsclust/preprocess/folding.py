@@ -1,6 +1,7 @@
-"""Column by column over rows of any width. Narrow rows are *folded*: several of them are seen as one.
+"""Lets kernels work column by column on rows of any width, with their SIMD lanes full.
 
-A kernel then takes the values flat, in rows of a *stride*, and its terms for each column repeated to match.
+Narrow rows are folded: several of them are seen as one row of `stride` values. A kernel takes the values
+flat, and its terms for each column repeated to match.
 """
 
 import math
@@ -17,24 +18,24 @@ TILE_ROWS = 64  # that stay in the cache while a kernel goes down each strip of 
 
 
 def stride_for(columns: int) -> int:
+    """Return the number of values in a folded row."""
     return math.lcm(columns, WIDTH) if columns < NARROW else columns
 
 
 def repeated(terms: Array) -> Array:
-    """(..., columns) to (..., stride in whole strips)."""
+    """Repeat (..., columns) terms to fill a folded row, padded to whole SIMD vectors."""
     return terms.take(np.arange(padded(stride_for(terms.shape[-1]), WIDTH)), axis=-1, mode="wrap")
 
 
 def by_fold(found: Array, columns: int) -> Array:
-    """(..., stride in whole strips) to (..., folds, columns)."""
-    return found[..., : stride_for(columns)].reshape(
-        *found.shape[:-1], stride_for(columns) // columns, columns
-    )
+    """Return a kernel's findings for a padded, folded row as (..., folds, columns)."""
+    stride = stride_for(columns)
+    return found[..., :stride].reshape(*found.shape[:-1], stride // columns, columns)
 
 
 @inline
 def load_strip(values: Array, index: int, count: int) -> Vector:
-    """At most `count` of some flat values, and NaN beyond those or the end."""
+    """Return at most `count` of some flat values, and NaN beyond those or the end."""
     count = min(count, len(values) - index)
     if count >= WIDTH:
         return load(values, index, WIDTH)

@@ -1,4 +1,4 @@
-"""Finds NaN in (rows, steps x channels) values, and fills the gaps. Nothing here changes its argument."""
+"""Finds and measures the NaN in (rows, steps x channels) values."""
 
 from typing import NamedTuple
 
@@ -19,25 +19,27 @@ from tsclust.simd.lanes import (
 )
 
 WIDTH = 16
-AHEAD = 1024
+AHEAD = 1024  # values between the one that is read and the one that is prefetched
 
 
 class Gaps(NamedTuple):
-    """An entry for each of some rows."""
+    """Describes the NaN of some rows. Each field has an entry for each row."""
 
     lengths: Array  # the steps up to the last value
-    counts: Array  # of NaN
-    at_edges: Array  # of NaN in the first step and the last that has a value
+    counts: Array  # the values that are NaN
+    leading: Array  # the most steps that a channel lacks at the start
+    trailing: Array  # the most steps that a channel lacks at the end of `lengths`
 
 
 @inline
 def _nan_in(value: Vector) -> int:
+    """Return a bit for each lane that is NaN."""
     return bits_of(value == value) ^ (2**WIDTH - 1)
 
 
 @inline
 def length_of(sample: Array, channels: int) -> int:
-    """The steps up to the last value."""
+    """Return the steps of a flat sample up to its last value."""
     size = len(sample)
     while size >= WIDTH and np.isnan(sample[size - 1]):
         value = load(sample, size - WIDTH, WIDTH)
@@ -49,9 +51,22 @@ def length_of(sample: Array, channels: int) -> int:
     return size if channels == 1 else -(-size // channels)
 
 
+@inline
+def next_nan(sample: Array, start: int, stop: int) -> int:
+    """Return the index of the first NaN from `start` on, or `stop` if there is none before that."""
+    for index in range(start, stop, WIDTH):
+        missing = _nan_in(load_first(sample, index, stop - index, WIDTH))
+        if missing:
+            return index + lowest_bit(missing)
+    return stop
+
+
 @kernel
-def _glance(values: Array, rows: Array) -> tuple[int, float, float]:
-    columns, count, listed = values.shape[1], 0, 0
+def _find_nan_rows(values: Array, rows: Array) -> tuple[int, float, float]:
+    """List the rows with NaN in `rows`. Return their number, and the extremes of the values."""
+    columns = values.shape[1]
+    count = 0
+    listed = 0  # the flat index at which the last listed row ends
     low = high = load_first(values, 0, 0, WIDTH)
     for index in range(0, values.size, WIDTH):
         prefetch(values, index + AHEAD)
@@ -59,11 +74,13 @@ def _glance(values: Array, rows: Array) -> tuple[int, float, float]:
             value = load(values, index, WIDTH)
         else:
             value = load_first(values, index, values.size - index, WIDTH)
-        low, high, missing = smaller(value, low), larger(value, high), _nan_in(value)
+        low, high = smaller(value, low), larger(value, high)
+        missing = _nan_in(value)
         while missing and missing >> min(max(listed - index, 0), WIDTH):
             missing &= -1 << max(listed - index, 0)
             rows[count] = (index + lowest_bit(missing)) // columns
-            count, listed = count + 1, (rows[count] + 1) * columns
+            listed = (rows[count] + 1) * columns
+            count += 1
     return count, least(low), -least(0 - high)
 
 
@@ -75,82 +92,49 @@ def _count_nan(values: Array) -> int:
     return count
 
 
+@inline
+def nan_run(sample: Array, start: int, stride: int, most: int) -> int:
+    """Return how many values in a row are NaN, from `start` in steps of `stride`, up to `most`."""
+    count = 0
+    while count < most and np.isnan(sample[start + count * stride]):
+        count += 1
+    return count
+
+
 @kernel
 def _describe(values: Array, rows: Array, channels: int, found: Gaps) -> None:
     for place, row in enumerate(rows):
         sample = values[row]
-        found.lengths[place] = length = length_of(sample, channels)
-        found.counts[place], found.at_edges[place] = _count_nan(sample), 0
+        length = length_of(sample, channels)
+        leading = trailing = 0
         for channel in range(channels):
-            last = sample[max(length - 1, 0) * channels + channel]
-            found.at_edges[place] += np.isnan(sample[channel]) + np.isnan(last)
+            leading = max(leading, nan_run(sample, channel, channels, length))
+            trailing = max(trailing, nan_run(sample, (length - 1) * channels + channel, -channels, length))
+        found.lengths[place] = length
+        found.counts[place] = _count_nan(sample)
+        found.leading[place] = leading
+        found.trailing[place] = trailing
 
 
-@inline
-def _next_nan(sample: Array, start: int, stop: int) -> int:
-    for index in range(start, stop, WIDTH):
-        value = load_first(sample, index, stop - index, WIDTH)
-        missing = _nan_in(value)
-        if missing:
-            return index + lowest_bit(missing)
-    return stop
-
-
-@kernel
-def _interpolate(values: Array, rows: Array, channels: int) -> None:
-    for row in rows:
-        sample = values[row]
-        stop = length_of(sample, channels) * channels
-        gap = _next_nan(sample, channels, stop)
-        while gap < stop:
-            left, steps = np.float64(sample[gap - channels]), 2
-            after = stop if np.isnan(left) else gap + channels
-            while after < stop and np.isnan(sample[after]):
-                after, steps = after + channels, steps + 1
-            if after < stop:
-                slope = (sample[after] - left) / steps
-                for step in range(1, steps):
-                    sample[gap + (step - 1) * channels] = left + slope * step
-            gap = _next_nan(sample, gap + 1, stop)
-
-
-@kernel
-def _fill(values: Array, rows: Array, channels: int, means: Array, is_ragged: bool) -> None:
-    for row in rows:
-        sample = values[row]
-        stop = length_of(sample, channels) * channels if is_ragged else len(sample)
-        for index in range(min(stop, len(means))):
-            sample[index] = means[index] if np.isnan(sample[index]) else sample[index]
-        for index in range(len(means), stop):
-            if np.isnan(sample[index]):
-                sample[index] = means[len(means) - channels + index % channels]
-
-
-def glance(values: Array) -> tuple[Array, float, float]:
-    """The rows that hold NaN, then the least and the greatest of the other values and zero."""
-    count, low, high = _glance(values, rows := np.empty(len(values), np.int64))
+def nan_rows_and_extremes(values: Array) -> tuple[Array, float, float]:
+    """Return the rows that hold NaN, then the least and the greatest of the other values and zero."""
+    rows = np.empty(len(values), np.int64)
+    count, low, high = _find_nan_rows(values, rows)
     return rows[:count], low, high
 
 
+def nan_rows(values: Array) -> Array:
+    """Return the rows that hold NaN."""
+    return nan_rows_and_extremes(values)[0]
+
+
 def gaps_in(values: Array, rows: Array, channels: int) -> Gaps:
-    _describe(values, rows, channels, found := Gaps(*np.empty((3, len(rows)), np.int64)))
+    """Describe the NaN of the given rows."""
+    found = Gaps._make(np.empty((len(Gaps._fields), len(rows)), np.int64))
+    _describe(values, rows, channels, found)
     return found
 
 
 def lengths_of(values: Array, channels: int) -> Array:
-    """The steps up to each row's last value."""
+    """Return the steps up to each row's last value."""
     return gaps_in(values, np.arange(len(values)), channels).lengths
-
-
-def interpolated(values: Array, channels: int) -> Array:
-    """A straight line across each gap that lies between two values of its channel."""
-    if len(rows := glance(values)[0]):
-        _interpolate(values := values.copy(), rows, channels)
-    return values
-
-
-def filled(values: Array, channels: int, means: Array, is_ragged: bool) -> Array:
-    """A step past those of the `means` takes the last one's. A ragged row is not filled past its end."""
-    if len(rows := glance(values)[0]):
-        _fill(values := values.copy(), rows, channels, means.astype(values.dtype), is_ragged)
-    return values

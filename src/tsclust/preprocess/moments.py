@@ -1,8 +1,9 @@
-"""Each column's count, extremes, mean and variance in one pass, with the same bits on any ranks and threads.
+"""Measures each column's count, extremes, mean and variance in one pass, with the same bits on any ranks.
 
-The range is not known beforehand, so each term is cut at fixed binary places into whole numbers, its limbs.
-A column keeps the sums of the LIMBS highest places that any of its terms reaches. What a term adds to a
-place does not depend on the other terms, so neither do those sums.
+The method is binned reproducible summation (Demmel and Nguyen, 2015). The range is not known beforehand, so
+each term is cut at fixed binary places into whole numbers, its limbs. A column keeps the sums of the LIMBS
+highest places that any of its terms reaches. What a term adds to a place does not depend on the other terms,
+so neither do those sums.
 """
 
 import math
@@ -23,7 +24,7 @@ TINY = 1e-270  # keeps the unit of the lowest place a normal number
 
 
 class Moments(NamedTuple):
-    """Of the values that are not NaN. A column without any has the count 0, and NaN for the rest."""
+    """Describes each column's values that are not NaN. Without any, the count is 0 and the rest is NaN."""
 
     counts: Array
     least: Array
@@ -32,29 +33,36 @@ class Moments(NamedTuple):
     variances: Array
 
     def pooled(self, groups: int) -> "Moments":
-        """Column j joins the group j mod `groups`."""
+        """Return the moments of groups of columns. Column j joins the group j mod `groups`."""
         if groups == len(self.counts):
             return self
         counts, least, greatest, means, variances = (part.reshape(-1, groups) for part in self)
-        shares, least = counts / counts.sum(axis=0), np.nanmin(least, axis=0)
-        mean = least + np.nansum(shares * (means - least), axis=0)
-        variance = np.nansum(shares * (variances + (means - mean) ** 2), axis=0)
-        return Moments(counts.sum(axis=0), least, np.nanmax(greatest, axis=0), mean, variance)
+        fractions = counts / counts.sum(axis=0)
+        least = np.nanmin(least, axis=0)
+        mean = least + np.nansum(fractions * (means - least), axis=0)
+        variance = np.nansum(fractions * (variances + (means - mean) ** 2), axis=0)
+        return Moments(
+            counts=counts.sum(axis=0),
+            least=least,
+            greatest=np.nanmax(greatest, axis=0),
+            means=mean,
+            variances=variance,
+        )
 
 
-class _Share(NamedTuple):
-    """One thread's part. The last axis is that of the folded columns."""
+class _ThreadSums(NamedTuple):
+    """Holds what one thread has summed. The last axis is that of the folded columns."""
 
     extremes: Array  # (2, columns)
-    ceilings: (
-        Array  # (powers, columns): no term reaches it, which is half the unit of the place above the top
-    )
+    # (powers, columns): half the unit of the place above the top one, which no term reaches
+    ceilings: Array
     sums: Array  # (powers, LIMBS, columns), the top place first
     counts: Array
 
 
 @kernel
 def _extend(values: Array, stride: int, least: Array, greatest: Array) -> None:
+    """Widen each column's extremes to include the flat values."""
     for tile in range(0, len(values), TILE_ROWS * stride):
         for column in range(0, stride, WIDTH):
             low, high = load(least, column, WIDTH), load(greatest, column, WIDTH)
@@ -67,17 +75,18 @@ def _extend(values: Array, stride: int, least: Array, greatest: Array) -> None:
 
 
 @kernel
-def _raise_ceilings(share: _Share, origin: Array, limb: float) -> None:
-    """Make room for the extremes. The lowest places are given up for it."""
+def _raise_ceilings(own: _ThreadSums, origin: Array, limb: float) -> None:
+    """Move each column's places up until its extremes fit. The sums of the lowest places are given up."""
     for column, centre in enumerate(origin):
-        radius = max(centre - share.extremes[0, column], share.extremes[1, column] - centre, 0.0)
+        radius = max(centre - own.extremes[0, column], own.extremes[1, column] - centre, 0.0)
         term = radius = min(radius, 2 * LARGEST)
-        for power in range(len(share.ceilings)):
-            ceiling, rise = share.ceilings[power, column], 0
+        for power in range(len(own.ceilings)):
+            ceiling, rise = own.ceilings[power, column], 0
             while term >= ceiling:
                 ceiling, rise = ceiling * limb, rise + 1
             if rise:
-                share.ceilings[power, column], sums = ceiling, share.sums[power, :, column]
+                own.ceilings[power, column] = ceiling
+                sums = own.sums[power, :, column]
                 for place in range(LIMBS - 1, -1, -1):
                     sums[place] = sums[place - rise] if place >= rise else 0
             term *= radius
@@ -85,7 +94,10 @@ def _raise_ceilings(share: _Share, origin: Array, limb: float) -> None:
 
 @inline
 def _with_term(sums: tuple, term: Vector, rounders: tuple) -> tuple:
-    """Adding a place's rounder leaves the limb in the low bits. The rounder's own bits are added too."""
+    """Return the sums with a term's limbs added, and with the bits of the rounders, which the caller removes.
+
+    Adding a place's rounder to a term leaves the limb in the low bits of the result.
+    """
     high = term + rounders[0]
     term = term - (high - rounders[0])
     middle = term + rounders[1]
@@ -98,19 +110,18 @@ def _with_term(sums: tuple, term: Vector, rounders: tuple) -> tuple:
 
 
 @kernel
-def _add(values: Array, stride: int, origin: Array, limb: float, share: _Share) -> None:
+def _add(values: Array, stride: int, origin: Array, limb: float, own: _ThreadSums) -> None:
     """Add the powers of the differences from `origin`."""
     width = len(origin)
     for tile in range(0, len(values), TILE_ROWS * stride):
         stop = min(tile + TILE_ROWS * stride, len(values))
         for column in range(0, stride, WIDTH):
-            centre, indices = load(origin, column, WIDTH), range(tile + column, stop, stride)
-            for power in range(len(share.sums)):
-                top = load(share.ceilings, power * width + column, WIDTH) * (2 * ROUNDER / limb)
-                rounders, count = (
-                    (top, top * (1 / limb), top * (1 / limb**2)),
-                    load(share.counts, column, WIDTH),
-                )
+            centre = load(origin, column, WIDTH)
+            indices = range(tile + column, stop, stride)
+            for power in range(len(own.sums)):
+                top = load(own.ceilings, power * width + column, WIDTH) * (2 * ROUNDER / limb)
+                rounders = top, top * (1 / limb), top * (1 / limb**2)
+                count = load(own.counts, column, WIDTH)
                 sums = count ^ count, count ^ count, count ^ count
                 for index in indices:
                     prefetch(values, index + 2 * WIDTH)
@@ -121,11 +132,11 @@ def _add(values: Array, stride: int, origin: Array, limb: float, share: _Share) 
                     else:
                         count = where(value == value, count + 1, count)
                     sums = _with_term(sums, term, rounders)
-                store(share.counts, column, count)
+                store(own.counts, column, count)
                 for place in range(LIMBS):
                     limbs = sums[place] - reinterpret(rounders[place], np.int64) * len(indices)
                     index = (power * LIMBS + place) * width + column
-                    store(share.sums, index, load(share.sums, index, WIDTH) + limbs)
+                    store(own.sums, index, load(own.sums, index, WIDTH) + limbs)
 
 
 class MomentSums:
@@ -135,56 +146,66 @@ class MomentSums:
     """
 
     def __init__(self, block: Block, origin: Array, powers: int) -> None:
-        self._group, self._bits, self._columns = (
-            block.grid.sample_group,
-            limb_bits(block.sample_count),
-            len(origin),
-        )
+        self._group = block.grid.sample_group
+        self._bits = limb_bits(block.sample_count)
+        self._columns = len(origin)
+        self._powers = powers
         self._origin = repeated(origin.astype(np.float64))
-        width, lowest = len(self._origin), 2.0 ** (self._bits * (math.frexp(TINY)[1] // self._bits + 1) - 1)
-        self._shares = [
-            _Share(
-                np.array([[np.inf], [-np.inf]], block.dtype).repeat(width, axis=1),
-                np.full((powers, width), lowest),
-                np.zeros((powers, LIMBS, width), np.int64),
-                np.zeros(width, np.int64),
+        width = len(self._origin)
+        lowest_ceiling = 2.0 ** (self._bits * (math.frexp(TINY)[1] // self._bits + 1) - 1)
+        self._by_thread = [
+            _ThreadSums(
+                extremes=np.array([[np.inf], [-np.inf]], block.dtype).repeat(width, axis=1),
+                ceilings=np.full((powers, width), lowest_ceiling),
+                sums=np.zeros((powers, LIMBS, width), np.int64),
+                counts=np.zeros(width, np.int64),
             )
             for _ in range(block.grid.pool.size)
         ]
 
     def add(self, worker: int, values: Array) -> None:
-        share, values, stride = self._shares[worker], values.ravel(), stride_for(self._columns)
-        _extend(values, stride, *share.extremes)
-        if len(share.sums):
-            _raise_ceilings(share, self._origin, 2.0**self._bits)
-            _add(values, stride, self._origin, 2.0**self._bits, share)
+        """Add (rows, columns) values to the sums of the thread `worker`."""
+        own = self._by_thread[worker]
+        stride = stride_for(self._columns)
+        _extend(values.ravel(), stride, *own.extremes)
+        if self._powers:
+            _raise_ceilings(own, self._origin, 2.0**self._bits)
+            _add(values.ravel(), stride, self._origin, 2.0**self._bits, own)
 
     def merged(self) -> Moments:
-        """Collective."""
-        columns, signs = self._columns, np.array([[-1.0], [1.0]])
-        outward = by_fold(np.array([share.extremes for share in self._shares]) * signs, columns)
+        """Return the moments of all threads and ranks. With no powers, a count is just 0 or 1. Collective."""
+        signs = np.array([[-1.0], [1.0]])
+        outward = by_fold(np.array([own.extremes for own in self._by_thread]) * signs, self._columns)
         extremes = self._group.allreduce(outward.max(axis=(0, 2)), "max") * signs
-        is_held, means = extremes[0] <= extremes[1], np.zeros((2, columns))
-        counts = is_held.astype(np.int64)
-        if powers := len(self._shares[0].sums):
-            for share in self._shares:
-                share.extremes[:] = repeated(extremes)
-                _raise_ceilings(share, self._origin, 2.0**self._bits)
-            sums, counts = (
-                self._group.allreduce(by_fold(sum(parts[1:], parts[0]), columns).sum(axis=-2))
-                for parts in zip(*((share.sums, share.counts) for share in self._shares), strict=True)
-            )
-            places = (
-                np.frexp(share.ceilings[:, None, :columns])[1] - self._bits * np.arange(1, LIMBS + 1)[:, None]
-            )
-            means[:powers] = np.ldexp(sums, places).sum(axis=1) / counts.clip(1)
+        has_values = extremes[0] <= extremes[1]
+        counts = has_values.astype(np.int64)
+        means = np.zeros((2, self._columns))  # of the differences from the origin, and of their squares
+        if self._powers:
+            for own in self._by_thread:  # after this, all threads and ranks sum the same places
+                own.extremes[:] = repeated(extremes)
+                _raise_ceilings(own, self._origin, 2.0**self._bits)
+            sums = self._total([own.sums for own in self._by_thread])
+            counts = self._total([own.counts for own in self._by_thread])
+            top = np.frexp(self._by_thread[0].ceilings[:, None, : self._columns])[1]
+            places = top - self._bits * np.arange(1, LIMBS + 1)[:, None]
+            means[: self._powers] = np.ldexp(sums, places).sum(axis=1) / counts.clip(1)
         # Adding zero settles the sign of an extreme that is zero, which the order of the rows decides.
-        measured = [*(extremes + 0.0), self._origin[:columns] + means[0], (means[1] - means[0] ** 2).clip(0)]
-        return Moments(counts, *np.where(is_held, measured, np.nan))
+        least, greatest = np.where(has_values, extremes + 0.0, np.nan)
+        return Moments(
+            counts=counts,
+            least=least,
+            greatest=greatest,
+            means=np.where(has_values, self._origin[: self._columns] + means[0], np.nan),
+            variances=np.where(has_values, (means[1] - means[0] ** 2).clip(0), np.nan),
+        )
+
+    def _total(self, parts: list[Array]) -> Array:
+        """Return the sum of the threads' arrays over folds and ranks. Collective."""
+        return self._group.allreduce(by_fold(sum(parts[1:], parts[0]), self._columns).sum(axis=-2))
 
 
 def middle_of(typical: Array, channels: int) -> Array:
-    """A middle value of each column or, where the rows have none, of its channel."""
+    """Return a middle value of each column of some rows or, where they have none, of its channel."""
 
     def middle(values: Array) -> Array:
         counts = np.count_nonzero(~np.isnan(values), axis=0)

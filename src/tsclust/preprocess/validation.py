@@ -1,4 +1,4 @@
-"""One pass over the samples that checks, measures and fingerprints them."""
+"""Validates the samples in one pass, which also measures their range and hashes them."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from tsclust.arrays import Array
-from tsclust.errors import UserError
+from tsclust.errors import Key, Remedy, UserError
 from tsclust.metrics.base import ValueRange
 from tsclust.parallel.block import Block
 from tsclust.parallel.group import Group
@@ -29,9 +29,10 @@ from tsclust.simd.lanes import (
 )
 
 WIDTH = 16
-AHEAD = 1024
+AHEAD = 1024  # values between the one that is read and the one that is prefetched
 LARGEST = 1e100  # with the weights' limit, this keeps every weighted sum of squares inside float64
 HEAVIEST = 1e50
+VALUE_LIMITS = f"Values must be finite and within ±{LARGEST:g}"
 MIXERS = (np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB))
 
 Place = Callable[[int, int | None], str]  # names a global row, and a column if one is given
@@ -39,7 +40,7 @@ Place = Callable[[int, int | None], str]  # names a global row, and a column if 
 
 @dataclass(frozen=True, eq=False)
 class Validation:
-    """`digest` stands for the values and weights, whatever the ranks. `hashes` has one for each local row."""
+    """What `validate` found. `digest` hashes all values and weights, and `hashes` each local row."""
 
     value_range: ValueRange
     digest: str
@@ -49,7 +50,7 @@ class Validation:
 
 @inline
 def mix(number: Any) -> Any:
-    """The finaliser of SplitMix64, of a uint64 in a kernel or of an array of them outside."""
+    """Return the SplitMix64 finaliser of a uint64 in a kernel, or of an array of them outside."""
     number = (number ^ (number >> np.uint64(30))) * MIXERS[0]
     number = (number ^ (number >> np.uint64(27))) * MIXERS[1]
     return number ^ (number >> np.uint64(31))
@@ -63,7 +64,10 @@ def _mix_in_place(numbers: Array) -> None:
 
 @kernel
 def _validate_rows(values: Array, keys: Array, largest: Array, smallest: Array, hashes: Array) -> int:
-    """Returns how many values are NaN. A row's hash is a sum, so it adds across an attribute split."""
+    """Update each column's extreme magnitudes, hash the rows, and return how many values are NaN.
+
+    A row's hash is a sum over its columns, so it adds across an attribute split.
+    """
     columns = values.shape[1]
     missing = splat(0, np.int64, WIDTH)
     for row in range(len(values)):
@@ -87,19 +91,22 @@ def _validate_rows(values: Array, keys: Array, largest: Array, smallest: Array, 
 
 
 def validate(block: Block, place: Place) -> Validation:
-    """Refuses infinities, magnitudes out of range and bad weights, but not NaN. Collective."""
-    grid, columns = block.grid, len(block.columns)
+    """Refuse infinities, magnitudes out of range and bad weights, but not NaN. Collective."""
+    grid = block.grid
+    columns = len(block.columns)
     keys = np.zeros(padded(columns, WIDTH), np.uint64)
     keys[:columns] = np.arange(block.columns.start + 1, block.columns.stop + 1)
     _mix_in_place(keys)  # zero stays zero
     largest = np.zeros((grid.pool.size, len(keys) + WIDTH), block.dtype)  # no cache line is shared
     smallest = np.full_like(largest, np.inf)
-    hashes, missing = np.empty(block.count, np.uint64), [0]
+    hashes = np.empty(block.count, np.uint64)
+    nan_counts = [0]
     for rows, values in block.chunks():
 
         def work(worker: int, start: int, stop: int) -> None:
-            own = largest[worker], smallest[worker], hashes[rows][start:stop]
-            missing.append(_validate_rows(values[start:stop], keys, *own))
+            own_hashes = hashes[rows][start:stop]
+            count = _validate_rows(values[start:stop], keys, largest[worker], smallest[worker], own_hashes)
+            nan_counts.append(count)
 
         grid.pool.spread(work, len(values), 2 * len(keys))
     grid.attribute_group.allreduce(hashes)
@@ -110,29 +117,31 @@ def validate(block: Block, place: Place) -> Validation:
     if (greatest := extremes[0].max()) > LARGEST:
         row, column = first_where(block, lambda values: np.abs(values, dtype=np.float64) > LARGEST)
         value = block.gather(np.array([row]))[0, column]
-        raise UserError(f"{place(row, column)} is {value:g}. Values must be finite and within ±{LARGEST:g}.")
+        raise UserError(f"{place(row, column)} is {value:g}. {VALUE_LIMITS}.")
     if 0 < greatest < 1 / LARGEST:
         raise UserError(f"Every value is under {1 / LARGEST:g}, too small to square. Multiply the data.")
 
     digest = digest_of(hashes, block.weights, block.rows, grid.sample_group)
     return Validation(
-        ValueRange(extremes[0], -extremes[1], heaviest, lightest),
-        f"{block.sample_count}x{block.length}x{block.channels}:{digest}",
-        hashes,
-        any(grid.world.allgather(any(missing))),
+        value_range=ValueRange(extremes[0], -extremes[1], heaviest, lightest),
+        digest=f"{block.sample_count}x{block.length}x{block.channels}:{digest}",
+        hashes=hashes,
+        has_nan=bool(grid.world.allreduce(np.array([sum(nan_counts)]))[0]),
     )
 
 
 def digest_of(hashes: Array, weights: Array | None, rows: range, group: Group) -> str:
-    """Stands for every rank's rows, in their order. Collective."""
-    _mix_in_place(placed := np.arange(rows.start, rows.stop, dtype=np.uint64) + hashes)
+    """Return one hash of every rank's rows, which depends on their order but not on the ranks. Collective."""
+    placed = np.arange(rows.start, rows.stop, dtype=np.uint64) + hashes
+    _mix_in_place(placed)
     if weights is not None:
-        _mix_in_place(placed := placed + weights.view(np.uint64))
+        placed += weights.view(np.uint64)
+        _mix_in_place(placed)
     return f"{int(group.allreduce(placed.sum(keepdims=True))[0]):016x}"
 
 
 def first_where(block: Block, test: Callable[[Array], Array]) -> tuple[int, int]:
-    """The global row and column of the first value that passes a test, which one does. Collective."""
+    """Return the global row and column of the first value that passes a test. One must. Collective."""
     step = max(1, 2**20 // len(block.columns))
     pieces = (
         (block.rows.start + rows.start + start, test(values[start : start + step]))
@@ -149,6 +158,7 @@ def first_where(block: Block, test: Callable[[Array], Array]) -> tuple[int, int]
 
 
 def check_each_weight(weights: Array, rows: range, place: Place) -> None:
+    """Refuse a weight of the given global rows that is negative, too large or NaN."""
     if len(bad := np.flatnonzero(~((weights >= 0) & (weights <= HEAVIEST)))):
         raise UserError(
             f"{place(rows[bad[0]], None)} has the weight {weights[bad[0]]:g}. "
@@ -157,7 +167,7 @@ def check_each_weight(weights: Array, rows: range, place: Place) -> None:
 
 
 def check_weights(block: Block, place: Place) -> tuple[float, float]:
-    """The heaviest weight, and the lightest that is not zero. Collective."""
+    """Check the weights. Return the heaviest, and the lightest that is not zero. Collective."""
     weights = block.weights
     if weights is None:
         return 1.0, 1.0
@@ -175,24 +185,49 @@ def check_weights(block: Block, place: Place) -> tuple[float, float]:
     return float(heaviest), float(-lightest)
 
 
-def check_distinct(block: Block, found: Validation, k: int) -> None:
+def check_distinct(block: Block, validation: Validation, k: int) -> None:
     """Refuse more clusters than there are distinct samples of some weight. Collective."""
-    hashes = found.hashes if block.weights is None else found.hashes[block.weights > 0]
-    distinct = set(hashes[: 2 * k].tolist())
+    hashes = validation.hashes if block.weights is None else validation.hashes[block.weights > 0]
+    distinct = np.unique(hashes[: 2 * k])
     if len(distinct) < k:
-        distinct = set(np.unique(hashes).tolist())
-    if block.grid.sample_group.allreduce(np.array([len(distinct)]), "max")[0] < k:
-        count = len(set().union(*block.grid.sample_group.allgather(distinct)))
-        if count < k:
-            raise too_few_distinct(count, k, "" if block.weights is None else " with a weight above zero")
+        distinct = np.unique(hashes)
+    group = block.grid.sample_group
+    if group.allreduce(np.array([len(distinct)]), "max")[0] >= k:
+        return
+    count = count_distinct(distinct, k, group)
+    if count < k:
+        raise too_few_distinct(count, k, "" if block.weights is None else " with a weight above zero")
+
+
+def count_distinct(hashes: Array, enough: int, group: Group) -> int:
+    """Return how many distinct hashes all ranks have, or at least `enough` if they have so many. Collective.
+
+    In each round the ranks merge a hash table of `enough` slots, in which the greatest hash wins its slot.
+    The winners are counted and withdrawn. The fullest slot decides the rounds: about log(`enough`).
+    """
+    left = (hashes >> np.uint64(1)).astype(np.int64)  # so that -1 can mark an empty slot
+    count = 0
+    while count < enough:
+        table = np.full(enough, -1, np.int64)
+        np.maximum.at(table, left % enough, left)
+        winners = int(np.count_nonzero(group.allreduce(table, "max") >= 0))
+        if not winners:
+            break
+        count += winners
+        left = left[table[left % enough] != left]
+    return count
 
 
 class TooFewDistinct(UserError):
-    """It is raised on all ranks at once."""
+    """There are more clusters than distinct samples. It is raised on all ranks at once."""
 
 
 def too_few_distinct(count: int, k: int, qualifier: str) -> TooFewDistinct:
+    """Return the error for `count` distinct samples. The `qualifier` says in what sense they are distinct."""
+    noun = "sample" if count == 1 else "samples"
     return TooFewDistinct(
-        f"cluster.k is {k}, but the data has only {count} distinct sample{'s' * (count != 1)}{qualifier}. "
-        f"Choose a k of at most {count}."
+        Key("cluster.k"),
+        f" is {k}, but the data has only {count} distinct {noun}{qualifier}. Set at most ",
+        Remedy({"cluster.k": count}),
+        ".",
     )

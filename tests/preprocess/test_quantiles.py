@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from preparations import prepared
 
-from tsclust.preprocess import quartiles
+from tsclust.preprocess import quantiles
 
 
 def awkward(count, columns, dtype):
@@ -23,13 +23,13 @@ def awkward(count, columns, dtype):
 def test_any_guess_and_any_number_of_passes_end_on_numpys_quartiles(
     dtype, count, columns, guess, monkeypatch
 ):
-    samples, guessed = awkward(count, columns, dtype), quartiles._Search.guessed
+    samples, guessed = awkward(count, columns, dtype), quantiles._Search.guessed
     if guess != "sampled":
         wrong = dtype(1e33 if guess == "too high" else -1e33)
         monkeypatch.setattr(
-            quartiles._Search, "guessed", lambda search, rows: guessed(search, np.full((99, columns), wrong))
+            quantiles._Search, "guessed", lambda search, rows: guessed(search, np.full((99, columns), wrong))
         )
-        monkeypatch.setattr(quartiles, "MANY_KEYS", 0)
+        monkeypatch.setattr(quantiles, "MANY_KEYS", 0)
     fitted, exact = prepared(samples, scale="robust").preprocessing, samples.astype(float)
     ranges = np.subtract(*np.quantile(exact, [0.75, 0.25], axis=0))
     assert fitted.offsets.tolist() == np.median(exact, axis=0).tolist()
