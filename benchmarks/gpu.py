@@ -107,7 +107,7 @@ def main() -> int:
             return status
     gpu, cpu = Grid(Group(), device="gpu"), Grid(Group())
     try:
-        check_device("euclidean", gpu)
+        check_device(gpu)
     except UserError as error:
         parser.error(str(error))
     agreed = [compare(name, gpu, cpu, arguments.scale, arguments.repeats) for name in arguments.workloads]

@@ -11,7 +11,8 @@ import numpy as np
 
 from tsclust.clustering.search import Search
 from tsclust.metrics import metric_class
-from tsclust.metrics.euclidean import Euclidean, sketch
+from tsclust.metrics.euclidean import sketch
+from tsclust.metrics.euclidean.assigner import EuclideanAssigner
 from tsclust.parallel import threads
 from tsclust.parallel.block import Block
 from tsclust.parallel.grid import Grid, even_part
@@ -103,7 +104,7 @@ def random_walks(count, length, channels=1, shortest=None, dtype=np.float32, see
 
 def treat_as_large(monkeypatch):
     """Small data would else stay on one thread, have every pair computed, and never meet the estimates."""
-    monkeypatch.setattr(Euclidean, "_is_cheap", lambda *_: False)
+    monkeypatch.setattr(EuclideanAssigner, "_is_cheap", lambda *_: False)
     monkeypatch.setattr(sketch, "LEAST_CYCLES", 0)
     monkeypatch.setattr(threads, "SMALLEST_PIECE", 500)
 
@@ -118,10 +119,13 @@ def metric_of(samples, length=None, grid=None, **settings):
     return kind(block, kind.fit_parameters(block, chosen, validate(block, str).value_range, length))
 
 
-def same_bits(first, second):
-    """Whether two clusterings agree in all that the promise covers."""
+def same_bits(first, second, rows=slice(None)):
+    """Return whether two clusterings agree in all that the promise covers. `first` has these `rows`."""
     return (
         first.model.centroids.tobytes() == second.model.centroids.tobytes()
+        and np.array_equal(first.labels, second.labels[rows])
+        and np.array_equal(first.distances, second.distances[rows], equal_nan=True)
+        and np.array_equal(first.model.typical_curves, second.model.typical_curves)
         and np.array_equal(first.counts, second.counts)
         and (first.inertia, first.iterations) == (second.inertia, second.iterations)
     )

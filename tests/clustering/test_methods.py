@@ -32,7 +32,7 @@ def test_a_consensus_finds_planted_groups_and_shows_them_as_series():
     ((samples, classes),) = generate("warped", 80, 48, groups=3)
     result = fit(samples, 3, metric="consensus")
     assert len(set(zip(classes, result.labels, strict=True))) == 3
-    assert (metric_of(samples, metric="dtw").assign(result.model.centroids) == result.labels).all()
+    assert (metric_of(samples, metric="dtw").assigner().assign(result.model.centroids) == result.labels).all()
 
 
 @pytest.mark.parametrize("settings", [{}, {"metric": "msm"}, {"metric": "shape"}, {"metric": "consensus"}])

@@ -1,10 +1,11 @@
-"""What the loop relies on, for every metric and device."""
+"""What the loop relies on, for every registered metric and each of its devices."""
 
 import numpy as np
 import pytest
 
-from tsclust.metrics import gpu, metric_class
-from tsclust.metrics.base import Moves
+from tsclust.metrics import metric_class
+from tsclust.metrics.centroid_rule import Moves
+from tsclust.metrics.registry import metric_names, traits_of
 from tsclust.parallel.grid import Grid
 from tsclust.parallel.group import Group
 from tsclust.preprocess.validation import validate
@@ -14,17 +15,29 @@ from jobs import block_of, random_walks
 
 K = 7
 LENGTHS = {"cpu": 21, "gpu": 10}  # Triton's interpreter is slow
-CASES = {
-    "msm": ({"metric": "msm", "window": 3}, {}),
-    "msm, unequal lengths, channels": ({"metric": "msm", "msm_cost": 0.3}, {"shortest": 9, "channels": 2}),
-    "shape": ({"metric": "shape"}, {}),
-    "shape, channels": ({"metric": "shape"}, {"channels": 2}),
-    "euclidean": ({}, {}),
-    "euclidean, float64, channels": ({}, {"dtype": np.float64, "channels": 3}),
-    "dtw": ({"metric": "dtw", "window": 3}, {}),
-    "dtw, unequal lengths, channels": ({"metric": "dtw", "window": 2}, {"shortest": 9, "channels": 2}),
-    "dtw, float64, mean": ({"metric": "dtw", "window": "100%", "centroid": "mean"}, {"dtype": np.float64}),
-}
+
+
+def variants(name):
+    """Yield a label, settings and a shape of samples for each kind of job that the traits allow."""
+    traits = traits_of(name)
+    yield "plain", {"window": 3}, {}
+    shortest = 9 if traits.takes_unequal_lengths else None
+    yield "channels", {"window": 2, "msm_cost": 0.3}, {"channels": 2, "shortest": shortest}
+    if "mean" in traits.centroid_rules:
+        yield "float64, mean", {"window": "100%", "centroid": "mean"}, {"dtype": np.float64}
+
+
+CASES = [
+    pytest.param(
+        ({"metric": name, **settings}, shape, device),
+        id=f"{name}, {label}, {device}",
+        marks=[pytest.mark.gpu] if device == "gpu" else [],
+    )
+    for name in metric_names()
+    if traits_of(name).is_pairwise
+    for label, settings, shape in variants(name)
+    for device in traits_of(name).devices
+]
 
 
 class Case:
@@ -43,34 +56,50 @@ class Case:
         return self.kind(block_of(self.samples[rows], self.weights[rows], self.grid), self.parameters, prune)
 
 
-ON_CPU = [pytest.param((*case, "cpu"), id=name) for name, case in CASES.items()]
-ON_GPU = [
-    pytest.param((*case, "gpu"), id=f"{name}, gpu", marks=pytest.mark.gpu)
-    for name, case in CASES.items()
-    if case[0].get("metric", "euclidean") in gpu.CLASSES
-]
-
-
-@pytest.fixture(params=ON_CPU + ON_GPU)
+@pytest.fixture(params=CASES)
 def case(request):
     return Case(*request.param)
 
 
 def test_pruned_labels_are_those_of_the_full_table_however_the_centroids_move(case):
-    random, metric, centroids = np.random.default_rng(2), case.metric(), case.centroids
+    random, assigner, centroids = np.random.default_rng(2), case.metric().assigner(), case.centroids
     for step in (0, 0, 1e-6, 0.01, 0.05, 0.05, 0.3, 5, 0.02):
         moving = random.random((K, 1)) < 0.6
         centroids = centroids + step * moving * random.standard_normal(centroids.shape)
         table = case.metric(prune=False).table(centroids, slice(None))
-        labels = metric.assign(centroids)
+        labels = assigner.assign(centroids)
         assert (labels == table.argmin(axis=0)).all()
-        assert (metric.costs(centroids, labels) == table.min(axis=0)).all()
+        assert (assigner.costs(centroids, labels) == table.min(axis=0)).all()
+    assert (case.metric().costs(centroids, labels) == table.min(axis=0)).all()
+
+
+@pytest.mark.parametrize("prune", [True, False])
+def test_candidates_include_the_cheapest_at_any_duals_in_range(case, prune):
+    random, assigner, centroids = (
+        np.random.default_rng(3),
+        case.metric(prune=prune).assigner(),
+        case.centroids,
+    )
+    for step, share in (0, 1), (0, 0.5), (0.02, 0.3), (0.3, 1):
+        centroids = centroids + step * random.standard_normal(centroids.shape)
+        rows = np.flatnonzero(random.random(len(case.samples)) < share).astype(np.int32)
+        table, weights = case.metric(prune=False).table(centroids, slice(None))[:, rows], case.weights[rows]
+        lowest = table.min(axis=0).mean() * random.uniform(-1, 1, K)
+        highest = lowest + 0.1 * np.abs(lowest)
+        found = assigner.candidates(centroids, rows, weights, lowest, highest)
+        assert (found.costs == table[found.clusters, found.places]).all()
+        is_listed = np.zeros(table.shape, bool)
+        is_listed[found.clusters, found.places] = True
+        decided = np.flatnonzero(~is_listed.any(axis=0))
+        is_listed[found.labels[decided], decided] = True
+        for duals in lowest, highest, np.where(random.random(K) < 0.5, lowest, highest):
+            assert is_listed[(table * weights + duals[:, None]).argmin(axis=0), np.arange(len(rows))].all()
 
 
 def test_ties_go_to_the_first_centroid(case):
-    metric, labels = case.metric(), case.metric().assign(case.centroids)
-    metric.assign(np.vstack([case.centroids + 0.1 * np.sin(case.centroids), case.centroids]))
-    assert (metric.assign(np.vstack([case.centroids, case.centroids])) == labels).all()
+    assigner, labels = case.metric().assigner(), case.metric().assigner().assign(case.centroids)
+    assigner.assign(np.vstack([case.centroids + 0.1 * np.sin(case.centroids), case.centroids]))
+    assert (assigner.assign(np.vstack([case.centroids, case.centroids])) == labels).all()
 
 
 def test_a_pair_has_the_same_bits_among_any_other_rows(case):
@@ -85,10 +114,10 @@ def test_limits_only_cap_the_table(case):
     assert (case.metric().table(case.centroids, slice(None), limits) == np.minimum(table, limits)).all()
 
 
-def test_savings_list_every_cost_under_its_limit(case):
+def test_candidate_gains_list_every_cost_under_its_limit(case):
     table = case.metric().table(case.centroids, slice(None))
     limits = np.sort(table, axis=0)[2]
-    starts, rows, costs = case.metric().candidate_gains(case.centroids, limits)
+    starts, rows, costs = case.metric().assigner().candidate_gains(case.centroids, limits)
     listed = np.tile(limits, (len(table), 1))
     for cluster, pairs in enumerate(map(slice, starts, starts[1:])):
         assert len(set(rows[pairs])) == len(rows[pairs])
@@ -97,14 +126,17 @@ def test_savings_list_every_cost_under_its_limit(case):
 
 
 def test_statistics_add_over_parts_of_the_rows(case):
-    labels = case.metric().assign(case.centroids)
+    labels = case.metric().assigner().assign(case.centroids)
 
     def statistics(rows):
         metric = case.metric(rows)
-        object.__setattr__(metric.block, "samples", len(labels))  # as a rank's part of them all
+        object.__setattr__(metric.block, "sample_count", len(labels))  # as a rank's part of them all
         own = labels[rows]
         moves = Moves(np.arange(len(own), dtype=np.int32), np.full_like(own, -1), own)
-        return metric.centroid_rule(K, case.value_range).statistics(case.centroids, own, moves)
+        rule = metric.centroid_rule(K, case.value_range)
+        found = rule.statistics(case.centroids, own, moves)
+        assert found.shape == (rule.size,)
+        return found
 
     assert (statistics(slice(0, 41)) + statistics(slice(41, None)) == statistics(slice(None))).all()
 
@@ -112,7 +144,7 @@ def test_statistics_add_over_parts_of_the_rows(case):
 def test_inputs_stay_unchanged(case):
     metric, centroids = case.metric(), case.centroids.copy()
     before = metric.block.values.copy()
-    metric.costs(centroids, metric.assign(centroids))
+    metric.costs(centroids, metric.assigner().assign(centroids))
     metric.table(centroids, slice(None), np.ones(len(before)))
     np.testing.assert_array_equal(metric.block.values, before)
     np.testing.assert_array_equal(centroids, case.centroids)

@@ -5,8 +5,8 @@ import pytest
 from dtaidistance import dtw_ndim
 
 from tsclust.errors import UserError
-from tsclust.metrics.elastic.bounds import drift_bounds
-from tsclust.metrics.elastic.cascade import Cascade
+from tsclust.metrics.elastic.cascade import Cascade, Targets, batches
+from tsclust.metrics.elastic.recurrence import DtwRecurrence
 
 import naive
 from jobs import fit, metric_of, random_walks
@@ -22,9 +22,9 @@ def cost(sample, centroid, window):
 
 def keogh(metric, centroids):
     """(rows, k) LB_Keogh, as distances."""
-    ((_, samples),) = metric._batches(slice(None), len(centroids))
+    ((_, samples),) = batches(metric.pairs, slice(None), len(centroids))
     lower = np.zeros((metric.block.count, len(centroids)), metric.block.dtype)
-    Cascade(metric._pairs, centroids).screen(samples, np.zeros(len(lower)), lower)
+    Cascade(Targets(metric.pairs, centroids), samples, slice(None), lower).screen(np.zeros(len(lower)))
     return lower
 
 
@@ -67,7 +67,7 @@ def test_every_bound_is_a_lower_bound(shape, seed):
     assert keogh(metric, centroids).sum() > 0.2 * before.sum()
     moves = random.standard_normal(centroids.shape) * (random.random(centroids.shape) < 0.5**seed)
     after = np.sqrt(metric.table(centroids + moves, slice(None)))
-    drifts = drift_bounds(moves.reshape(6, metric.parameters.length, -1), 40, metric._pairs.band, True)
+    drifts = metric.recurrence.drifts(moves.reshape(6, metric.parameters.length, -1), 40, metric.pairs.band)
     assert (np.abs(after - before) <= drifts[:, None] + 1e-5).all()
 
 
@@ -75,7 +75,7 @@ def test_the_drift_bound_is_reached_when_a_whole_band_meets_the_moved_step():
     sample, centroid = [0, 9, 9, 9, 9, 9, 0], np.array([0, 0, 0, 9.0, 0, 0, 0])
     move = np.eye(7)[3] / 2
     assert cost(sample, centroid + move, 2) == pytest.approx(
-        drift_bounds(move[None, :, None], 7, 5, True) ** 2
+        DtwRecurrence().drifts(move[None, :, None], 7, 5) ** 2
     )
 
 

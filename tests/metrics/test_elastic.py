@@ -17,39 +17,39 @@ CASES = [
 ]
 
 
-def rough_and_true(name, samples, share):
+def bounds_and_distances(name, samples, share):
     """Of each sample to one of five, given a reach of that share of the distance."""
     metric = metric_of(samples, metric=name, window=6)
-    pairs, rows = metric._pairs, np.arange(5, len(samples))
+    pairs, rows = metric.pairs, np.arange(5, len(samples))
     centroids = pairs.centroids(metric.as_centroids(metric.block.gather(np.arange(5))))
     listed = pairs.samples(slice(None), metric.block.values), centroids, rows, rows % 5
-    true = pairs.distances(pairs.costs(*listed))
-    return int16_bound.rough_bounds(pairs, *listed, pairs.reach(np.zeros(1)) + true * share), true
+    true = metric.distances(pairs.costs(*listed))
+    return int16_bound.int16_bounds(pairs, *listed, pairs.reach(np.zeros(1)) + true * share), true
 
 
 @pytest.mark.parametrize(("name", "shape"), CASES)
-def test_rough_bounds_are_close(name, shape):
-    bounds, true = rough_and_true(name, random_walks(300, 40, **shape), 1)
+def test_int16_bounds_are_close(name, shape):
+    bounds, true = bounds_and_distances(name, random_walks(300, 40, **shape), 1)
     assert (bounds <= true).all()
     assert np.median(bounds / true) > 0.99
 
 
 @pytest.mark.parametrize(("name", "shape"), CASES)
 @pytest.mark.parametrize("share", [0, 1e-4, 0.3, 1, 50, np.inf])
-def test_rough_bounds_hold_for_any_values_and_reach(name, shape, share):
+def test_int16_bounds_hold_for_any_values_and_reach(name, shape, share):
     walks, random = random_walks(300, 40, **shape), np.random.default_rng(1)
     noise = random.standard_cauchy(walks.shape).astype(walks.dtype)
     alike = 1000 * walks[:1] + 0 * walks  # the scaled values are far beyond 16 bits, and the differences not
     for samples in walks, walks + noise, alike + walks, alike + noise / 1000, 1e-7 * walks, 1e9 * walks:
-        bounds, true = rough_and_true(name, samples, share)
+        bounds, true = bounds_and_distances(name, samples, share)
         assert (bounds <= true).all()
 
 
 @pytest.mark.parametrize(("name", "shape"), CASES)
-def test_a_fit_through_rough_bounds_has_the_unpruned_bits(name, shape, monkeypatch):
+def test_a_fit_through_int16_bounds_has_the_unpruned_bits(name, shape, monkeypatch):
     samples, weights = random_walks(1500, 50, **shape), np.random.default_rng(0).uniform(0, 2, 1500)
-    measured, bounds = [], int16_bound.rough_bounds
-    monkeypatch.setattr(int16_bound, "rough_bounds", lambda *listed: measured.append(1) or bounds(*listed))
+    measured, bounds = [], int16_bound.int16_bounds
+    monkeypatch.setattr(int16_bound, "int16_bounds", lambda *listed: measured.append(1) or bounds(*listed))
     for limits in {"max_iter": 12}, {"max_iter": 2, "shares": "equal"}:
         measured.clear()
         pruned, plain = (
@@ -73,7 +73,7 @@ def test_sums_that_are_kept_equal_fresh_ones(name, shape):
         labels = np.where(random.random(150) < changing, random.integers(4, size=150, dtype=np.int32), labels)
         fresh = metric.centroid_rule(4, value_range).statistics(centroids, labels, None)
         assert (kept.statistics(centroids, labels, None) == fresh).all()
-        assert (kept.align(centroids, labels) == metric.costs(centroids, labels)).all()
+        assert (kept.member_costs(centroids, labels) == metric.costs(centroids, labels)).all()
 
 
 @pytest.mark.parametrize(("name", "shape"), CASES)
@@ -83,14 +83,18 @@ def test_one_pair_at_a_time_has_the_bits_of_full_lanes(name, shape, steps, windo
     samples[::2] *= 1.1
     centroids = random_walks(2, steps, samples.shape[2], dtype=np.float64, seed=1).round().reshape(2, -1)
     found, labels = [], np.arange(9, dtype=np.int32) % 2
-    for is_alone, turn_bytes in (False, 0), (True, wavefront.TURN_BYTES), (True, 1):  # the last, by segments
+    for is_alone, pointer_bytes in (
+        (False, 0),
+        (True, wavefront.POINTER_BYTES),
+        (True, 1),
+    ):  # the last, by segments
         monkeypatch.setattr(Pairs, "are_few", lambda *_, answer=is_alone: answer)
-        monkeypatch.setattr(wavefront, "TURN_BYTES", turn_bytes)
+        monkeypatch.setattr(wavefront, "POINTER_BYTES", pointer_bytes)
         metric = metric_of(samples, steps, metric=name, window=window)
         centroid_rule = metric.centroid_rule(2, validate(metric.block, str).value_range)
         sums, costs = (
             centroid_rule.statistics(centroids, labels, None),
-            centroid_rule.align(centroids, labels),
+            centroid_rule.member_costs(centroids, labels),
         )
         found.append((metric.table(centroids, slice(None)).tobytes(), sums.tobytes(), costs.tobytes()))
         assert (costs == metric.costs(centroids, labels)).all()

@@ -30,12 +30,13 @@ def test_the_filter_and_bounds_never_change_a_label(kind, width, k, dtype):
     random = np.random.default_rng(width)
     samples = HARD[kind](random.standard_normal((333, width)), random).astype(dtype)
     metric, centroids = metric_of(samples), samples[:k].astype(np.float64)
+    assigner = metric.assigner()
     for pull in (0.3, 0.02, 0.001, 0.0):
         table = metric.table(centroids, slice(None))
         np.testing.assert_allclose(table.T, naive.squared_distances(samples, centroids), rtol=1e-13)
-        assert (metric.assign(centroids) == table.argmin(axis=0)).all()
+        assert (assigner.assign(centroids) == table.argmin(axis=0)).all()
         limits = np.median(table, axis=0)
-        starts, rows, costs = metric.candidate_gains(centroids, limits)
+        starts, rows, costs = assigner.candidate_gains(centroids, limits)
         clusters = np.repeat(np.arange(k), np.diff(starts))
         assert (costs == table[clusters, rows]).all()
         assert (costs < limits[rows]).sum() == (table < limits).sum()
@@ -47,7 +48,8 @@ def test_rounding_that_all_leans_one_way_stays_within_the_margin():
     samples = np.linspace(-1, 1, 2001)[:, None] * np.ones(523)
     centroids = np.array([0.5, 0.5004, 0.5008])[:, None] * np.ones(523) + 1e-4 * np.eye(3, 523)
     assert (
-        metric_of(samples).assign(centroids) == naive.squared_distances(samples, centroids).argmin(1)
+        metric_of(samples).assigner().assign(centroids)
+        == naive.squared_distances(samples, centroids).argmin(1)
     ).all()
 
 
@@ -55,9 +57,10 @@ def test_bounds_outlast_their_epochs():
     random = np.random.default_rng(0)
     samples = random.standard_normal((200, 140))
     metric, centroids, heading = metric_of(samples), samples[:30] / 4, random.standard_normal((30, 140))
+    assigner = metric.assigner()
     for _ in range(EPOCHS + 20):
         centroids = centroids + 5e-4 * heading
-        assert (metric.assign(centroids) == metric.table(centroids, slice(None)).argmin(axis=0)).all()
+        assert (assigner.assign(centroids) == metric.table(centroids, slice(None)).argmin(axis=0)).all()
 
 
 @pytest.mark.parametrize("width", [1, 2, 3, 4, 5, 8, 9, 15, 16, 17, 127, 128, 130, 300])
@@ -74,7 +77,7 @@ def test_all_pairs_at_once_have_the_bits_of_one_at_a_time(width, dtype):
     singly = np.array([metric.costs(centroids, np.full(77, label, np.int32)) for label in range(70)])
     assert (metric.table(centroids, slice(3, 75)) == singly[:, 3:75]).all()
     assert (metric.matrix(centroids, slice(3, 75)) == np.sqrt(singly.T[3:75])).all()
-    assert (metric.assign(centroids) == singly.argmin(axis=0)).all()
+    assert (metric.assigner().assign(centroids) == singly.argmin(axis=0)).all()
 
 
 def smooth_samples(random, count, width, components):
@@ -92,12 +95,13 @@ def test_sketches_never_change_a_label(kind, width, components, k, dtype, monkey
     random = np.random.default_rng(width)
     samples = HARD[kind](smooth_samples(random, 1500, width, components), random).astype(dtype)
     metric, centroids = metric_of(samples), samples[:k].astype(np.float64)
+    assigner = metric.assigner()
     for _ in range(8):
         labels = metric.table(centroids, slice(None)).argmin(axis=0)
-        assert (metric.assign(centroids) == labels).all()
+        assert (assigner.assign(centroids) == labels).all()
         for label in np.unique(labels):
             centroids[label] = samples[labels == label].mean(axis=0, dtype=np.float64)
-    assert metric._sketcher._directions is not None
+    assert metric._kernels.sketcher._directions is not None
 
 
 def test_rests_that_point_apart_stay_within_a_sketchs_margin(monkeypatch):
@@ -107,21 +111,23 @@ def test_rests_that_point_apart_stay_within_a_sketchs_margin(monkeypatch):
     metric, centroids = metric_of(samples), np.zeros((2, 128))
     centroids[:, 0] = -0.5, 0.5
     centroids += metric.parameters.origin
+    assigner = metric.assigner()
     for lift in (0, 0, 0, 0.01, 0.1, -0.3):  # across the one direction that the first centroids span
         lifted = centroids.copy()
         lifted[:, 1] += lift, -lift
-        assert (metric.assign(lifted) == naive.squared_distances(samples, lifted).argmin(axis=1)).all()
-    assert len(metric._sketcher._directions) == 1
+        assert (assigner.assign(lifted) == naive.squared_distances(samples, lifted).argmin(axis=1)).all()
+    assert len(metric._kernels.sketcher._directions) == 1
 
 
 @pytest.mark.parametrize(("components", "is_sketched"), [(12, True), (200, False)])
 def test_only_rows_that_sketches_can_label_are_sketched(components, is_sketched):
     samples = smooth_samples(np.random.default_rng(0), 5000, 200, components)
     metric, centroids = metric_of(samples), samples[:100]
+    assigner = metric.assigner()
     for _ in range(4):
-        labels = metric.assign(centroids)
+        labels = assigner.assign(centroids)
         centroids = np.array([samples[labels == label].mean(axis=0) for label in range(100)])
-    assert (metric._sketcher._directions is not None) == is_sketched
+    assert (metric._kernels.sketcher._directions is not None) == is_sketched
 
 
 @pytest.mark.filterwarnings("error")
@@ -132,8 +138,9 @@ def test_centroids_at_the_origin_give_no_directions_and_no_warning(k):
     metric = metric_of(samples)
     centroids = np.tile(metric.parameters.origin, (k, 1))
     centroids[3::2] = samples[3:k:2]
+    assigner = metric.assigner()
     for _ in range(4):
-        assert (metric.assign(centroids) == metric.table(centroids, slice(None)).argmin(axis=0)).all()
+        assert (assigner.assign(centroids) == metric.table(centroids, slice(None)).argmin(axis=0)).all()
 
 
 @pytest.mark.parametrize("width", [32, 128])
@@ -141,25 +148,14 @@ def test_rows_kept_for_few_clusters_make_way_for_the_gaps_of_many(width):
     samples = smooth_samples(np.random.default_rng(0), 500, width, 3)
     metric = metric_of(samples)
     metric = metric.on(replace(metric.block, allowance=Allowance(spare_row_bytes=64)))
+    assigner = metric.assigner()
     for k in (4, 130):
         for start in range(4):
             centroids = samples[start : start + k]
-            assert (metric.assign(centroids) == metric.table(centroids, slice(None)).argmin(axis=0)).all()
-        kept = metric._carried.bounds.gaps, metric._estimates._wholes, metric._sketcher._wholes
+            assert (assigner.assign(centroids) == metric.table(centroids, slice(None)).argmin(axis=0)).all()
+        kept = (
+            assigner._cached.bounds.gaps,
+            metric._kernels.estimates._wholes,
+            metric._kernels.sketcher._wholes,
+        )
         assert sum(array.nbytes for array in kept) == 64 * len(samples)
-
-
-@pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("is_cheap", [True, False])
-@pytest.mark.parametrize("value", [5.0, np.nan, np.inf, -1.1e100, 1e300])
-def test_unscreened_rows_are_labelled_only_if_all_are_in_range(value, is_cheap):
-    samples = np.random.default_rng(0).standard_normal((100, 19))
-    fitted, centroids = metric_of(samples), samples[:6].copy()
-    samples[99, 18] = value
-    metric = fitted.on(replace(fitted.block, values=samples))
-    metric._is_cheap = lambda *_: is_cheap
-    labels = metric.assign_unscreened(centroids, 1e100)
-    if value == 5:
-        assert (labels == naive.squared_distances(samples, centroids).argmin(axis=1)).all()
-    else:
-        assert labels is None

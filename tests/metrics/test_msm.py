@@ -1,8 +1,6 @@
 import numpy as np
 import pytest
 
-from tsclust.metrics.elastic.bounds import drift_bounds
-
 import naive
 from jobs import fit, metric_of, random_walks
 
@@ -53,6 +51,6 @@ def test_a_distance_changes_by_no_more_than_the_centroids_values(shape, radius, 
     centroids = random.standard_normal((40, 9 * samples.shape[2]))
     moves = random.standard_normal(centroids.shape) * (random.random(centroids.shape) < 0.2)
     change = np.abs(metric.table(centroids + moves, slice(None)) - metric.table(centroids, slice(None)))
-    drifts = drift_bounds(moves.reshape(40, 9, -1), 23, metric._pairs.band, False)
+    drifts = metric.recurrence.drifts(moves.reshape(40, 9, -1), 23, metric.pairs.band)
     assert (change.max(axis=1) <= drifts + 1e-4).all()
     assert change.max(axis=1).sum() > 0.5 * drifts.sum()

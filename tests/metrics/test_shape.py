@@ -58,7 +58,7 @@ def test_memory_does_not_follow_rows_times_clusters():
     centroids = metric.as_centroids(metric.block.gather(np.arange(500)))
     metric.table(centroids, slice(2))  # compiling takes memory too
     tracemalloc.start()
-    metric.assign(centroids)
+    metric.assigner().assign(centroids)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 3000 * 500 * 8

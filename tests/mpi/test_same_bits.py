@@ -35,10 +35,8 @@ def check(samples, *arguments, **settings):
             treat_as_large(patch)
             result = fit(samples, *arguments, grid=grid, **settings)
         rows = even_part(len(samples), grid.sample_group)
-        assert same_bits(result, serial)
+        assert same_bits(result, serial, rows)
         assert result.history == serial.history
-        assert (result.labels == serial.labels[rows]).all()
-        assert (result.distances == serial.distances[rows]).all()
     return serial
 
 
@@ -75,11 +73,10 @@ def test_each_rank_sketches_or_not_as_its_rows_allow(is_streamed, tmp_path, monk
         spool[0 : block.count] = block.values
         block = replace(block, values=spool)
     search = Search(block, validate(block, str), ClusterSettings(k=8, restarts=2), None)
-    sketched = [search.metric._sketcher._directions is not None for _ in search.steps()]
+    sketched = [search.metric._kernels.sketcher._directions is not None for _ in search.steps()]
     result = search.result()
-    assert same_bits(result, serial)
+    assert same_bits(result, serial, even_part(len(samples), world()))
     assert result.history == serial.history
-    assert (result.labels == serial.labels[even_part(len(samples), world())]).all()
     assert any(sketched) == (world().rank != 2) or world().rank == 1
 
 
@@ -134,7 +131,7 @@ def test_a_sweep_and_its_scores(settings, monkeypatch):
     serial = swept(None)
     for grid in grids(not settings):
         chosen, *findings = swept(grid)
-        assert same_bits(chosen, serial[0])
+        assert same_bits(chosen, serial[0], even_part(101, grid.sample_group))
         assert tuple(findings) == serial[1:]
 
 
@@ -152,8 +149,3 @@ def test_every_rank_learns_of_a_bad_value_on_the_last():
     for grid in grids():
         with pytest.raises(UserError, match="row 100, attribute 18 is inf"):
             fit(samples, 2, grid=grid)
-
-
-def test_dtw_refuses_an_attribute_split():
-    with pytest.raises(UserError, match="warping path"):
-        fit(random_walks(9, 9), 2, metric="dtw", grid=Grid(world(), world().size))

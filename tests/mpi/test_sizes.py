@@ -35,5 +35,5 @@ def test_the_same_bits_on_any_grid(samples, k, settings, room, monkeypatch):
     for split in (1, 2) if world().size % 2 == 0 and "metric" not in settings else (1,):
         grid = Grid(world(), split, threads=1)
         result = fit(samples, k, grid=grid, **settings)
-        assert same_bits(result, serial)
+        assert same_bits(result, serial, even_part(len(serial.labels), grid.sample_group))
         assert (result.labels == serial.labels[even_part(len(samples), grid.sample_group)]).all()

@@ -53,7 +53,9 @@ def test_each_k_of_a_sweep_is_the_fit_of_that_k_alone():
     clustering, _, candidates = chosen(samples, "1..4")
     assert [candidate.clustering.inertia for candidate in candidates.values()] == [101, 1, 0.5, 0]
     assert clustering.labels.tolist() == [0, 0, 1, 1]
-    assert all(same_bits(candidate.clustering, fit(samples, k)) for k, candidate in candidates.items())
+    assert all(
+        same_bits(candidate.clustering, fit(samples, k), slice(0)) for k, candidate in candidates.items()
+    )
 
 
 @pytest.mark.parametrize(("kind", "groups"), [("blobs", 3), ("blobs", 14), ("warped", 5)])

@@ -1,4 +1,4 @@
-"""The one loop: broadcast the centroids, assign, merge, test for stability, update."""
+"""Lloyd's algorithm (1982), for any metric: broadcast the centroids, assign, merge, test, update."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -9,8 +9,9 @@ import numpy as np
 from tsclust.arrays import Array
 from tsclust.clustering.constrained import WarmStart, constrained_assigner
 from tsclust.clustering.members import Members
-from tsclust.metrics.base import Metric, Totals, ValueRange
-from tsclust.parallel.exact import exact_sum
+from tsclust.metrics.base import Metric, ValueRange
+from tsclust.metrics.centroid_rule import Totals
+from tsclust.parallel.exact import from_digits, to_digits
 from tsclust.preprocess.validation import too_few_distinct
 from tsclust.settings import ClusterSettings, amount_of
 
@@ -55,6 +56,7 @@ class Lloyd:
         self.metric, self._settings, self._start = metric, settings, start
         self._grid = metric.block.grid
         self._centroid_rule = metric.centroid_rule(len(start.centroids), value_range)
+        self.assigner = metric.assigner(self._centroid_rule)
         self._members = Members(metric.block, len(start.centroids))
         self._constrained = constrained_assigner(metric, settings, len(start.centroids), start.warm_starts)
         self._allowed = amount_of(settings.stop_reassigned, metric.block.sample_count)
@@ -92,24 +94,35 @@ class Lloyd:
         is_stable = is_calm and (self._centroid_rule.settles or before.inertia - inertia <= slack)
         stop_reason = "stable" if is_stable else "max_iter" if is_last else None
         if not (iterations and self._centroid_rule.may_cycle):
-            return State(centroids, history, stop_reason), totals
+            return State(centroids=centroids, history=history, stop_reason=stop_reason), totals
         # The seeds are no averages, so they are never the state to go back to.
         lowest = min(range(1, len(history)), key=lambda index: history[index].inertia)
         best = centroids if lowest == iterations or before.best is None else before.best
         has_risen = is_stable and inertia - history[lowest].inertia > slack
         if not has_risen and (stop_reason or iterations - lowest < PATIENCE):
-            return State(centroids, history, stop_reason, None if stop_reason else best), totals
+            kept = None if stop_reason else best
+            return State(centroids=centroids, history=history, stop_reason=stop_reason, best=kept), totals
         _, totals = self._assign(best)
         self._measure(best)
-        return State(best, history[: lowest + 1], "cycle"), totals
+        return State(centroids=best, history=history[: lowest + 1], stop_reason="cycle"), totals
 
     def _assign(self, centroids: Array) -> tuple[int, Totals]:
-        assigner = self._constrained or self.metric
-        return self._merge(centroids, assigner.assign(self._grid.world.broadcast(centroids)))
+        self._grid.world.broadcast(centroids)
+        if self._constrained:
+            return self._merge(centroids, self._constrained.assign(centroids))
+        labels = None
+        with self._members.errors.deferred():
+            labels = self.assigner.assign(centroids)
+        return self._merge(centroids, np.zeros_like(self.labels) if labels is None else labels)
 
     def _measure(self, centroids: Array) -> float:
-        self.costs = self.metric.costs(centroids, self.labels)
-        return exact_sum(self.metric.block.weighted(self.costs), self._grid.sample_group)
+        """Keep the rows' costs, and return the exact inertia."""
+        block, errors = self.metric.block, self._members.errors
+        weighted = np.empty(0)
+        with errors.deferred():
+            self.costs = self.assigner.costs(centroids, self.labels)
+            weighted = block.weighted(self.costs)
+        return from_digits(errors.allreduce(to_digits(weighted))[0])
 
     def _updated(self, state: State, totals: Totals) -> Array:
         centroids = state.centroids
@@ -125,9 +138,9 @@ class Lloyd:
         return self._members.merge(self._centroid_rule, centroids, labels)
 
     def _refilled(self, centroids: Array, counts: Array) -> tuple[Array, Array]:
-        """Centroids and labels once each empty cluster has taken a farthest sample, but no cluster's last."""
+        """Give each empty cluster a farthest sample, but no cluster's last. Return centroids and labels."""
         block, k = self.metric.block, len(centroids)
-        costs = self.metric.costs(centroids, self.labels)
+        costs = self.assigner.costs(centroids, self.labels)
         # At most one sample of each cluster is passed over, so the k farthest are enough.
         positions, farthest = block.highest(
             costs if block.weights is None else np.where(block.weights > 0, costs, -1), k

@@ -1,9 +1,10 @@
-"""Which cluster each of a rank's rows is in, and what changed."""
+"""Keeps the labels of a rank's rows, and merges what changed across the ranks."""
 
 import numpy as np
 
 from tsclust.arrays import Array
-from tsclust.metrics.base import CentroidRule, Moves, Totals
+from tsclust.clustering.local_errors import LocalErrors
+from tsclust.metrics.centroid_rule import CentroidRule, Moves, Totals
 from tsclust.parallel.block import Block
 from tsclust.simd.jit import kernel
 from tsclust.simd.lanes import bits_of, load_first, lowest_bit
@@ -15,7 +16,7 @@ WIDTH = 32
 def _relabel(
     labels: Array, new: Array, weights: Array, start: int, stop: int, counts: Array, moves: Array
 ) -> int:
-    """Lists the moves from `start`, and returns where they end."""
+    """Adopt the `new` labels of some rows. List the moves from `start`, and return where they end."""
     moved = np.uint64(start)
     for first in range(start, stop, WIDTH):
         left = stop - first
@@ -35,32 +36,34 @@ def _relabel(
 
 
 class Members:
-    """`labels` start as -1."""
+    """The `labels` start as -1. The next `merge` raises on all ranks any error that `errors` has deferred."""
 
     def __init__(self, block: Block, k: int) -> None:
         self.labels = np.full(block.count, -1, np.int32)
-        self._group, self._pool = block.grid.sample_group, block.grid.pool
+        self.errors = LocalErrors(block.grid.sample_group)
+        self._pool = block.grid.pool
         # What each thread added to the rows of some weight, from the label -1 on. No cache line is shared.
         self._counts, self._k = np.zeros((self._pool.size, 1 + k + 8), np.int64), k
         self._weights = np.empty(0) if block.weights is None else block.weights
         self._moves = np.empty((3, block.count), np.int32)
 
     def merge(self, centroid_rule: CentroidRule, centroids: Array, labels: Array) -> tuple[int, Totals]:
-        """Adopt the labels. One Allreduce merges the reassignment total, the counts and the statistics.
+        """Adopt the labels, and return how many changed and the totals, which hold until the next call.
 
-        The totals hold until the next call.
+        One Allreduce merges the changes, the counts and the statistics. Collective.
         """
-        moves = self.relabel(labels)
-        statistics = centroid_rule.statistics(centroids, self.labels, moves)
+        moves, statistics = self.relabel(labels), None
+        with self.errors.deferred():
+            statistics = centroid_rule.statistics(centroids, self.labels, moves)
+        if statistics is None:
+            statistics = np.zeros(centroid_rule.size, np.int64)
         head = np.add.reduce(self._counts)[: 1 + self._k]
         head[0] = len(moves.rows)
-        if self._group.size > 1:
-            merged = self._group.allreduce(np.concatenate([head, statistics]))
-            head, statistics = merged[: len(head)], merged[len(head) :]
-        return int(head[0]), Totals(head[1:], statistics)
+        head, statistics = self.errors.allreduce(head, statistics)
+        return int(head[0]), Totals(counts=head[1:], statistics=statistics, labels=self.labels)
 
     def relabel(self, labels: Array) -> Moves:
-        """The moves are overwritten by the next call."""
+        """Adopt the labels, and return the moves, which the next call overwrites."""
         moves, ends, moved = self._moves, {}, 0
 
         def work(worker: int, start: int, stop: int) -> None:
@@ -74,4 +77,4 @@ class Members:
                 for entries in moves:
                     entries[moved : moved + end - start] = entries[start:end]
             moved += end - start
-        return Moves(moves[0, :moved], moves[1, :moved], moves[2, :moved])
+        return Moves(rows=moves[0, :moved], sources=moves[1, :moved], targets=moves[2, :moved])

@@ -1,4 +1,4 @@
-"""Which fits make a model of k clusters: the restarts of one metric, or several voters and their vote."""
+"""Plans the fits that make a model of k clusters: one metric's restarts, or voters and their vote."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -9,57 +9,45 @@ import numpy as np
 from tsclust.arrays import Array
 from tsclust.clustering.lloyd import State
 from tsclust.clustering.members import Members
-from tsclust.clustering.model import Model, slopes_of, vote_on
+from tsclust.clustering.model import Model, slopes_of
 from tsclust.metrics import metric_class
 from tsclust.metrics.base import Metric, ValueRange
+from tsclust.metrics.registry import Voter, traits_of
+from tsclust.metrics.vote import Vote
 from tsclust.parallel.block import Block
 from tsclust.preprocess.validation import validate
 from tsclust.settings import ClusterSettings, amount_of
 
 SMALL_DATA = 1_000_000  # values
-SEEDS_A_MEMBER = 3
-SHOWING_PASSES = 10
+AUTO_RESTARTS = 10  # on small data, and of a vote
+AVERAGING_PASSES = 10  # for the centroids that a consensus shows
+VOTERS_SETTINGS = {"k", "init", "seed", "max_iter", "stop_reassigned", "tolerance", "prune"}  # no size limits
 
 
-class Member(NamedTuple):
-    """A kind of voter."""
+class Stage(NamedTuple):
+    """Some restarts of one fit, of which that with the lowest inertia is kept."""
 
-    metric: str
-    is_of_slopes: bool = False
-    window_share: float = 1.0  # of `cluster.window`
-
-
-MEMBERS = (Member("dtw"), Member("dtw", True, 0.5), Member("shape"), Member("shape", True))
-
-
-class Contest(NamedTuple):
-    """Fits from several seedings, of which the lowest inertia wins."""
-
-    name: str
     metric: Metric
     value_range: ValueRange
     settings: ClusterSettings
     restarts: int
+    name: str = ""
     may_abstain: bool = False  # if its metric sees fewer distinct samples than clusters
 
 
-def _contest(
+def _stage_for(
     block: Block, value_range: ValueRange, settings: ClusterSettings, length: int | None = None
-) -> Contest:
+) -> Stage:
+    """Fit the metric's parameters to the block. Collective."""
     kind = metric_class(settings.metric, block.grid)
     metric = kind(block, kind.fit_parameters(block, settings, value_range, length), settings.prune)
-    automatic = 10 if block.sample_count * block.width <= SMALL_DATA else 1
-    return Contest(
-        "",
-        metric,
-        value_range,
-        settings,
-        settings.restarts if isinstance(settings.restarts, int) else automatic,
-    )
+    automatic = AUTO_RESTARTS if block.sample_count * block.width <= SMALL_DATA else 1
+    restarts = settings.restarts if isinstance(settings.restarts, int) else automatic
+    return Stage(metric=metric, value_range=value_range, settings=settings, restarts=restarts)
 
 
 class OneMetric:
-    """A method has `stages` contests for each k. `metric` is the distance between samples. Collective."""
+    """k-means under one metric, in one stage for each k. Construction and all methods are collective."""
 
     stages = 1
 
@@ -67,79 +55,108 @@ class OneMetric:
         self, block: Block, value_range: ValueRange, settings: ClusterSettings, given: Array | None
     ) -> None:
         length = given.shape[1] if given is not None and given.ndim > 1 else None
-        self._contest = _contest(block, value_range, settings, length)
+        self._stage = _stage_for(block, value_range, settings, length)
         if given is not None:
-            self._contest = self._contest._replace(restarts=1)
-        self.metric, self.restarts = self._contest.metric, self._contest.restarts
+            self._stage = self._stage._replace(restarts=1)
+        self.metric, self.restarts = self._stage.metric, self._stage.restarts
 
-    def contest(self, k: int, earlier: Sequence[State]) -> Contest:
-        """The one that follows the `earlier` winners of this k."""
-        return self._contest
+    def stage(self, k: int, earlier: Sequence[State]) -> Stage:
+        """Return the stage that follows those of this k whose best fits are `earlier`."""
+        return self._stage
 
     def model(self, winners: Sequence[State], labels: Array, numbers: Array) -> Model:
-        """`labels` are in the fit's order, and `numbers` are the clusters' final ones."""
-        return Model(self.metric.parameters, winners[-1].centroids[np.argsort(numbers)], numbers)
+        """Make the model of each stage's best fit. `numbers` turns the fit's `labels` into the final ones."""
+        return _model_of(self._stage, winners[-1].centroids, labels, numbers)
 
 
-class Consensus(OneMetric):
-    """Each voter is one fit. The last contest clusters the samples by the labels that the voters gave."""
+class Consensus:
+    """Each voter is a stage of one fit, and the last stage clusters the samples by the voters' labels.
 
-    stages = len(MEMBERS) * SEEDS_A_MEMBER + 1
+    It has the interface of `OneMetric`. Its `metric`, the distance between samples, is the first voter's.
+    """
 
-    def __init__(
-        self, block: Block, value_range: ValueRange, settings: ClusterSettings, given: Array | None
-    ) -> None:
+    def __init__(self, block: Block, value_range: ValueRange, settings: ClusterSettings) -> None:
         self._settings, self._value_range = settings, value_range
-        radius, slopes = amount_of(settings.window, block.length), None
-        self._voters: list[tuple[Member, Contest]] = []
-        for member in MEMBERS:
-            # Size limits bind the vote alone.
-            kept = settings.model_dump(
-                include={"k", "init", "seed", "max_iter", "stop_reassigned", "tolerance", "prune"}
-            )
+        slopes, radius = slopes_of(block), amount_of(settings.window, block.length)
+        slope_range = validate(slopes, lambda *_: "A slope").value_range
+        self._voters: list[tuple[Voter, Stage]] = []
+        for kind in traits_of(settings.metric).voter_kinds:
             own = ClusterSettings(
-                **kept, metric=member.metric, window=int(radius * member.window_share), restarts=1
+                **settings.model_dump(include=VOTERS_SETTINGS),
+                metric=kind.metric,
+                window=int(radius * kind.window_share),
+                restarts=1,
             )
-            if member.is_of_slopes and slopes is None:
-                slopes = (changed := slopes_of(block)), validate(changed, lambda *_: "A slope").value_range
-            contest = _contest(*(slopes if slopes and member.is_of_slopes else (block, value_range)), own)
-            self._voters += [(member, contest)] * SEEDS_A_MEMBER
+            stage = (
+                _stage_for(slopes, slope_range, own)
+                if kind.is_of_slopes
+                else _stage_for(block, value_range, own)
+            )
+            self._voters += [(kind, stage._replace(may_abstain=bool(self._voters)))] * kind.seeds
+        self.stages = len(self._voters) + 1
         self.metric = self._voters[0][1].metric
-        self.restarts = settings.restarts if isinstance(settings.restarts, int) else 10
+        self.restarts = settings.restarts if isinstance(settings.restarts, int) else AUTO_RESTARTS
 
-    def contest(self, k: int, earlier: Sequence[State]) -> Contest:
+    def stage(self, k: int, earlier: Sequence[State]) -> Stage:
         if len(earlier) < len(self._voters):
             return self._voters[len(earlier)][1]._replace(
-                name=f"voter {len(earlier) + 1}/{len(self._voters)}",
-                may_abstain=len(earlier) >= SEEDS_A_MEMBER,
+                name=f"voter {len(earlier) + 1}/{len(self._voters)}"
             )
-        pairs = zip(self._voters, earlier, strict=True)
-        votes = [contest.metric.assign(state.centroids).copy() for (_, contest), state in pairs]
-        return Contest(
-            "vote", vote_on(self.metric.block, votes, k), self._value_range, self._settings, self.restarts
+        votes = [
+            stage.metric.assigner().assign(state.centroids)
+            for (_, stage), state in zip(self._voters, earlier, strict=True)
+        ]
+        return Stage(
+            metric=Vote.among(self.metric.block, votes, k),
+            value_range=self._value_range,
+            settings=self._settings,
+            restarts=self.restarts,
+            name="vote",
         )
 
     def model(self, winners: Sequence[State], labels: Array, numbers: Array) -> Model:
-        order, unchanged = np.argsort(numbers), np.arange(len(numbers), dtype=np.int32)
         voters = tuple(
-            Model(contest.metric.parameters, state.centroids, unchanged, is_of_slopes=member.is_of_slopes)
-            for (member, contest), state in zip(self._voters, winners, strict=False)
+            Model(
+                parameters=stage.metric.parameters,
+                centroids=state.centroids,
+                tie_order=np.arange(len(numbers), dtype=np.int32),
+                is_of_slopes=kind.is_of_slopes,
+            )
+            for (kind, stage), state in zip(self._voters, winners, strict=False)
         )
         ballots = winners[-1].centroids
-        parameters = replace(self.metric.parameters, metric="consensus")
-        return Model(
-            parameters, self._shown(voters[0], ballots, labels)[order], numbers, voters, ballots[order]
-        )
+        shown = _model_of(self._voters[0][1], self._averages(voters[0], ballots, labels), labels, numbers)
+        parameters = replace(shown.parameters, metric=self._settings.metric)
+        return replace(shown, parameters=parameters, voters=voters, ballots=ballots[np.argsort(numbers)])
 
-    def _shown(self, first: Model, ballots: Array, labels: Array) -> Array:
-        """Each cluster's average under the first voter's metric, from that voter's likest centroid."""
+    def _averages(self, first: Model, ballots: Array, labels: Array) -> Array:
+        """Average each cluster under the first voter's metric, from that voter's likest centroid."""
         block, k = self.metric.block, len(ballots)
         centroids = first.centroids[ballots[:, :k].argmax(axis=1)]
         centroid_rule, members = self.metric.centroid_rule(k, self._value_range), Members(block, k)
-        for _ in range(SHOWING_PASSES):
+        for _ in range(AVERAGING_PASSES):
             _, totals = members.merge(centroid_rule, centroids, labels)
             with np.errstate(invalid="ignore"):  # a cluster may be empty at `max_iter`
-                centroids = np.where(
-                    totals.counts[:, None] > 0, centroid_rule.update(centroids, totals), centroids
-                )
+                updated = centroid_rule.update(centroids, totals)
+            centroids = np.where(totals.counts[:, None] > 0, updated, centroids)
         return centroids
+
+
+def method_for(
+    block: Block, value_range: ValueRange, settings: ClusterSettings, given: Array | None
+) -> OneMetric | Consensus:
+    """Return the method that the settings' metric asks for. Collective."""
+    if traits_of(settings.metric).voters:
+        return Consensus(block, value_range, settings)
+    return OneMetric(block, value_range, settings, given)
+
+
+def _model_of(stage: Stage, centroids: Array, labels: Array, numbers: Array) -> Model:
+    order = np.argsort(numbers)
+    curves = stage.metric.typical_curves(centroids, labels, stage.value_range)
+    return Model(
+        parameters=stage.metric.parameters,
+        centroids=centroids[order],
+        tie_order=numbers,
+        typical_curves=None if curves is None else curves[order],
+    )

@@ -7,9 +7,13 @@ import numpy as np
 from tsclust.arrays import Array
 from tsclust.clustering.lloyd import Step
 from tsclust.metrics import metric_class
-from tsclust.metrics.base import Metric, MetricParameters
+from tsclust.metrics.base import Metric
+from tsclust.metrics.distance import MetricParameters
+from tsclust.metrics.registry import traits_of
 from tsclust.metrics.vote import Vote
 from tsclust.parallel.block import Block
+from tsclust.parallel.grid import Grid
+from tsclust.parallel.group import Group
 from tsclust.preprocess import Preprocessing, with_dropped
 
 
@@ -18,7 +22,8 @@ class Model:
     """`centroids` is (k, width), by cluster number. `tie_order` lists the numbers in the fit's order.
 
     A consensus measures the labels that its `voters` give against `ballots`, (k, voters x k). Its
-    `centroids` only show the clusters.
+    `centroids` only show the clusters. Under a metric that shifts time, `typical_curves` are the centroids on
+    their members' timing: they are shown, and never measured against.
     """
 
     parameters: MetricParameters
@@ -27,43 +32,43 @@ class Model:
     voters: tuple["Model", ...] = ()
     ballots: Array | None = None
     is_of_slopes: bool = False  # a voter that sees the samples' derivative
+    typical_curves: Array | None = None
 
     @property
     def targets(self) -> Array:
-        """The centroids that `metric_on` measures against."""
+        """Return the centroids that `metric_on` measures against."""
         return self.centroids if self.ballots is None else self.ballots
 
     def metric_on(self, block: Block) -> Metric:
-        """Collective."""
+        """Return the model's metric for a block of preprocessed samples. Collective."""
         if not self.voters:
             return metric_class(self.parameters.metric, block.grid)(block, self.parameters)
-        views = {
-            False: block,
-            True: slopes_of(block) if any(each.is_of_slopes for each in self.voters) else block,
-        }
-        votes = [voter.metric_on(views[voter.is_of_slopes]).assign(voter.centroids) for voter in self.voters]
-        return vote_on(block, votes, len(self.centroids))
+        slopes = slopes_of(block) if any(voter.is_of_slopes for voter in self.voters) else block
+        votes = [
+            voter.metric_on(slopes if voter.is_of_slopes else block).assigner().assign(voter.centroids)
+            for voter in self.voters
+        ]
+        return Vote.among(block, votes, len(self.centroids))
 
     def restored(self, preprocessing: Preprocessing) -> tuple[Array, str]:
-        """The centroids with the preprocessing undone as far as it can be, and their units."""
-        if self.parameters.metric == "shape":
-            return self.centroids, "z-scores"
-        return preprocessing.restored(self.centroids), preprocessing.units
+        """Return the curves to show, with the preprocessing undone as far as it can be, and their units."""
+        curves = self.centroids if self.typical_curves is None else self.typical_curves
+        if units := traits_of(self.parameters.metric).centroid_units:
+            return curves, units
+        return preprocessing.restored(curves), preprocessing.units
+
+    def shown(self, samples: Array, preprocessing: Preprocessing) -> Array:
+        """Return whole preprocessed samples, (count, width), in the units of `restored`."""
+        if traits_of(self.parameters.metric).centroid_units is None:
+            return preprocessing.restored(samples)
+        block = Block.whole(Grid(Group(), threads=1), samples, channels=self.parameters.channels)
+        return self.metric_on(block).as_centroids(samples).astype(samples.dtype)
 
 
 def slopes_of(block: Block) -> Block:
-    """Collective."""
-    derivative = Preprocessing(block.channels, False, transform="derivative")
+    """Return the block of the samples' derivatives. Collective."""
+    derivative = Preprocessing.slopes(block.channels)
     return replace(block, owns_values=False).transformed(derivative.apply, block.length, None)
-
-
-def vote_on(block: Block, votes: list[Array], k: int) -> Vote:
-    """The metric of the labels that some voters gave a block's rows."""
-    values = np.stack(votes, axis=1).astype(np.float32)
-    ballots = Block(
-        block.grid, block.sample_count, len(votes), 1, block.rows, range(len(votes)), values, block.weights
-    )
-    return Vote(ballots, MetricParameters("consensus", len(votes), k, np.zeros(0)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,7 +91,7 @@ class Clustering:
         return max(0, len(self.history) - 1)
 
     def with_dropped(self, kept: Array | None) -> "Clustering":
-        """For all the input's rows, of which the block had those `kept`."""
+        """Return the clustering of all the input's rows, of which the block had those `kept`."""
         labels, distances = with_dropped(self.labels, kept, -1), with_dropped(self.distances, kept, np.nan)
         agreement = None if self.agreement is None else with_dropped(self.agreement, kept, np.nan)
         return replace(self, labels=labels, distances=distances, agreement=agreement)

@@ -8,71 +8,68 @@ import numpy as np
 from tsclust.arrays import Array
 from tsclust.clustering.clusters import renumbered
 from tsclust.clustering.model import Model
-from tsclust.metrics.base import Metric
+from tsclust.metrics import check_samples
+from tsclust.metrics.assigner import Assigner
 from tsclust.metrics.vote import Vote
 from tsclust.parallel.block import Block
-from tsclust.preprocess import Preprocessing, Tally, screen, with_dropped
-from tsclust.preprocess.fitting import after_preprocessing, changed
-from tsclust.preprocess.validation import LARGEST, Place
+from tsclust.preprocess import GapCounts, Preprocessing, prepare_new, with_dropped
+from tsclust.preprocess.validation import Place
 
 
 class Prediction(NamedTuple):
-    """Of a block's local rows. A dropped sample has the label -1, the distance NaN and the cost 0."""
+    """The outcome for a block's rows. A dropped sample has the label -1, the distance NaN and the cost 0."""
 
     labels: Array
     distances: Array
     costs: Array  # weighted: their sum is the inertia
-    tally: Tally
+    tally: GapCounts
     agreement: Array | None  # of a consensus
 
 
-def preprocessed(
-    block: Block, preprocessing: Preprocessing, place: Place
-) -> tuple[Block, Array | None, Tally]:
-    """New samples as the fitted ones were prepared, with the mask of those that were kept. Collective."""
-    kept, tally = screen(block, preprocessing, place)
-    block = changed(block, preprocessing, kept, tally)
-    if preprocessing.changes_values:  # a value far from the fitted ones may have overflowed
-        screen(block, Preprocessing(block.channels, preprocessing.warps), after_preprocessing)
-    return block, kept, tally
-
-
 def predict(model: Model, preprocessing: Preprocessing, block: Block, place: Place) -> Prediction:
-    """Collective. A block that owns its values is used up."""
-    block, kept, tally = preprocessed(block, preprocessing, place)
+    """Preprocess and assign the block's samples. A block that owns its values is used up. Collective."""
+    block, kept, tally = measurable(model, preprocessing, block, place)
     metric = model.metric_on(block)
-    labels = _nearest(model, metric)
-    costs = metric.costs(model.targets, labels)
+    assigner, agreement = metric.assigner(), None
+    fitted_labels = _assign_in_fit_order(model, assigner)
+    labels = renumbered(fitted_labels, model.tie_order)
+    costs = assigner.costs(model.targets[model.tie_order], fitted_labels)
+    if isinstance(metric, Vote):
+        agreement = with_dropped(metric.agreement(model.targets, labels), kept, np.nan)
     return Prediction(
-        with_dropped(labels, kept, -1),
-        with_dropped(metric.distances(costs), kept, np.nan),
-        with_dropped(block.weighted(costs), kept, 0),
-        tally,
-        with_dropped(metric.agreement(model.targets, labels), kept, np.nan)
-        if isinstance(metric, Vote)
-        else None,
+        labels=with_dropped(labels, kept, -1),
+        distances=with_dropped(metric.distances(costs), kept, np.nan),
+        costs=with_dropped(block.weighted(costs), kept, 0),
+        tally=tally,
+        agreement=agreement,
     )
 
 
 def labels_of(model: Model, preprocessing: Preprocessing, block: Block, place: Place) -> Array:
-    """Those of `predict` alone, for a block of one rank. Clean samples may need no pass to screen them."""
-    if not (preprocessing.changes_values or model.voters):
-        labels = model.metric_on(block).assign_unscreened(model.targets[model.tie_order], LARGEST)
-        if labels is not None:
-            return renumbered(labels, model.tie_order)
-    block, kept, _ = preprocessed(block, preprocessing, place)
-    return with_dropped(_nearest(model, model.metric_on(block)), kept, -1)
+    """Return only the labels of `predict`, which spares a pass over the samples. Collective."""
+    block, kept, _ = measurable(model, preprocessing, block, place)
+    fitted_labels = _assign_in_fit_order(model, model.metric_on(block).assigner())
+    return with_dropped(renumbered(fitted_labels, model.tie_order), kept, -1)
 
 
-def _nearest(model: Model, metric: Metric) -> Array:
-    """The labels of the metric's block, which is preprocessed. Ties go as they did in the fit."""
-    return renumbered(metric.assign(model.targets[model.tie_order]), model.tie_order)
+def measurable(
+    model: Model, preprocessing: Preprocessing, block: Block, place: Place
+) -> tuple[Block, Array | None, GapCounts]:
+    """Return what `prepare_new` does, once the model's metric has accepted every sample. Collective."""
+    block, kept, tally = prepare_new(block, preprocessing, place)
+    check_samples(model.parameters.metric, block, place, kept)
+    return block, kept, tally
+
+
+def _assign_in_fit_order(model: Model, assigner: Assigner) -> Array:
+    """Return labels that index `tie_order`, so that ties go as they did in the fit."""
+    return assigner.assign(model.targets[model.tie_order])
 
 
 def distance_tables(
     model: Model, block: Block, first: int, kept: Array | None
 ) -> Iterator[tuple[Array, Array]]:
-    """Runs of a preprocessed block's rows, and their (rows, k) distances to every centroid.
+    """Yield runs of a preprocessed block's rows, and their (rows, k) distances to every centroid.
 
     Rows are numbered as in the input, where this rank's begin at `first` and the block has those `kept`.
     """

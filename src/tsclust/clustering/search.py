@@ -1,8 +1,9 @@
-"""From samples and settings to a clustering for each k: every fit in turn, as one run of steps."""
+"""Runs every fit that the settings ask for, for each k, stage and restart, as one sequence of steps."""
 
 from collections import Counter
 from collections.abc import Generator, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,10 +11,11 @@ from tsclust.arrays import Array
 from tsclust.clustering.clusters import counts_and_order, renumbered
 from tsclust.clustering.constrained import size_limits
 from tsclust.clustering.lloyd import Lloyd, State
-from tsclust.clustering.methods import Consensus, Contest, OneMetric
-from tsclust.clustering.model import Clustering
+from tsclust.clustering.methods import Stage, method_for
+from tsclust.clustering.model import Clustering, Model
 from tsclust.clustering.seeding import plus_plus, random_samples
-from tsclust.errors import UserError
+from tsclust.errors import Key, UserError
+from tsclust.metrics.base import Metric
 from tsclust.metrics.vote import Vote
 from tsclust.parallel.block import Block
 from tsclust.parallel.stopwatch import Stopwatch
@@ -23,18 +25,27 @@ from tsclust.settings import ClusterSettings
 
 @dataclass(frozen=True, eq=False)
 class Progress:
-    """Where a search stands: the same on every rank, and all that it needs to go on."""
+    """Where a search stands. It is the same on every rank, and is all that the search needs to go on."""
 
     restart: int
     state: State
-    best: State | None  # of this contest's restarts before this one
-    winners: tuple[State, ...] = ()  # of the contests before this one
+    best: State | None  # of this stage's restarts before this one
+    winners: tuple[State, ...] = ()  # the best fit of each stage before this one
+
+
+class _Outcome(NamedTuple):
+    """A finished fit, with the labels and costs of this rank's rows."""
+
+    state: State
+    metric: Metric
+    labels: Array
+    costs: Array
 
 
 class Search:
     """Construct it, iterate over its `steps`, then take the `result` for any k. All of that is collective.
 
-    `found` is the block's validate. `given` holds the starting centroids if `init` is no seeding's name.
+    `found` is the block's validation. `given` holds the starting centroids if `init` is no seeding's name.
     """
 
     def __init__(
@@ -50,112 +61,128 @@ class Search:
         check_distinct(block, found, self.ks[-1])
         for k in self.ks:  # refused before the first fit
             size_limits(settings, k, block.sample_count)
-        method = Consensus if settings.metric == "consensus" else OneMetric
-        self._method = method(block, found.value_range, settings, given)
+        self._method = method_for(block, found.value_range, settings, given)
         self.metric, self.restarts = self._method.metric, self._method.restarts
         self._given = None if given is None else self._checked(given)
+        self._pair_counts: Counter[str] = Counter()
+        self._models: dict[int, Model] = {}  # by k
 
     def steps(self, resumed: Progress | None = None) -> Iterator[Progress]:
-        """Yields after every assignment."""
+        """Yield after every assignment."""
         winners, stages = resumed.winners if resumed else (), self._method.stages
         while len(winners) < len(self.ks) * stages:
             index = len(winners) // stages
-            self._contest = contest = self._method.contest(self.ks[index], winners[index * stages :])
+            self._stage = stage = self._method.stage(self.ks[index], winners[index * stages :])
             try:
-                best = yield from self._hold(contest, self.ks[index], winners, resumed)
+                best = yield from self._run_stage(stage, self.ks[index], winners, resumed)
             except TooFewDistinct:
-                if not contest.may_abstain:
+                if not stage.may_abstain:
                     raise
                 # Equal centroids give every sample one label, which sways no vote.
-                best = State(np.zeros((self.ks[index], contest.metric.block.width)))
+                best = State(np.zeros((self.ks[index], stage.metric.block.width)))
             winners, resumed = (*winners, best), None
         self._winners = winners
         self._pair_shares = self._merged_pair_shares()
 
-    def _hold(
-        self, contest: Contest, k: int, winners: tuple[State, ...], resumed: Progress | None
-    ) -> Generator[Progress, None, State]:
-        """Returns the winner."""
-        best, stage = resumed.best if resumed else None, len(winners) % self._method.stages
-        for restart in range(resumed.restart if resumed else 0, contest.restarts):
-            self._stopwatch.start("seed")
-            start = resumed.state if resumed else State(self._seed(contest, k, stage, restart))
-            self._stopwatch.start("iterate")
-            fit, resumed = Lloyd(contest.metric, contest.value_range, contest.settings, start), None
-            for state in fit:
-                yield Progress(restart, state, best, winners)
-            if best is None or state.inertia < best.inertia:
-                best = state
-        assert best is not None
-        self._last = state, fit
-        return best
-
     def stage_words(self, progress: Progress) -> str:
-        """Which fit the step just yielded belongs to, if there are several."""
-        k, restarts = len(progress.state.centroids), self._contest.restarts
-        words = (
-            f"k={k}" * (len(self.ks) > 1),
-            self._contest.name,
-            f"restart {progress.restart + 1}/{restarts}" * (restarts > 1),
-        )
-        return "  ".join(filter(None, words))
+        """Say which fit the step just yielded belongs to, if there are several."""
+        words = []
+        if len(self.ks) > 1:
+            words.append(f"k={len(progress.state.centroids)}")
+        if self._stage.name:
+            words.append(self._stage.name)
+        if self._stage.restarts > 1:
+            words.append(f"restart {progress.restart + 1}/{self._stage.restarts}")
+        return "  ".join(words)
 
     def share_done(self, progress: Progress) -> float:
-        """Of all the steps, if every fit took `max_iter`."""
+        """Return the share of all steps that are done, if every fit took `max_iter`."""
         state = progress.state
         fit = 1 if state.stop_reason else state.iterations / self.settings.max_iter
-        contests = len(progress.winners) + (progress.restart + fit) / self._contest.restarts
-        return contests / (len(self.ks) * self._method.stages)
+        stages = len(progress.winners) + (progress.restart + fit) / self._stage.restarts
+        return stages / (len(self.ks) * self._method.stages)
 
     def result(self, k: int | None = None) -> Clustering:
-        """Of one of the `ks`; by default the last."""
+        """Return the clustering for one of the `ks`, by default the last."""
         k, stages, block = k or self.ks[-1], self._method.stages, self.metric.block
         winners = self._winners[self.ks.index(k) * stages :][:stages]
-        best, (last, fit) = winners[-1], self._last
-        if best is not last:  # only the last fit's labels are at hand
-            contest = self._method.contest(k, winners[:-1])
-            fit = Lloyd(contest.metric, contest.value_range, contest.settings, best)
-            next(iter(fit))
-        counts, order = counts_and_order(fit.labels, k, block.rows.start, block.grid.sample_group)
+        best, metric, labels, costs = self._outcome(k, winners)
+        counts, order = counts_and_order(labels, k, block.rows.start, block.grid.sample_group)
         if self._given is not None or isinstance(self.settings.shares, list):
             order = np.arange(k)
         numbers = order.argsort().astype(np.int32)
-        clustering = Clustering(
-            self._method.model(winners, fit.labels, numbers),
-            renumbered(fit.labels, numbers),
-            fit.metric.distances(fit.costs),
-            counts[order],
-            best.inertia,
-            best.history,
-            str(best.stop_reason),
-            self._pair_shares,
+        if k not in self._models:
+            self._models[k] = self._method.model(winners, labels, numbers)
+        return Clustering(
+            model=self._models[k],
+            labels=renumbered(labels, numbers),
+            distances=metric.distances(costs),
+            counts=counts[order],
+            inertia=best.inertia,
+            history=best.history,
+            stop_reason=str(best.stop_reason),
+            pair_shares=self._pair_shares,
+            agreement=metric.agreement(best.centroids, labels) if isinstance(metric, Vote) else None,
         )
-        if isinstance(fit.metric, Vote):
-            return replace(clustering, agreement=fit.metric.agreement(best.centroids, fit.labels))
-        return clustering
+
+    def _run_stage(
+        self, stage: Stage, k: int, winners: tuple[State, ...], resumed: Progress | None
+    ) -> Generator[Progress, None, State]:
+        """Run the stage's restarts, and return the best."""
+        best, index = resumed.best if resumed else None, len(winners) % self._method.stages
+        for restart in range(resumed.restart if resumed else 0, stage.restarts):
+            self._stopwatch.start("seed")
+            start = resumed.state if resumed else State(self._seed(stage, k, index, restart))
+            resumed = None
+            self._stopwatch.start("iterate")
+            fit = Lloyd(stage.metric, stage.value_range, stage.settings, start)
+            for state in fit:
+                yield Progress(restart=restart, state=state, best=best, winners=winners)
+            if best is None or state.inertia < best.inertia:
+                best = state
+            if index == self._method.stages - 1:
+                self._pair_counts.update(fit.assigner.pair_counts)
+            self._last = _Outcome(state=state, metric=stage.metric, labels=fit.labels, costs=fit.costs)
+            del fit  # frees its bounds before the next seeding
+        assert best is not None
+        return best
+
+    def _outcome(self, k: int, winners: tuple[State, ...]) -> _Outcome:
+        """Return the last winner with its rows. Only the last fit's are at hand; any other assigns again."""
+        if winners[-1] is self._last.state:
+            return self._last
+        stage = self._method.stage(k, winners[:-1])
+        fit = Lloyd(stage.metric, stage.value_range, stage.settings, winners[-1])
+        next(iter(fit))
+        return _Outcome(state=winners[-1], metric=stage.metric, labels=fit.labels, costs=fit.costs)
 
     def _merged_pair_shares(self) -> dict[str, float]:
         counts: Counter[str] = Counter()
-        for part in self.metric.block.grid.sample_group.allgather(self._contest.metric.pair_counts):
+        for part in self.metric.block.grid.sample_group.allgather(self._pair_counts):
             counts.update(part)
-        return {stage: count / counts.total() for stage, count in counts.items()}
+        return {name: count / counts.total() for name, count in counts.items()}
 
-    def _seed(self, contest: Contest, k: int, stage: int, restart: int) -> Array:
+    def _seed(self, stage: Stage, k: int, index: int, restart: int) -> Array:
         if self._given is not None:
             return self._given
-        random = np.random.default_rng([self.settings.seed, restart, stage])
+        random = np.random.default_rng([self.settings.seed, restart, index])
         seeding = random_samples if self.settings.init == "random" else plus_plus
-        return seeding(contest.metric, k, random)
+        return seeding(stage.metric, k, random)
 
     def _checked(self, given: Array) -> Array:
         parameters, (k,) = self.metric.parameters, self.ks
         shape = (k, parameters.length, parameters.channels)
         if (*given.shape, 1, 1)[:3] != shape or given.ndim > 3:
             raise UserError(
-                f"cluster.init holds an array of shape {given.shape}, but k={k} on this data needs "
-                f"{shape if parameters.channels > 1 else shape[:2]}. Change cluster.k, or give other centroids."
+                Key("cluster.init"),
+                f" holds an array of shape {given.shape}, but k={k} on this data needs "
+                f"{shape if parameters.channels > 1 else shape[:2]}. Change ",
+                Key("cluster.k"),
+                ", or give other centroids.",
             )
         centroids = np.array(given, np.float64, order="C").reshape(k, -1)
         if not (np.abs(centroids) <= LARGEST).all():
-            raise UserError(f"cluster.init holds NaN, or a value beyond ±{LARGEST:g}. Give finite centroids.")
-        return centroids
+            raise UserError(
+                Key("cluster.init"), f" holds NaN, or a value beyond ±{LARGEST:g}. Give finite centroids."
+            )
+        return self.metric.given_centroids(centroids)

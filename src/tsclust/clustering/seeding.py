@@ -1,4 +1,7 @@
-"""Chooses the first centroids. Every rank makes the same draws, and they land by global row."""
+"""Chooses the first centroids, at random or by greedy k-means++ (Arthur and Vassilvitskii, 2007).
+
+Every rank makes the same draws, and they land by global row.
+"""
 
 import math
 from typing import NamedTuple
@@ -20,56 +23,57 @@ MOST_PROPOSALS = 96
 
 
 @kernel
-def _issue_tickets(masses: Array, scale: float, ends: Array) -> int:
-    issued = 0
+def _accumulate_weights(masses: Array, scale: float, ends: Array) -> int:
+    """Fill `ends` with the running sum of the masses as integer weights, and return their total."""
+    total = 0
     for row in range(len(masses)):
-        ends[row] = issued = issued + int(masses[row] * scale)
-    return issued
+        ends[row] = total = total + int(masses[row] * scale)
+    return total
 
 
 @kernel
-def _find_holders(tickets: Array, first_ticket: int, ends: Array, first_row: int) -> None:
-    """Replace each ticket by the global row that holds it, or by 0 if another rank has that row."""
-    for index in range(len(tickets)):
-        ticket, low, high = tickets[index] - first_ticket, 0, len(ends)
+def _find_rows(draws: Array, first_unit: int, ends: Array, first_row: int) -> None:
+    """Replace each draw by the global row whose weight covers it, or by 0 if another rank has that row."""
+    for index in range(len(draws)):
+        draw, low, high = draws[index] - first_unit, 0, len(ends)
         while low < high:
             middle = (low + high) // 2
-            low, high = (middle + 1, high) if ends[middle] <= ticket else (low, middle)
-        tickets[index] = first_row + low if ticket >= 0 and low < len(ends) else 0
+            low, high = (middle + 1, high) if ends[middle] <= draw else (low, middle)
+        draws[index] = first_row + low if draw >= 0 and low < len(ends) else 0
 
 
-class _Lottery:
-    """Draws global rows in proportion to their masses, which become whole tickets. Collective."""
+class _WeightedSampler:
+    """Draws global rows in proportion to their masses, which become integer weights. Collective."""
 
     def __init__(self, block: Block, masses: Array) -> None:
         self._block, group = block, block.grid.sample_group
         heaviest = group.allreduce(np.maximum.reduce(masses, keepdims=True, initial=0.0), "max")[0]
         self.scale = 2.0 ** min(62 - block.sample_count.bit_length() - math.frexp(heaviest)[1], 1000)
         self._ends = np.empty(len(masses), np.int64)
-        totals = group.allgather(_issue_tickets(masses, self.scale, self._ends))
-        self._first, self.tickets = sum(totals[: group.rank]), sum(totals)
+        totals = group.allgather(_accumulate_weights(masses, self.scale, self._ends))
+        self._first, self.total = sum(totals[: group.rank]), sum(totals)
 
     def draw(self, count: int, random: np.random.Generator) -> Array:
-        """With replacement."""
-        drawn = random.integers(self.tickets, size=count)
-        _find_holders(drawn, self._first, self._ends, self._block.rows.start)
+        """Return global rows, drawn with replacement."""
+        drawn = random.integers(self.total, size=count)
+        _find_rows(drawn, self._first, self._ends, self._block.rows.start)
         return self._block.grid.sample_group.allreduce(drawn)
 
 
 def random_samples(metric: Metric, k: int, random: np.random.Generator) -> Array:
-    """k different rows, drawn by weight. Collective."""
+    """Return k different samples, drawn by weight, as centroids. Collective."""
     block = metric.block
     masses = block.weighted(np.ones(block.count))
     chosen: dict[int, None] = {}
     while len(chosen) < k:
-        drawn = _Lottery(block, masses).draw(k - len(chosen), random)
+        drawn = _WeightedSampler(block, masses).draw(k - len(chosen), random)
         chosen |= dict.fromkeys(drawn.tolist())
         masses[block.locate(drawn)[1]] = 0
     return metric.as_centroids(block.gather(np.array(list(chosen))))
 
 
 def plus_plus(metric: Metric, k: int, random: np.random.Generator) -> Array:
-    """Greedy k-means++. Collective.
+    """Return k centroids by greedy k-means++. Collective.
 
     Large data is seeded on a weighted sample. A first sample, drawn by weight, gives rough centroids.
     The next is drawn also by the cost to those, over all rows, and evenly from their clusters, so that it
@@ -83,8 +87,7 @@ def plus_plus(metric: Metric, k: int, random: np.random.Generator) -> Array:
     masses = weights / exact_sum(weights, group)
     centroids, _ = _greedy(metric.on(_sample(block, masses, size, random)), k, random)
     for _ in range(MOST_ROUNDS):
-        labels = metric.assign(centroids)
-        costs = block.weighted(metric.costs(centroids, labels))
+        labels, costs = _nearest(metric, centroids)
         if (inertia := exact_sum(costs, group)) == 0:
             break
         counts = group.allreduce(np.bincount(labels[weights > 0], minlength=k))
@@ -97,6 +100,13 @@ def plus_plus(metric: Metric, k: int, random: np.random.Generator) -> Array:
     return _complete(centroids, k)
 
 
+def _nearest(metric: Metric, centroids: Array) -> tuple[Array, Array]:
+    """Return each row's label and weighted cost."""
+    assigner = metric.assigner()
+    labels = assigner.assign(centroids)
+    return labels, metric.block.weighted(assigner.costs(centroids, labels))
+
+
 def _complete(centroids: Array, k: int) -> Array:
     if len(centroids) < k:
         raise too_few_distinct(len(centroids), k, " under this metric")
@@ -104,8 +114,8 @@ def _complete(centroids: Array, k: int) -> Array:
 
 
 def _sample(block: Block, masses: Array, size: int, random: np.random.Generator) -> Block:
-    """Rows drawn by mass, weighted so that their inertia estimates that of all rows."""
-    drawn = block.locate(_Lottery(block, masses).draw(size, random))[1]
+    """Return rows drawn by mass, weighted so that their inertia estimates that of all rows."""
+    drawn = block.locate(_WeightedSampler(block, masses).draw(size, random))[1]
     rows, repeats = np.unique(drawn, return_counts=True)
     weights = repeats * (exact_sum(masses, block.grid.sample_group) / size) / masses[rows]
     return block.subset(rows, weights if block.weights is None else weights * block.weights[rows])
@@ -121,8 +131,8 @@ class _Proposals(NamedTuple):
 
 @kernel
 def _note_among(proposals: _Proposals, costs: Array, is_proposed: Array) -> None:
-    """Fill in the columns of the local rows."""
-    rows, (starts, saving_rows, lower), among = proposals
+    """Fill the columns of `among` that belong to this rank's rows."""
+    rows, (starts, pair_rows, lower), among = proposals
     for index, row in enumerate(rows):
         if 0 <= row < len(costs):
             is_proposed[row], among[-1, index] = True, costs[row]
@@ -130,28 +140,28 @@ def _note_among(proposals: _Proposals, costs: Array, is_proposed: Array) -> None
                 among[other, index] = costs[row] * (rows[other] != row)
     for other in range(len(rows)):
         for pair in range(np.uint64(starts[other]), np.uint64(starts[other + 1])):
-            for index in range(len(rows) if is_proposed[np.uint32(saving_rows[pair])] else 0):
-                if rows[index] == saving_rows[pair]:
+            for index in range(len(rows) if is_proposed[np.uint32(pair_rows[pair])] else 0):
+                if rows[index] == pair_rows[pair]:
                     among[other, index] = min(among[other, index], lower[pair])
 
 
 @kernel
-def _hold_trials(
+def _score_trials(
     proposals: _Proposals,
-    hurdles: Array,
+    thresholds: Array,
     costs: Array,
     scales: Array,
     start: int,
     trials: Array,
     gains: Array,
 ) -> bool:
-    """List the next proposals from `start` that clear their hurdles, and by how many tickets each would
-    lower the inertia. Returns whether there were enough of them."""
+    """List the next proposals from `start` whose cost passes their threshold, and by how much each would
+    lower the inertia, in integer weights. Return whether there were enough of them."""
     starts, rows, lower = proposals.candidate_gains
     for index in range(len(trials)):
-        while start < len(hurdles) and proposals.among[-1, start] < hurdles[start]:
+        while start < len(thresholds) and proposals.among[-1, start] < thresholds[start]:
             start += 1
-        if start == len(hurdles):
+        if start == len(thresholds):
             return False
         own = proposals.rows[start]
         gain = int(costs[own] * scales[own]) if 0 <= own < len(costs) else 0
@@ -175,28 +185,32 @@ def _accept(proposals: _Proposals, chosen: int, costs: Array) -> None:
 
 
 def _greedy(metric: Metric, k: int, random: np.random.Generator) -> tuple[Array, Array]:
-    """Up to k centroids, fewer if they leave no cost, and the weighted costs to them.
+    """Return up to k centroids, fewer if they leave no cost, and the weighted costs to them.
 
-    Each is the best of a few trials drawn by cost. The proposals for many steps are drawn and measured
-    at once. Each then becomes a trial with the share of its cost that it still has, which gives exactly
-    the distribution of a fresh draw.
+    Each centroid is the best of a few trials drawn by cost. The proposals for many steps are drawn and
+    measured at once. Rejection sampling then accepts each as a trial with the share of its cost that it still
+    has, which gives exactly the distribution of a fresh draw.
     """
     block, group = metric.block, metric.block.grid.sample_group
     trial_count = 2 + int(math.log(k))
     trials, gains = np.empty(trial_count, np.int64), np.empty(trial_count, np.int64)
     weights = block.weighted(np.ones(block.count))
-    centroids = list(metric.as_centroids(block.gather(_Lottery(block, weights).draw(1, random))))
+    centroids = list(metric.as_centroids(block.gather(_WeightedSampler(block, weights).draw(1, random))))
     costs = metric.costs(centroids[0][None], np.zeros(block.count, np.int32))
-    while len(centroids) < k and (lottery := _Lottery(block, costs * weights)).tickets:
+    while len(centroids) < k and (sampler := _WeightedSampler(block, costs * weights)).total:
         steps = min(len(centroids), k - len(centroids) + 1)
-        positions = lottery.draw(min(trial_count * steps, MOST_PROPOSALS), random)
+        positions = sampler.draw(min(trial_count * steps, MOST_PROPOSALS), random)
         samples = metric.as_centroids(block.gather(positions))
         among = np.zeros((len(positions) + 1, len(positions)))
-        proposals = _Proposals(positions - block.rows.start, metric.candidate_gains(samples, costs), among)
+        nearer = metric.assigner().candidate_gains(samples, costs)
+        proposals = _Proposals(rows=positions - block.rows.start, candidate_gains=nearer, among=among)
         _note_among(proposals, costs, np.zeros(block.count, np.bool_))
-        hurdles, scales = group.allreduce(among)[-1] * random.random(len(positions)), weights * lottery.scale
+        thresholds = group.allreduce(among)[-1] * random.random(len(positions))
+        scales = weights * sampler.scale
         start = 0
-        while len(centroids) < k and _hold_trials(proposals, hurdles, costs, scales, start, trials, gains):
+        while len(centroids) < k and _score_trials(
+            proposals, thresholds, costs, scales, start, trials, gains
+        ):
             best, start = int(trials[group.allreduce(gains).argmax()]), int(trials[-1]) + 1
             centroids.append(samples[best].copy())
             _accept(proposals, best, costs)

@@ -12,7 +12,7 @@ from tsclust.errors import UserError
 from tsclust.estimator.parameters import DEFAULT, documented, settings_from
 from tsclust.estimator.ranks import ranks_of
 from tsclust.estimator.samples import ArraySamples, samples_of
-from tsclust.metrics import metric_class
+from tsclust.metrics import check_samples, metric_class
 from tsclust.metrics.base import Metric
 from tsclust.metrics.registry import traits_of
 from tsclust.parallel.block import Block
@@ -61,6 +61,8 @@ def pairwise(
             grid = start_grid(settings, world)
             with closing(grid.pool):
                 blocks = _blocks(sides, grid, traits.takes_unequal_lengths)
+                for side, block in zip(sides, blocks, strict=True):
+                    check_samples(metric, block, side.place)
                 _fill(matrix, blocks[0], blocks[-1], settings.cluster)
     return matrix
 

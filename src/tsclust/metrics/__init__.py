@@ -1,23 +1,38 @@
-"""The distances. Each finds nearest centroids and makes statistics for its own block of samples."""
+"""The metrics. Each gives a distance, an assigner and a centroid rule for one block of samples."""
 
-import importlib
+import pkgutil
+from collections.abc import Callable
+from typing import TYPE_CHECKING
 
-from tsclust.metrics.base import Metric
-from tsclust.metrics.gpu import gpu_class
-from tsclust.parallel.grid import Grid
+from tsclust.arrays import Array
+from tsclust.metrics.gpu import card_name
+from tsclust.metrics.registry import traits_of
 
-# Imported on demand, so that a run loads only its own kernels.
-_CLASSES = {"euclidean": "Euclidean", "dtw": "Dtw", "msm": "Msm", "shape": "Shape"}
+if TYPE_CHECKING:
+    from tsclust.metrics.base import Metric
+    from tsclust.parallel.block import Block
+    from tsclust.parallel.grid import Grid
 
 
-def metric_class(name: str, grid: Grid) -> type[Metric]:
+def metric_class(name: str, grid: "Grid") -> type["Metric"]:
+    """Return the metric's class for the grid's device, which its traits must list."""
+    return pkgutil.resolve_name(traits_of(name).classes[grid.device.kind])
+
+
+def check_device(grid: "Grid") -> None:
+    """Refuse, before any data is read, a job that needs a GPU which some rank lacks. Collective."""
     if grid.device.kind == "gpu":
-        return gpu_class(name, grid)
-    return getattr(importlib.import_module(f"tsclust.metrics.{name}"), _CLASSES[name])
+        with grid.world.agreed():
+            card_name(grid)
 
 
-def check_device(name: str, grid: Grid) -> None:
-    """Refuse, before any data is read, if some rank's device cannot run the metric. Collective."""
-    with grid.world.agreed():
-        if grid.device.kind == "gpu":
-            gpu_class(name, grid)
+def check_samples(
+    name: str, block: "Block", place: Callable[[int, int | None], str], kept: Array | None = None
+) -> None:
+    """Refuse the first sample that the metric cannot measure, and name it by `place`. Collective.
+
+    `block` is preprocessed. If samples were dropped, `kept` marks those of this rank's that it still has.
+    """
+    refusal = metric_class(name, block.grid).refusal
+    if refusal is not None:
+        refusal.check(block, place, kept)

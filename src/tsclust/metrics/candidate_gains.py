@@ -1,4 +1,4 @@
-"""The few pairs that cost less than their rows' limits, listed by centroid."""
+"""Lists, for seeding, the rows that each candidate centroid would bring nearer, with their costs."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -15,13 +15,13 @@ WIDTH = 32
 class CandidateGains(NamedTuple):
     """A centroid's pairs are in no set order, and may include some that cost more than the limit."""
 
-    starts: Array  # (k + 1,): of each centroid's pairs
+    starts: Array  # (k + 1,): where each centroid's pairs start
     rows: Array  # (pairs,) int32
     costs: Array
 
     @staticmethod
     def in_table(table: Array, limits: Array) -> "CandidateGains":
-        """From (k, rows) costs, whose memory it takes over."""
+        """List the entries of a (k, rows) table that are under their row's limit, in the table's memory."""
         found = CandidateGains(
             np.zeros(len(table) + 1, np.int64), np.empty(table.size, np.int32), table.reshape(-1)
         )
@@ -30,7 +30,7 @@ class CandidateGains(NamedTuple):
 
     @staticmethod
     def in_parts(parts: Sequence[tuple[Array, Array, Array]], k: int) -> "CandidateGains":
-        """From lists of rows, clusters and costs."""
+        """Sort pairs by centroid. Each part holds some pairs' rows, clusters and costs."""
         rows, clusters, costs = map(np.concatenate, zip(*parts, strict=True))
         found = CandidateGains(np.zeros(k + 1, np.int64), np.empty_like(rows), np.empty_like(costs))
         _sort_pairs(rows, clusters, costs, found)

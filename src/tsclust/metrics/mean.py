@@ -1,42 +1,57 @@
-"""The weighted mean as a centroid. An iteration costs only the rows that moved."""
+"""The weighted mean as a centroid. An iteration costs only the rows that changed cluster."""
+
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
 from tsclust.arrays import Array
-from tsclust.metrics.base import CentroidRule, Metric, Moves, Totals, ValueRange
+from tsclust.metrics.base import ValueRange
+from tsclust.metrics.centroid_rule import CentroidRule, Moves, Totals
+from tsclust.parallel.block import Block
 from tsclust.parallel.exact import GroupSums, limbs_needed
+
+RowMover = Callable[[GroupSums, Moves], None]  # brings each cluster's weighted sum of rows up to date
+
+
+def _move_on_cpu(block: Block, sums: GroupSums, moves: Moves) -> None:
+    for part, held, values, places in block.chunks_with(moves.rows):
+        weights = None if block.weights is None else block.weights[held]
+        sums.move(values, places, moves.sources[part], moves.targets[part], weights, block.grid.pool)
 
 
 class Mean(CentroidRule):
-    def __init__(self, metric: Metric, k: int, value_range: ValueRange) -> None:
-        block = metric.block
-        self._metric, self._block = metric, block
-        largest, smallest = (
-            value_range.largest * value_range.heaviest,
-            value_range.smallest * value_range.lightest,
-        )
-        limbs = limbs_needed(largest, smallest, block.sample_count)
-        self._sums = GroupSums(k, largest[block.own_columns], limbs, block.sample_count)
+    """A GPU supplies its own `move_rows`."""
+
+    def __init__(
+        self, block: Block, k: int, value_range: ValueRange, move_rows: RowMover | None = None
+    ) -> None:
+        self._block = block
+        self._move_rows = move_rows or partial(_move_on_cpu, block)
+        count = block.sample_count
+        largest = value_range.largest * value_range.heaviest
+        limbs = limbs_needed(largest, value_range.smallest * value_range.lightest, count)
+        self._sums = GroupSums(k, largest[block.own_columns], limbs, count)
+        self.size = self._sums.digits.size
         if block.weights is not None:
             heaviest, lightest = np.array([value_range.heaviest]), np.array([value_range.lightest])
-            self._masses = GroupSums(
-                k, heaviest, limbs_needed(heaviest, lightest, block.sample_count), block.sample_count
-            )
+            self._masses = GroupSums(k, heaviest, limbs_needed(heaviest, lightest, count), count)
+            self.size += self._masses.digits.size
         self._last: tuple[Totals, Array, Array] | None = None
 
     def statistics(self, centroids: Array, labels: Array, moves: Moves) -> Array:
-        block, pool = self._block, self._block.grid.pool
-        self._metric.move_rows(self._sums, moves)
+        block = self._block
+        self._move_rows(self._sums, moves)
         if block.weights is None:
             return self._sums.digits.ravel()
-        self._masses.move(block.weights[:, None], *moves, None, pool)
+        self._masses.move(block.weights[:, None], *moves, None, block.grid.pool)
         return np.concatenate([self._sums.digits.ravel(), self._masses.digits.ravel()])
 
     def update(self, centroids: Array, totals: Totals) -> Array:
         return self._means_and_masses(totals)[0]
 
     def _means_and_masses(self, totals: Totals) -> tuple[Array, Array]:
-        """(k, width) and (k,). An empty cluster's mean is zero."""
+        """Return the (k, width) means and the (k,) total weights. An empty cluster's mean is zero."""
         if self._last is None or self._last[0] is not totals:
             size, masses = self._sums.digits.size, totals.counts
             if self._block.weights is not None:

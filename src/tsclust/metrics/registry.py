@@ -1,33 +1,59 @@
-"""What each metric can do. Code outside a metric's module asks its traits, and never tests its name."""
+"""Says what each metric can do. Code outside a metric's module asks its traits, and never tests its name."""
 
+import importlib
+from collections.abc import Mapping
 from dataclasses import dataclass
+
+from tsclust.settings.metric_names import METRICS
+
+
+@dataclass(frozen=True)
+class Voter:
+    """A kind of fit that votes in a consensus."""
+
+    metric: str
+    is_of_slopes: bool = False  # it sees the samples' derivative
+    window_share: float = 1.0  # of `cluster.window`
+    seeds: int = 3  # each gives one vote
 
 
 @dataclass(frozen=True)
 class Traits:
+    """What a metric's module declares as `TRAITS`.
+
+    `classes` names the metric's class for each device, as "module:Class". It is imported on first use, so
+    that a job loads only its own kernels.
+    """
+
+    classes: Mapping[str, str]
+    compares_series: bool = False  # it lets time shift, so the attributes must be time steps
     takes_unequal_lengths: bool = False  # NaN in every channel up to the end of a row marks a shorter series
     splits_attributes: bool = False  # ranks may share the attributes of one sample
-    is_pairwise: bool = True  # it is a distance between two samples
     has_variance_scores: bool = False  # Calinski-Harabasz and Davies-Bouldin are defined
-    zscores_samples: bool = False  # it z-scores each sample itself, so its centroids are in z-scores
-    devices: tuple[str, ...] = ("cpu",)
+    centroid_units: str | None = None  # the units of its centroids, if it scales each sample itself
     centroid_rules: tuple[str, ...] = ("auto", "mean")  # the values of `cluster.centroid` that it takes
     series_bytes: int = 0  # what a busy thread holds for each value of a series
-    voters: int = 0  # of a consensus
+    data_copies: int = 0  # how many changed copies of the samples it holds
+    voter_kinds: tuple[Voter, ...] = ()  # of a consensus; the first also draws the centroids
 
+    @property
+    def devices(self) -> tuple[str, ...]:
+        return tuple(self.classes)
 
-_TRAITS = {
-    "euclidean": Traits(splits_attributes=True, has_variance_scores=True, devices=("cpu", "gpu")),
-    "dtw": Traits(takes_unequal_lengths=True, devices=("cpu", "gpu"), series_bytes=2500),
-    "msm": Traits(takes_unequal_lengths=True, series_bytes=2500),
-    "shape": Traits(zscores_samples=True, centroid_rules=("auto",), series_bytes=250),
-    "consensus": Traits(is_pairwise=False, centroid_rules=("auto",), series_bytes=2500, voters=12),
-}
+    @property
+    def voters(self) -> int:
+        """Return the number of fits that vote, which is 0 unless the metric is a consensus."""
+        return sum(kind.seeds for kind in self.voter_kinds)
+
+    @property
+    def is_pairwise(self) -> bool:
+        """Return whether the metric is a distance between two samples."""
+        return not self.voter_kinds
 
 
 def metric_names() -> list[str]:
-    return list(_TRAITS)
+    return list(METRICS)
 
 
 def traits_of(name: str) -> Traits:
-    return _TRAITS[name]
+    return importlib.import_module(f"tsclust.metrics.{name}").TRAITS

@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 
 from tsclust.arrays import Array
-from tsclust.clustering.prediction import preprocessed
 from tsclust.io.input.source import Source
 from tsclust.io.output.result import Fit
 from tsclust.parallel.block import Block
@@ -15,6 +14,7 @@ from tsclust.parallel.shares import part_by_count, rank_shares
 from tsclust.pipeline.matching import check_matched, match
 from tsclust.pipeline.preparing import attributes_of
 from tsclust.pipeline.samples import Samples
+from tsclust.preprocess import prepare_new
 from tsclust.scores.silhouette import sample_size, sampled_rows
 from tsclust.scores.sweep import Scores, sample_scores
 from tsclust.settings import ParallelSettings
@@ -53,7 +53,7 @@ class FilePieces:
         """Score a prediction of these rows on a random sample of them. Collective."""
         clustering, preprocessing = predicted.clustering, predicted.description.preprocessing
         source, world, model = self._source, self._grid.world, clustering.model
-        empty = preprocessed(self.block(range(0), self._grid.alone(1)), preprocessing, source.place)[0]
+        empty = prepare_new(self.block(range(0), self._grid.alone(1)), preprocessing, source.place)[0]
         pair_work = (model.voters or (model,))[0].metric_on(empty).pair_work
         size = sample_size(pair_work, [len(model.centroids)])
         rows = sampled_rows(source.sample_count, size, seed) - self.rows.start
@@ -67,7 +67,7 @@ class FilePieces:
 
         own = self._block_of(values, self._grid)
         sample = own.subset(np.arange(len(rows)), None if weights is None else weights[rows])
-        sample = preprocessed(sample, preprocessing, source.place)[0]
+        sample = prepare_new(sample, preprocessing, source.place)[0]
         scores = sample_scores(model, sample, clustering.labels[rows], size >= source.sample_count)
         assigned = int(clustering.counts.sum())
         if scores.calinski_harabasz is None or sample.sample_count == assigned:

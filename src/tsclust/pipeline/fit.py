@@ -9,6 +9,7 @@ from tsclust.clustering.clusters import cluster_radii
 from tsclust.clustering.model import Clustering
 from tsclust.clustering.search import Search
 from tsclust.io.output.result import Description, Fit
+from tsclust.metrics import check_samples
 from tsclust.metrics.registry import traits_of
 from tsclust.parallel.block import Block
 from tsclust.parallel.stopwatch import Stopwatch
@@ -40,6 +41,7 @@ class Fitting:
         stopwatch.start("preprocess")
         warps = traits_of(settings.cluster.metric).takes_unequal_lengths
         self.prepared = prepared = prepare_samples(block, samples, settings.preprocess, warps)
+        check_samples(settings.cluster.metric, prepared.block, samples.place, prepared.kept)
         self._given = None if start is None else starting_centroids(start, samples, prepared)
         self.search = Search(prepared.block, prepared.found, settings.cluster, self._given, stopwatch)
 

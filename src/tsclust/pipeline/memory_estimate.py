@@ -48,7 +48,7 @@ class JobShape:
             extra += self.rows * LIMITS_ROW_BYTES
         if traits.voters:
             extra += self.rows * VOTES_ROW_BYTES
-        return needs._replace(state=needs.state + extra, metrics=4 if traits.voters else 1)
+        return needs._replace(state=needs.state + extra, metrics=len(traits.voter_kinds) or 1)
 
     @property
     def copy_bytes(self) -> int:
@@ -60,7 +60,7 @@ class JobShape:
         """The peak memory of the whole process, if nothing is streamed."""
         needs = self.needs
         fitted = self.rows * self._row_bytes(self._fitted_length)
-        copies = fitted if self._traits.voters else 0
+        copies = fitted * self._traits.data_copies
         bounds = min(fitted // 2, 2 * self.rows * self.settings.cluster.ks[-1])
         buffers = min(self._working_bytes + fitted // 4, BUFFER_BYTES)
         fitting = max(needs.data, fitted) + copies + bounds + buffers

@@ -9,14 +9,14 @@ import numpy as np
 
 from tsclust.arrays import Array
 from tsclust.clustering.clusters import cluster_radii
-from tsclust.clustering.prediction import Prediction, distance_tables, labels_of, predict, preprocessed
+from tsclust.clustering.prediction import Prediction, distance_tables, labels_of, measurable, predict
 from tsclust.errors import UserError
 from tsclust.io.output.result import Fit
 from tsclust.parallel.block import Block
 from tsclust.parallel.exact import exact_sum
 from tsclust.parallel.grid import Grid
 from tsclust.pipeline.samples import Pieces
-from tsclust.preprocess import Tally, with_dropped
+from tsclust.preprocess import Tally, prepare_new, with_dropped
 from tsclust.preprocess.validation import Place, check_each_weight, digest_of, validate
 from tsclust.scores.sweep import Scores
 
@@ -52,7 +52,7 @@ class Predictor:
         """Return the (rows, k) distances to every centroid."""
 
         def measure(block: Block, place: Place) -> Array:
-            block, kept, _ = preprocessed(block, self._preprocessing, place)
+            block, kept, _ = measurable(self._model, self._preprocessing, block, place)
             matrix = self._model.metric_on(block).matrix(self._model.targets, slice(None))
             return with_dropped(matrix, kept, np.nan)
 
@@ -66,7 +66,7 @@ class Predictor:
         alone = self._grid.alone(self._grid.pool.size)
         with closing(alone.pool):
             for rows in self._runs(self._pieces.rows):
-                block, kept, _ = preprocessed(
+                block, kept, _ = prepare_new(
                     self._pieces.block(rows, alone), self._preprocessing, self._place(rows)
                 )
                 yield from distance_tables(self._model, block, rows.start, kept)

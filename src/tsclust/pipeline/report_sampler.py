@@ -19,7 +19,6 @@ from tsclust.io.output.report_sample import (
     outline,
     stride_of,
 )
-from tsclust.metrics.registry import traits_of
 from tsclust.parallel.grid import Grid, even_part
 from tsclust.preprocess import Prepared, Preprocessing
 
@@ -126,10 +125,7 @@ class ReportSampler:
         filled = replace(fitted, length=None, transform="none", scale="none").shaped(values)
         views = [outline(each, channels, stride) for each in (filled, np.isnan(values) & ~np.isnan(filled))]
         if self._has_two_views(model):
-            prepared = fitted.apply(values)
-            if traits_of(model.parameters.metric).zscores_samples:
-                prepared = Preprocessing(channels, scale="zscore").apply(prepared)
-            clustered = replace(model, centroids=prepared).restored(fitted)[0]
+            clustered = model.shown(fitted.apply(values), fitted)
             own_stride = stride_of(fitted.length, self.source.is_time_axis) if fitted.length else stride
             views.append(outline(clustered, channels, own_stride))
         return views

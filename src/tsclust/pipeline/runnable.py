@@ -29,14 +29,14 @@ def start_grid(settings: Settings, world: Group) -> Grid:
     check_runnable(settings, world.size)
     parallel = settings.parallel
     grid = Grid(world, parallel.attribute_split, parallel.threads, parallel.device)
-    check_device(settings.cluster.metric, grid)
+    check_device(grid)
     return grid
 
 
 def check_time_axis(cluster: ClusterSettings, length: int, channels: int) -> None:
     """Refuse series that leave a shifting metric nothing to shift, because time is on the channel axis."""
     traits = traits_of(cluster.metric)
-    if not traits.series_bytes or channels <= length:
+    if not traits.compares_series or channels <= length:
         return
     has_no_band = cluster.window == ClusterSettings.model_fields["window"].default and not amount_of(
         cluster.window, length

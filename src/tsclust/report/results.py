@@ -39,6 +39,7 @@ def report_page(path: Path) -> bytes:
         "metric": model.parameters.metric,
         "isPrediction": description.is_prediction,
         "axis": axis_of(attributes, stride, model.parameters.channels),
+        "isRetimed": model.typical_curves is not None,
         "units": model.restored(fitted)[1],
         "isOfSlopes": fitted.transform == "derivative",
         "isResampled": bool(fitted.length),

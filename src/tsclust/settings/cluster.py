@@ -1,17 +1,22 @@
 """The `cluster` section: the model and how it is fitted."""
 
-from typing import Annotated, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from tsclust.errors import UserError
+from tsclust.errors import Key, Remedy, UserError
 from tsclust.settings.fields import Amount, Section, Text, Whole, setting
+from tsclust.settings.metric_names import METRICS
 
 MOST_CLUSTERS = 100_000
 MOST_SWEPT, LARGEST_SWEPT = 200, 2000
 MOST_RESTARTS = 100_000
 SEEDINGS = ("k-means++", "random")
 
+if TYPE_CHECKING:
+    MetricName = str
+else:
+    MetricName = Literal[tuple(METRICS)]
 ClusterCount = Annotated[int, Field(strict=True, ge=1, le=MOST_CLUSTERS)]
 Swept = Annotated[int, Field(strict=True, ge=1, le=LARGEST_SWEPT)]
 Shares = Annotated[list[Annotated[float, Field(strict=True, gt=0)]], Field(max_length=MOST_CLUSTERS)]
@@ -36,11 +41,12 @@ class ClusterSettings(Section):
         f"`[2,4,8]`, of at most {MOST_SWEPT} numbers up to {LARGEST_SWEPT:,}",
         "The number of clusters. Of several, all are fitted and kept, and the best is chosen.",
     )
-    metric: Literal["euclidean", "dtw", "msm", "shape", "consensus"] = setting(
+    metric: MetricName = setting(
         "euclidean",
-        "`euclidean`, `dtw`, `msm`, `shape` or `consensus`",
-        "The distance between two samples. `euclidean` compares them step by step; `dtw` and `msm` let time "
-        "stretch, and lengths differ; `shape` ignores level, size and shift; `consensus` is a vote.",
+        ", ".join(f"`{name}`" for name in list(METRICS)[:-1]) + f" or `{list(METRICS)[-1]}`",
+        "The distance between two samples. "
+        + "; ".join(f"`{name}` {words}" for name, words in METRICS.items())
+        + ".",
     )
     window: Amount = setting(
         "20%",
@@ -52,7 +58,7 @@ class ClusterSettings(Section):
         "auto", "`auto` or `mean`", "`auto` is the metric's own average; `mean` makes DTW use the plain mean."
     )
     msm_cost: Annotated[float, Field(strict=True, gt=0, le=1e12)] = setting(
-        1.0, "a number above 0", "The price of a split or a merge under MSM, in the values' units."
+        1.0, "a number above 0", "The cost of a split or a merge under MSM, in the values' units."
     )
     init: Text = setting(
         "k-means++",
@@ -98,32 +104,26 @@ class ClusterSettings(Section):
     )
 
     @model_validator(mode="after")
-    def _check_together(self) -> Self:
-        if not self.is_seeded and (len(self.ks) > 1 or self.metric == "consensus"):
-            reason = "several values of cluster.k" if len(self.ks) > 1 else "the voters of a consensus"
-            raise UserError(f"cluster.init: given centroids cannot start {reason}. Use k-means++ or random.")
-        if self.centroid == "mean" and self.metric in ("shape", "consensus"):
-            raise UserError(f"cluster.centroid: {self.metric} has no plain mean. Leave the key out.")
+    def _check_shares(self) -> Self:
         if isinstance(self.shares, list) and self.ks != [len(self.shares)]:
             raise UserError(
-                f"cluster.shares lists {len(self.shares):,} sizes, but cluster.k is {self.k}. "
-                "Give a single k and one size for each cluster, or use `equal`."
+                Key("cluster.shares"),
+                f" lists {len(self.shares):,} sizes, but ",
+                Key("cluster.k"),
+                f" is {self.k}. Give one size for each cluster, or set ",
+                Remedy({"cluster.shares": "equal"}),
+                ".",
             )
         return self
 
     @property
     def ks(self) -> list[int]:
-        """Every number of clusters to fit, ascending."""
+        """Return every number of clusters to fit, ascending."""
         if isinstance(self.k, int):
             return [self.k]
         return sorted(set(_span(self.k) if isinstance(self.k, str) else self.k))
 
     @property
     def is_seeded(self) -> bool:
-        """Otherwise `init` names starting centroids."""
+        """Return whether `init` names a seeding, and not starting centroids."""
         return self.init in SEEDINGS
-
-    @property
-    def takes_unequal_lengths(self) -> bool:
-        """Whether NaN in every channel up to the end of a row marks a shorter series."""
-        return self.metric in ("dtw", "msm")

@@ -14,7 +14,7 @@ import torch
 import triton
 from triton.backends.compiler import GPUTarget
 
-from tsclust.metrics.base import Moves
+from tsclust.metrics.centroid_rule import Moves
 from tsclust.metrics.gpu import card
 from tsclust.preprocess.validation import validate
 
@@ -73,7 +73,7 @@ def main():
     for samples, settings in RUNS:
         metric = metric_of(samples, grid=on_gpu(), **settings)
         centroids = metric.as_centroids(metric.block.gather(np.arange(3)))
-        labels = metric.assign(centroids)
+        labels = metric.assigner().assign(centroids)
         moves = Moves(np.arange(len(labels), dtype=np.int32), np.full_like(labels, -1), labels)
         metric.centroid_rule(3, validate(metric.block, str).value_range).statistics(centroids, labels, moves)
     for kernel in compiled.values():

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import tsclust
-from tsclust.metrics.base import Moves
+from tsclust.metrics.centroid_rule import Moves
 from tsclust.metrics.euclidean.distance import TrueDistance
 from tsclust.preprocess.validation import validate
 
@@ -33,7 +33,6 @@ def check_fit(samples, *arguments, **settings):
     cpu, gpu = (fit(samples, *arguments, grid=grid, restarts=1, **settings) for grid in (None, on_gpu()))
     assert same_bits(gpu, cpu)
     assert gpu.history == cpu.history
-    assert (gpu.labels == cpu.labels).all() and (gpu.distances == cpu.distances).all()
 
 
 def check_pass(samples, k, length=None, with_table=True, **settings):
@@ -43,7 +42,7 @@ def check_pass(samples, k, length=None, with_table=True, **settings):
         metric = metric_of(samples, length, grid, **settings)
         centroids = metric.as_centroids(metric.block.gather(np.arange(k)))
         table = metric.table(centroids, slice(None)) if with_table else 0
-        labels = metric.assign(centroids)
+        labels = metric.assigner().assign(centroids)
         moves = Moves(np.arange(len(labels), dtype=np.int32), np.full_like(labels, -1), labels)
         sums = metric.centroid_rule(k, validate(metric.block, str).value_range).statistics(
             centroids, labels, moves
@@ -65,7 +64,7 @@ def test_more_centroids_than_a_panel_holds():
 def test_estimates_prove_most_labels_and_bracket_every_cosine():
     from tsclust.metrics.gpu.estimates import Estimates, cosine_error, to_polar
 
-    card = metric_of(WALKS, grid=on_gpu()).card
+    card = metric_of(WALKS, grid=on_gpu()).samples.card
     vectors = np.vstack([WALKS, np.abs(RANDOM.standard_normal((50, 70))) + 5])
     origin = card.upload(np.zeros(70))
     samples, centroids = (to_polar(card, card.upload(part), origin) for part in (vectors, vectors[::25]))
@@ -122,13 +121,13 @@ def test_a_seeded_dtw_fit():
 def test_data_beyond_the_memory_is_streamed(monkeypatch, settings):
     """Three pieces, of which the first stays on the card, in two batches or so each."""
     from tsclust.metrics.gpu.card import Card
-    from tsclust.metrics.gpu.metric import GpuMetric
+    from tsclust.metrics.gpu.samples import GpuSamples
 
     samples = random_walks(24, 3)
     metric = metric_of(samples, grid=on_gpu(), **settings)
-    small = replace(metric.card, piece_bytes=9 * metric._row_bytes, batch_bytes=1000)
+    small = replace(metric.samples.card, piece_bytes=9 * metric.samples.row_bytes, batch_bytes=1000)
     answers = iter([True, True] if settings else [True])  # DTW also asks before it keeps bounds
-    monkeypatch.setattr(GpuMetric, "card", small)
+    monkeypatch.setattr(GpuSamples, "card", small)
     monkeypatch.setattr(Card, "has_room", property(lambda _: next(answers, False)))
     check_fit(samples, 3, samples[:3], max_iter=1, **settings)
     whole, part = (metric_of(samples, grid=grid, **settings) for grid in (None, on_gpu()))
@@ -139,10 +138,10 @@ def test_data_beyond_the_memory_is_streamed(monkeypatch, settings):
 @pytest.mark.parametrize("settings", [{}, {"metric": "dtw", "window": 2}])
 def test_a_piece_of_more_than_two_billion_values(monkeypatch, settings):
     from tsclust.metrics.gpu.card import INTERPRETED
-    from tsclust.metrics.gpu.metric import GpuMetric
+    from tsclust.metrics.gpu.samples import GpuSamples
 
-    card = metric_of(WALKS, grid=on_gpu()).card
+    card = metric_of(WALKS, grid=on_gpu()).samples.card
     if INTERPRETED or card.reserve_bytes < 24e9:
         pytest.skip("needs a GPU with 60 GB free")
-    monkeypatch.setattr(GpuMetric, "card", replace(card, piece_bytes=2**40))
+    monkeypatch.setattr(GpuSamples, "card", replace(card, piece_bytes=2**40))
     check_pass(np.tile(random_walks(1001, 256), (8500, 1, 1)), 3, with_table=False, **settings)

@@ -1,4 +1,4 @@
-"""A clustering's model and outcome as an HDF5 group: the root of a result, or one k of its sweep."""
+"""Writes and reads a model and its outcome as an HDF5 group: the root of a result, or one k of its sweep."""
 
 from dataclasses import fields
 from typing import Any, TypeVar
@@ -8,7 +8,7 @@ import numpy as np
 
 from tsclust.clustering.lloyd import Step
 from tsclust.clustering.model import Clustering, Model
-from tsclust.metrics.base import MetricParameters
+from tsclust.metrics.distance import MetricParameters
 from tsclust.scores.sweep import Scores, SweepFit
 
 HISTORY = np.dtype([("iteration", np.int64), ("reassigned", np.int64), ("inertia", np.float64)])
@@ -35,22 +35,23 @@ def write_sweep_fit(
 def read_sweep_fit(group: h5py.Group) -> SweepFit:
     steps = group["history"][...].tolist() if "history" in group else ()
     clustering = Clustering(
-        _read_model(group),
-        np.empty(0, np.int32),
-        np.empty(0),
-        group["counts"][...],
-        float(group.attrs["inertia"]),
-        tuple(Step(*step[1:]) for step in steps),
-        group.attrs["stop_reason"],
+        model=_read_model(group),
+        labels=np.empty(0, np.int32),
+        distances=np.empty(0),
+        counts=group["counts"][...],
+        inertia=float(group.attrs["inertia"]),
+        history=tuple(Step(reassigned=reassigned, inertia=inertia) for _, reassigned, inertia in steps),
+        stop_reason=group.attrs["stop_reason"],
     )
     return SweepFit(clustering, read_record(group["scores"], Scores), group["reach"][...])
 
 
 def _write_model(group: h5py.Group, model: Model, has_channel_axis: bool) -> None:
     parameters = model.parameters
-    group["centroids"] = model.centroids.reshape(
-        (-1, parameters.length, parameters.channels)[: 2 + has_channel_axis]
-    )
+    shape = (-1, parameters.length, parameters.channels) if has_channel_axis else (-1, parameters.length)
+    group["centroids"] = model.centroids.reshape(shape)
+    if model.typical_curves is not None:
+        group["typical_curves"] = model.typical_curves.reshape(shape)
     group["tie_order"] = model.tie_order
     write_record(group.create_group("geometry"), parameters)
     if model.ballots is not None:
@@ -63,18 +64,22 @@ def _write_model(group: h5py.Group, model: Model, has_channel_axis: bool) -> Non
 
 def _read_model(group: h5py.Group) -> Model:
     centroids = group["centroids"][...]
+    k = len(centroids)
     return Model(
-        read_record(group["geometry"], MetricParameters),
-        centroids.reshape(len(centroids), -1),
-        group["tie_order"][...],
-        tuple(_read_model(group[f"members/{index}"]) for index in range(len(group.get("members", ())))),
-        group["ballots"][...] if "ballots" in group else None,
-        bool(group.attrs.get("is_of_slopes")),
+        parameters=read_record(group["geometry"], MetricParameters),
+        centroids=centroids.reshape(k, -1),
+        typical_curves=group["typical_curves"][...].reshape(k, -1) if "typical_curves" in group else None,
+        tie_order=group["tie_order"][...],
+        voters=tuple(
+            _read_model(group[f"members/{index}"]) for index in range(len(group.get("members", ())))
+        ),
+        ballots=group["ballots"][...] if "ballots" in group else None,
+        is_of_slopes=bool(group.attrs.get("is_of_slopes")),
     )
 
 
 def write_record(group: h5py.Group, record: Any) -> None:
-    """A dataclass: its arrays as datasets, and its other fields, unless they are None, as attributes."""
+    """Write a dataclass: its arrays as datasets, and its other fields, unless None, as attributes."""
     for field in fields(record):
         if (value := getattr(record, field.name)) is not None:
             (group if isinstance(value, np.ndarray) else group.attrs)[field.name] = value

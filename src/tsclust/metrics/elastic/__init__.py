@@ -1,1 +1,1 @@
-"""Distances that warp time within a band, computed for many pairs at once, one pair a vector lane."""
+"""The elastic distances, DTW and MSM, which warp time within a band. Each SIMD lane computes another pair."""

@@ -1,6 +1,6 @@
-"""Lower bounds that spare the recurrence: from the centroids' envelopes, and from their drift.
+"""LB_Keogh (Keogh and Ratanamahatana, 2005): a lower bound from the envelope around a centroid.
 
-Bounds are *distances*: the root of a DTW cost, and an MSM cost as it is.
+Bounds are on distances: the root of a DTW cost, and an MSM cost as it is.
 """
 
 from typing import NamedTuple
@@ -9,6 +9,7 @@ import numpy as np
 
 from tsclust.arrays import Array
 from tsclust.metrics.elastic.loading import Series
+from tsclust.metrics.elastic.recurrence import Recurrence, is_msm
 from tsclust.simd.jit import inline, kernel
 from tsclust.simd.lanes import (
     aligned,
@@ -42,7 +43,7 @@ class Envelopes(NamedTuple):
 
 
 def make_envelopes(centroids: Array, radius: int, lengths: Array) -> Envelopes:
-    """`centroids` is (k, steps, channels); `lengths` are those that occur among the samples, ascending."""
+    """Return the envelopes of (k, steps, channels) centroids, for samples of the ascending `lengths`."""
     k, steps, channels = centroids.shape
     longest, grain = int(lengths[-1]), -(-int(lengths[-1] - lengths[0] + 1) // LENGTH_CLASSES)
     class_of_length = np.zeros(longest + 1, np.int32)
@@ -67,26 +68,9 @@ def make_envelopes(centroids: Array, radius: int, lengths: Array) -> Envelopes:
     return Envelopes(ranges, class_of_length)
 
 
-def drift_bounds(moves: Array, longest: int, band: int, is_squared: bool) -> Array:
-    """By how much each centroid's move, (k, steps, channels), can change its distance to any sample.
-
-    Along one DTW path, the distance changes by at most the norm of the moves at the path's cells. A path
-    meets each step of the centroid once, plus at most `longest - 1` repeats, and no step over `band` times.
-
-    Along one MSM path, the cost changes by at most the sum of the moves. The price of a repeat falls with a
-    step's value where the sample crosses it upwards, and rises where it crosses back, so the repeats cancel.
-    With the cells that enter and leave the step's row, the slope lies between -1 and 1.
-    """
-    if not is_squared:
-        return np.abs(moves).sum(axis=(1, 2))
-    weights = np.einsum("ijk,ijk->ij", moves, moves)
-    repeats = (longest - 1 - (band - 1) * np.arange(moves.shape[1])).clip(0, band - 1)
-    return np.sqrt((np.sort(weights)[:, ::-1] * (1 + repeats)).sum(axis=1))
-
-
 @inline
-def _keogh(samples: Series, row: int, ranges: Array, centroid: int, penalty: float | None) -> float:
-    """Under MSM a step costs at least its distance from the envelope or the penalty."""
+def _keogh(samples: Series, row: int, ranges: Array, centroid: int, recurrence: Recurrence) -> float:
+    """Return one pair's bound. Under MSM a step costs at least its distance outside, or the penalty."""
     columns, width, cost = samples.values.shape[1], ranges.shape[2], splat(0, ranges.dtype, WIDTH)
     for column in range(0, min(width, columns), WIDTH):
         stored = load_first(samples.values, row * columns + column, columns - column, WIDTH)
@@ -94,8 +78,11 @@ def _keogh(samples: Series, row: int, ranges: Array, centroid: int, penalty: flo
         lowest = load(ranges, 2 * centroid * width + column, WIDTH)
         highest = load(ranges, (2 * centroid + 1) * width + column, WIDTH)
         outside = larger(larger(value - highest, lowest - value), 0)  # 0 for NaN, past the end
-        cost = multiply_add(outside, outside, cost) if penalty is None else cost + smaller(outside, penalty)
-    return np.sqrt(total(cost)) if penalty is None else total(cost)
+        if is_msm(recurrence):
+            cost = cost + smaller(outside, recurrence.penalty)
+        else:
+            cost = multiply_add(outside, outside, cost)
+    return total(cost) if is_msm(recurrence) else np.sqrt(total(cost))
 
 
 @kernel
@@ -104,7 +91,7 @@ def screen(
     start: int,
     stop: int,
     envelopes: Envelopes,
-    penalty: float | None,
+    recurrence: Recurrence,
     drifts: Array,
     reach: Array,
     shrink: float,
@@ -135,19 +122,10 @@ def screen(
         # Measuring is apart from listing, so that no pair waits to learn where the one before went.
         asked, bounds, end = clusters[begin:end], lower[row], begin
         for centroid in asked:
-            bound = _keogh(samples, row, ranges, centroid, penalty) * shrink
+            bound = _keogh(samples, row, ranges, centroid, recurrence) * shrink
             bounds[np.uint64(centroid)] = max(bounds[np.uint64(centroid)], bound)
         for centroid in asked:
             if bounds[np.uint64(centroid)] <= reach[row]:
                 near[np.uint64(end)], clusters[np.uint64(end)], end = row, centroid, end + 1
         ruled_out += len(asked) - (end - begin)
     return end, ruled_out
-
-
-@kernel
-def settle(rows: Array, clusters: Array, found: Array, labels: Array, costs: Array) -> None:
-    """Give each row the nearest of its own centroid and those `found`, the first of equals."""
-    for pair in range(len(rows)):
-        row, cost = rows[pair], found[pair]
-        if cost < costs[row] or (cost == costs[row] and clusters[pair] < labels[row]):
-            labels[row], costs[row] = clusters[pair], cost

@@ -11,6 +11,7 @@ import numpy as np
 from tsclust.arrays import Array
 from tsclust.metrics.elastic.loading import Rounding, Series
 from tsclust.metrics.elastic.pairs import Pairs
+from tsclust.metrics.elastic.recurrence import is_msm
 
 TOP = 2**16
 ROOM = 1.5  # The highest bound is this multiple of the distance to beat, so it lasts as centroids drift.
@@ -25,7 +26,7 @@ def is_worthwhile(pairs: Pairs, count: int) -> bool:
     return is_short and pairs.cells >= FEWEST_CELLS and count >= FEWEST_PAIRS
 
 
-def rough_bounds(
+def int16_bounds(
     pairs: Pairs, samples: Series, centroids: Series, rows: Array, clusters: Array, reach: Array
 ) -> Array:
     """Return a lower bound on the distance of each pair of `rows` and `clusters`, as (pairs,).
@@ -37,7 +38,8 @@ def rough_bounds(
     terms = 2 * pairs.longest * pairs.parameters.channels
     # Under DTW a scaled value is off by 1/4 and then rounded, so a cell's difference is off by 3/2.
     # An MSM path changes by no more than its values do, but tells their order, so nothing may wrap.
-    largest, error = (2.0**22, 1.5 * terms**0.5) if pairs.penalty is None else (TOP / 4 - 1, 0.51 * terms)
+    is_dtw = not is_msm(pairs.recurrence)
+    largest, error = (2.0**22, 1.5 * terms**0.5) if is_dtw else (TOP / 4 - 1, 0.51 * terms)
     costs = pairs.costs(samples, centroids, rows, clusters, Rounding(scales, largest))
     with np.errstate(divide="ignore"):
-        return ((np.sqrt(TOP * costs) if pairs.penalty is None else costs) - error) * pairs.shrink / scales
+        return ((np.sqrt(TOP * costs) if is_dtw else costs) - error) * pairs.shrink / scales

@@ -51,12 +51,12 @@ class Workspace(NamedTuple):
     row: Array  # (steps + 1, lanes)
     edge: Array  # (TILE_ROWS, 2, lanes): where each row of a tile has stopped
     fence: Array  # (offsets, lanes): 0 where j - i is in the lane's own band, else infinity. Flat if unused
-    duals: Array  # (2, lanes): infinity, and the penalty of MSM
+    constants: Array  # (2, lanes): infinity, and the penalty of MSM
     square: Array  # (SQUARE, SQUARE)
     loaded: Array  # (2, lanes) int32: which sample and centroid each lane holds
 
     @staticmethod
-    def of(dtype: np.dtype, steps: int, channels: int, fenced: int, penalty: float | None) -> "Workspace":
+    def of(dtype: np.dtype, steps: int, channels: int, fenced: int, penalty: float) -> "Workspace":
         """Allocate the arrays. `fenced` is the number of offsets j - i, or 0 if all samples have one
         length.
         """
@@ -68,11 +68,11 @@ class Workspace(NamedTuple):
             row=aligned((steps + 1, lanes), dtype),
             edge=aligned((TILE_ROWS, 2, lanes), dtype),
             fence=aligned((fenced, lanes) if fenced else (0,), dtype),
-            duals=aligned((2, lanes), dtype),
+            constants=aligned((2, lanes), dtype),
             square=aligned((SQUARE, SQUARE), dtype),
             loaded=np.empty((2, lanes), np.int32),
         )
-        work.duals[0], work.duals[1] = (np.inf, penalty or 0) if dtype.kind == "f" else (-1, 0)
+        work.constants[0], work.constants[1] = (np.inf, penalty) if dtype.kind == "f" else (-1, 0)
         return work
 
 
@@ -158,7 +158,7 @@ def load_pairs(
         for lane in range(lanes):
             work.row[0, lane] = samples.lengths[work.loaded[0, lane]] - steps
         excess = load(work.row, 0, work.samples)
-        infinity = load(work.duals, 0, work.samples)
+        infinity = load(work.constants, 0, work.samples)
         for offset in range(-band.below, band.above + 1):
             is_inside = (smaller(excess, 0) - radius <= offset) & (offset <= larger(excess, 0) + radius)
             store(work.fence, (offset + band.below) * lanes, where(is_inside, 0, infinity))

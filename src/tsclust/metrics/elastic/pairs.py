@@ -1,4 +1,4 @@
-"""Hands lists of pairs to the lanes, on all threads."""
+"""Measures lists of pairs under DTW or MSM, divided among the threads and their SIMD lanes."""
 
 import math
 from functools import cached_property
@@ -6,31 +6,39 @@ from functools import cached_property
 import numpy as np
 
 from tsclust.arrays import Array
-from tsclust.errors import UserError
-from tsclust.metrics.base import MetricParameters
+from tsclust.errors import ForFiles, Remedy, UserError
+from tsclust.metrics.distance import MetricParameters
 from tsclust.metrics.elastic.band import pair_costs
 from tsclust.metrics.elastic.loading import Rounding, Series, Workspace
-from tsclust.metrics.elastic.wavefront import Front, front_costs
+from tsclust.metrics.elastic.recurrence import Recurrence
+from tsclust.metrics.elastic.wavefront import Wavefront, wavefront_costs
 from tsclust.parallel.block import Block
 from tsclust.simd.lanes import SQUARE, padded, series_width
 
-OVERFLOW = "A distance is too large for float32. Set input.dtype=float64, or scale the data."
 LONG_PAIR = 100_000  # cells: a pair of fewer takes too little time to compile another kernel for
+
+
+def overflow_error() -> UserError:
+    return UserError(
+        "A distance is too large for float32. Scale the data, or give it as float64",
+        ForFiles(" with ", Remedy({"input.dtype": "float64"})),
+        ".",
+    )
 
 
 def checked(costs: Array) -> Array:
     if not np.isfinite(costs).all():
-        raise UserError(OVERFLOW)
+        raise overflow_error()
     return costs
 
 
 def order_of(keys: Array, highest: int) -> Array:
-    """NumPy sorts keys of up to 16 bits in linear time."""
+    """Return the order that sorts the keys. NumPy sorts keys of up to 16 bits in linear time."""
     return np.argsort(keys.astype(np.min_scalar_type(highest)), kind="stable")
 
 
 def series_lengths(values: Array, channels: int) -> Array:
-    """The steps of each row before its padding of NaN, as int32."""
+    """Return the steps of each row before its padding of NaN, as int32."""
     lengths = np.full(len(values), values.shape[1] // channels, np.int32)
     short = np.flatnonzero(np.isnan(values[:, -1]))
     for part in np.array_split(short, 1 + short.size * values.shape[1] // 2**22):
@@ -44,10 +52,10 @@ def block_lengths(block: Block) -> Array:
 
 
 class Pairs:
-    """One block's samples against centroids of one parameters."""
+    """Measures one block's samples against centroids of the parameters' length."""
 
-    def __init__(self, block: Block, parameters: MetricParameters, penalty: float | None) -> None:
-        self.block, self.parameters, self.penalty = block, parameters, penalty
+    def __init__(self, block: Block, parameters: MetricParameters, recurrence: Recurrence) -> None:
+        self.block, self.parameters, self.recurrence = block, parameters, recurrence
         self.dtype = np.promote_types(block.dtype, parameters.precision)
         self.lanes = series_width(self.dtype, block.channels > 1)
         self.longest = max(block.length, parameters.length)
@@ -56,8 +64,9 @@ class Pairs:
         self._origin = np.resize(parameters.origin, width).astype(self.dtype)
         # One less the relative error of a computed distance or bound: a rounding for each term.
         self.shrink = 1 - (2 * self.longest * block.channels + 8) * float(np.finfo(self.dtype).eps)
+        self.slack = float(np.finfo(self.dtype).tiny) ** 0.5 * block.width  # covers underflow
         self._workspaces: dict[tuple[int, np.dtype], Workspace] = {}
-        self._fronts: dict[int, Front] = {}
+        self._fronts: dict[int, Wavefront] = {}
 
     @cached_property
     def lengths(self) -> Array:
@@ -69,24 +78,27 @@ class Pairs:
 
     @cached_property
     def band(self) -> int:
-        """The most offsets j - i that any lanes cover together."""
+        """Return the most offsets j - i that any lanes cover together."""
         steps = self.parameters.length
         lengths = [steps, *self.distinct_lengths.tolist()]
         return min(2 * self.radius + max(lengths) - min(lengths), 2 * self.longest) + 1
 
     @property
     def columns(self) -> int:
-        """The most that a row has."""
+        """Return the most cells that a row of a cost matrix has."""
         return min(self.band, self.block.length)
 
     @property
     def cells(self) -> int:
-        """About how many one pair has."""
+        """Estimate the cells of one pair's cost matrices."""
         return self.parameters.length * self.parameters.channels * self.columns
 
     def are_few(self, count: int) -> bool:
-        """Whether so many pairs are done sooner one by one. A stripe takes twice as long for a column as
-        full lanes do, and has two slanted ends. Loading full lanes takes as long as 8 columns."""
+        """Return whether so many pairs are done sooner one by one, as wavefronts, than side by side.
+
+        A wavefront takes twice as long for a column as full lanes do, and has two slanted ends. Loading full
+        lanes takes as long as 8 columns.
+        """
         threads = self.block.grid.pool.size
         one_by_one = math.ceil(count / threads) * 2 * (self.columns / self.lanes + 2)
         side_by_side = math.ceil(count / self.lanes / threads) * (self.columns + 8)
@@ -96,22 +108,24 @@ class Pairs:
         return Series(values.astype(self.dtype, copy=False), self.lengths[rows], self._origin)
 
     def centroids(self, centroids: Array) -> Series:
-        """Shifted before they are rounded to the working precision."""
+        """Return the centroids less the origin, which is subtracted before they are rounded."""
         values = (centroids - self._origin[: centroids.shape[1]]).astype(self.dtype)
         return Series(
             values, np.full(len(values), self.parameters.length, np.int32), np.zeros_like(self._origin)
         )
 
-    def distances(self, costs: Array) -> Array:
-        return np.sqrt(costs) if self.penalty is None else costs
+    def drifts(self, before: Array, after: Array) -> Array:
+        """Return by how much each centroid's move can change its distance to any sample, (k,)."""
+        moves = self.centroids(after).values.astype(np.float64) - self.centroids(before).values
+        moves = moves.reshape(len(after), self.parameters.length, -1)
+        return self.recurrence.drifts(moves, self.block.length, self.band) / self.shrink
 
     def reach(self, costs: Array) -> Array:
-        """The highest lower bounds that leave room for these costs."""
-        tiny = float(np.finfo(self.dtype).tiny) ** 0.5 * self.block.width
-        return (self.distances(costs) + tiny) / self.shrink
+        """Return the highest lower bounds that leave room for these costs."""
+        return (self.recurrence.distances(costs) + self.slack) / self.shrink
 
     def by_length(self, samples: Series, rows: Array) -> Array | slice:
-        """An order of the rows that puts like lengths, and so like bands, in the same lanes."""
+        """Return an order of the rows that puts like lengths, and so like bands, in the same lanes."""
         return (
             slice(None) if len(self.distinct_lengths) == 1 else order_of(samples.lengths[rows], self.longest)
         )
@@ -124,7 +138,7 @@ class Pairs:
         clusters: Array,
         rounding: Rounding | None = None,
     ) -> Array:
-        """With a rounding, they are those of the rounded series, in int16."""
+        """Return the pairs' float64 costs. With a rounding, they are those of the series in int16."""
         order, dtype = self.by_length(samples, rows), np.dtype(np.int16) if rounding else self.dtype
         rows, clusters = (side[order].astype(np.int32, copy=False) for side in (rows, clusters))
         rounding = rounding and Rounding(rounding.scales[order], rounding.largest)
@@ -133,9 +147,9 @@ class Pairs:
         is_alone = not rounding and self.are_few(len(rows))
 
         def work(worker: int, start: int, stop: int) -> None:
-            listed = samples, centroids, rows[start:stop], clusters[start:stop], self.radius, self.penalty
+            listed = samples, centroids, rows[start:stop], clusters[start:stop], self.radius, self.recurrence
             if is_alone:
-                front_costs(*listed, self.front(worker), found[start:stop])
+                wavefront_costs(*listed, self.front(worker), found[start:stop])
             else:
                 own = rounding and Rounding(rounding.scales[start:stop], rounding.largest)
                 pair_costs(*listed, own, self.workspace(worker, dtype), found[start:stop])
@@ -146,7 +160,7 @@ class Pairs:
         return costs
 
     def fill_table(self, samples: Series, centroids: Series, table: Array) -> None:
-        """With every cost, (k, rows)."""
+        """Fill the (k, rows) table with every cost."""
         rows = np.arange(table.shape[1], dtype=np.int32)
         rows, k = rows[self.by_length(samples, rows)], len(table)
         # The lanes keep their samples while the centroids pass by.
@@ -158,15 +172,15 @@ class Pairs:
                 costs = self.costs(samples, centroids, near.ravel(), clusters).reshape(near.shape)
                 table[:, tiles.ravel()] = costs.transpose(1, 0, 2).reshape(k, -1)
 
-    def front(self, worker: int) -> Front:
+    def front(self, worker: int) -> Wavefront:
         if worker not in self._fronts:
-            self._fronts[worker] = Front.of(self.dtype, self.longest, self.block.channels)
+            self._fronts[worker] = Wavefront.of(self.dtype, self.longest, self.block.channels)
         return self._fronts[worker]
 
     def workspace(self, worker: int, dtype: np.dtype) -> Workspace:
-        """With nothing loaded."""
+        """Return a thread's workspace, with nothing loaded."""
         if (worker, dtype) not in self._workspaces:
             sizes = self.longest, self.block.channels, self.band * (len(self.distinct_lengths) > 1)
-            self._workspaces[worker, dtype] = Workspace.of(dtype, *sizes, self.penalty)
+            self._workspaces[worker, dtype] = Workspace.of(dtype, *sizes, self.recurrence.penalty)
         self._workspaces[worker, dtype].loaded[:] = -1
         return self._workspaces[worker, dtype]

@@ -5,7 +5,7 @@ As in Wozniak, "Using video-oriented instructions to speed up sequence compariso
 *stripe* of consecutive rows, each a column behind the row above, so that they need not wait for one
 another: at time t, lane l is at column t - l. Every cell has the operations of `band`, and so its bits.
 
-A path is kept as back pointers (`turns`), two bits a cell. If those are too many, only the row above each
+A path is kept as back pointers (`pointers`), two bits a cell. If those are too many, only the row above each
 *segment* of stripes is kept, and the segment is filled again on the way back (checkpointing: Grice, Hughey
 and Speck, 1997).
 """
@@ -18,14 +18,15 @@ import numpy as np
 from tsclust.arrays import Array
 from tsclust.metrics.elastic.band import columns_of, path_count, with_edits
 from tsclust.metrics.elastic.loading import Band, Series, band_of
+from tsclust.metrics.elastic.recurrence import Recurrence, is_msm
 from tsclust.simd.costs import cheaper, lane_count, last_lane, push_lane, push_less, squared
 from tsclust.simd.jit import inline, kernel
 from tsclust.simd.lanes import aligned, larger, load, series_width, smaller, splat, store, where
 
-TURN_BYTES = 2**25  # One thread's back pointers may take this much.
+POINTER_BYTES = 2**25  # One thread's back pointers may take this much.
 
 
-class Front(NamedTuple):
+class Wavefront(NamedTuple):
     """One thread's arrays for the wavefront. A series has a vector's width of room at either end."""
 
     sample: Array  # (channels, steps), last step first
@@ -34,11 +35,11 @@ class Front(NamedTuple):
     lanes: Array  # (2, lanes): their numbers, and the stripe's last cells
 
     @staticmethod
-    def of(dtype: np.dtype, steps: int, channels: int) -> "Front":
+    def of(dtype: np.dtype, steps: int, channels: int) -> "Wavefront":
         """Allocate the arrays for series of at most `steps` steps, in the working precision."""
         lanes = series_width(dtype, False)
         series = channels, steps + 2 * lanes
-        front = Front(
+        front = Wavefront(
             sample=aligned(series, dtype),
             centroid=aligned(series, dtype),
             edge=aligned(series[1:], dtype),
@@ -47,7 +48,7 @@ class Front(NamedTuple):
         front.lanes[0] = np.arange(lanes)
         return front
 
-    def trail(self, steps: int, band: int) -> tuple[Array, Array]:
+    def traceback(self, steps: int, band: int) -> tuple[Array, Array]:
         """Allocate the back pointers of one segment, and the row above each segment.
 
         Their shapes are (stripes, words, 2, lanes) and (segments, steps). `band` is the band's width in
@@ -56,7 +57,7 @@ class Front(NamedTuple):
         lanes, size = self.lanes.shape[1], self.edge.itemsize
         stripes = math.ceil(steps / lanes)
         words = math.ceil((band + 2 * lanes) / (8 * size))
-        height = min(stripes, max(TURN_BYTES // (2 * words * lanes * size), math.isqrt(stripes // 4), 1))
+        height = min(stripes, max(POINTER_BYTES // (2 * words * lanes * size), math.isqrt(stripes // 4), 1))
         edges = np.empty((math.ceil(stripes / height), len(self.edge)), self.edge.dtype)
         return aligned((height, words, 2, lanes), f"u{size}"), edges
 
@@ -70,7 +71,13 @@ def _times(band: Band, top: int, steps: int, lanes: int) -> tuple[int, int]:
 
 @inline
 def _fill_stripe(
-    band: Band, top: int, steps: int, channel: int, penalty: float | None, front: Front, turns: Array | None
+    band: Band,
+    top: int,
+    steps: int,
+    channel: int,
+    recurrence: Recurrence,
+    front: Wavefront,
+    pointers: Array | None,
 ) -> None:
     """Fill the stripe that begins at row `top`, and leave its last row in `front.edge`.
 
@@ -89,37 +96,39 @@ def _fill_stripe(
     cell = splat(np.inf, like.dtype, like)
     rise = point - load(front.centroid, row - 1, like)
     above = push_lane(cell, front.edge[lanes + start - 1])
-    span = stop if turns is None else 8 * turns.itemsize
+    span = stop if pointers is None else 8 * pointers.itemsize
     for word, begin in enumerate(range(start, stop, span)):
-        if turns is not None:
-            lefts = ups = splat(0, turns.dtype, like)
+        if pointers is not None:
+            lefts = ups = splat(0, pointers.dtype, like)
         for t in range(begin, min(stop, begin + span)):
             column = channel * stride + lanes + band.longest - 1 - t
             value = load(front.sample, column, like)
             diagonal, left = above, cell
             above = up = push_lane(cell, front.edge[np.uint64(lanes + t)])
-            if penalty is None:
+            if not is_msm(recurrence):
                 cost = squared(point - value)
                 for other in range(1, len(front.sample)):
                     value = load(front.sample, column + other * stride, like)
                     cost = cost + squared(load(front.centroid, row + other * stride, like) - value)
             else:
                 fall = load(front.sample, column + 1, like) - value
-                price = splat(penalty, like.dtype, like)
-                diagonal, up, left = with_edits((diagonal, up, left), point - value, rise, fall, price)
-            if turns is not None:
+                penalty = splat(recurrence.penalty, like.dtype, like)
+                diagonal, up, left = with_edits((diagonal, up, left), point - value, rise, fall, penalty)
+            if pointers is not None:
                 lefts, ups = push_less(lefts, left, cheaper(diagonal, up)), push_less(ups, up, diagonal)
             fence = where((opens <= t) & (closes > t), splat(0, like.dtype, like), np.inf)
-            cell = cheaper(cheaper(diagonal, left), up) + (cost + fence if penalty is None else fence)
+            cell = cheaper(cheaper(diagonal, left), up) + (fence if is_msm(recurrence) else cost + fence)
             front.edge[np.uint64(t + 1)] = last_lane(cell)
-        if turns is not None:
-            store(turns, 2 * word * lanes, lefts)
-            store(turns, (2 * word + 1) * lanes, ups)
+        if pointers is not None:
+            store(pointers, 2 * word * lanes, lefts)
+            store(pointers, (2 * word + 1) * lanes, ups)
     store(like, lanes, cell)
 
 
 @inline
-def _load_pair(samples: Series, centroids: Series, row: int, cluster: int, radius: int, front: Front) -> Band:
+def _load_pair(
+    samples: Series, centroids: Series, row: int, cluster: int, radius: int, front: Wavefront
+) -> Band:
     """Copy one sample and one centroid into the thread's arrays, and return their band."""
     length, steps = samples.lengths[row], centroids.lengths[cluster]
     channels, lanes = len(front.sample), lane_count(front.lanes)
@@ -133,44 +142,52 @@ def _load_pair(samples: Series, centroids: Series, row: int, cluster: int, radiu
 
 
 @inline
-def _start_matrix(front: Front) -> None:
+def _start_matrix(front: Wavefront) -> None:
     """Set the row above the matrix: zero before the first column, and infinity elsewhere."""
     for column in range(len(front.edge)):
         front.edge[column] = 0 if column == lane_count(front.lanes) - 1 else np.inf
 
 
 @kernel
-def front_costs(
+def wavefront_costs(
     samples: Series,
     centroids: Series,
     rows: Array,
     clusters: Array,
     radius: int,
-    penalty: float | None,
-    front: Front,
+    recurrence: Recurrence,
+    front: Wavefront,
     costs: Array,
 ) -> None:
     """Add the cost of each pair of `rows` and `clusters` to `costs`, with the bits of `band.pair_costs`."""
     lanes, steps = lane_count(front.lanes), centroids.lengths[0]
     for pair in range(len(rows)):
         band = _load_pair(samples, centroids, rows[pair], clusters[pair], radius, front)
-        for path in range(path_count(penalty, len(front.sample))):
+        for path in range(path_count(recurrence, len(front.sample))):
             _start_matrix(front)
             for top in range(0, steps, lanes):
-                _fill_stripe(band, top, steps, path, penalty, front, None)
+                _fill_stripe(band, top, steps, path, recurrence, front, None)
             costs[pair] += front.lanes[1, (steps - 1) % lanes]
 
 
 @inline
 def _walk_stripe(
-    band: Band, top: int, steps: int, last: int, channels: range, front: Front, turns: Array, sums: Array
+    band: Band,
+    top: int,
+    steps: int,
+    last: int,
+    channels: range,
+    front: Wavefront,
+    pointers: Array,
+    of_times: bool,
+    sums: Array,
 ) -> int:
     """Follow the path up from column `last` of the stripe's last row, and fill its rows' sums.
 
     Return the column at which the path reaches the stripe above.
     """
     lanes = lane_count(front.lanes)
-    bits = 8 * turns.itemsize
+    bits = 8 * pointers.itemsize
     count = len(front.sample)
     start, stop = _times(band, top, steps, lanes)
     for lane in range(min(lanes, steps - top) - 1, -1, -1):
@@ -179,7 +196,7 @@ def _walk_stripe(
         while True:
             word = (j + lane - start) // bits
             bit = min(start + (word + 1) * bits, stop) - 1 - (j + lane)
-            if j == first or not np.int64(turns[word, 0, lane]) >> bit & 1:
+            if j == first or not np.int64(pointers[word, 0, lane]) >> bit & 1:
                 break
             j -= 1
         for channel in channels:
@@ -187,21 +204,23 @@ def _walk_stripe(
             place = (top + lane) * count + channel
             for column in range(j, last + 1):
                 total += front.sample[channel, lanes + band.longest - 1 - column]
-            sums[place], sums[len(sums) // 2 + place] = total, last + 1 - j
-        last = j if np.int64(turns[word, 1, lane]) >> bit & 1 else j - 1
+            sums[place] = j + 1 if of_times else total
+            sums[len(sums) // 2 + place] = last + 1 if of_times else last + 1 - j
+        last = j if np.int64(pointers[word, 1, lane]) >> bit & 1 else j - 1
     return last
 
 
 @kernel
-def front_align(
+def wavefront_align(
     samples: Series,
     centroids: Series,
     rows: Array,
     clusters: Array,
     radius: int,
-    penalty: float | None,
-    front: Front,
-    trail: tuple[Array, Array],
+    recurrence: Recurrence,
+    front: Wavefront,
+    traceback: tuple[Array, Array],
+    of_times: bool,
     sums: Array,
     costs: Array,
 ) -> None:
@@ -210,11 +229,11 @@ def front_align(
     The first half of a row of `sums` totals the sample's values that are aligned to each centroid step, and
     the second half counts them.
     """
-    turns, edges = trail
+    pointers, edges = traceback
     lanes = lane_count(front.lanes)
     steps = centroids.lengths[0]
-    height = len(turns) * lanes
-    paths = path_count(penalty, len(front.sample))
+    height = len(pointers) * lanes
+    paths = path_count(recurrence, len(front.sample))
     for pair in range(len(costs)):
         band = _load_pair(samples, centroids, rows[pair], clusters[pair], radius, front)
         for path in range(paths):
@@ -230,9 +249,11 @@ def front_align(
                 stripes = -(-min(height, steps - segment * height) // lanes)
                 for stripe in range(stripes):
                     top = segment * height + stripe * lanes
-                    _fill_stripe(band, top, steps, path, penalty, front, turns[stripe])
+                    _fill_stripe(band, top, steps, path, recurrence, front, pointers[stripe])
                 if visit == len(edges) - 1:
                     costs[pair] += front.lanes[1, (steps - 1) % lanes]
                 for stripe in range(stripes - 1 if visit >= len(edges) - 1 else -1, -1, -1):
                     top = segment * height + stripe * lanes
-                    last = _walk_stripe(band, top, steps, last, channels, front, turns[stripe], sums[pair])
+                    last = _walk_stripe(
+                        band, top, steps, last, channels, front, pointers[stripe], of_times, sums[pair]
+                    )

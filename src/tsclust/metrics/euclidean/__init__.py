@@ -1,5 +1,12 @@
-"""Exact Euclidean k-means, in three tiers: bounds, an int16 matrix product, and the true distance."""
+"""The Euclidean distance and the mean: k-means as in Lloyd (1982), with exactly its labels."""
 
-from tsclust.metrics.euclidean.metric import Euclidean
+from tsclust.metrics.registry import Traits
 
-__all__ = ["Euclidean"]
+TRAITS = Traits(
+    classes={
+        "cpu": "tsclust.metrics.euclidean.metric:Euclidean",
+        "gpu": "tsclust.metrics.gpu.euclidean:GpuEuclidean",
+    },
+    splits_attributes=True,
+    has_variance_scores=True,
+)

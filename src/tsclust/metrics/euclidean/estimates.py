@@ -6,7 +6,7 @@ import numpy as np
 
 from tsclust.arrays import Array
 from tsclust.metrics.euclidean.bounds import Bounds, Drift, no_bounds
-from tsclust.metrics.euclidean.nearest import LABEL, MULTIPLY, SIFT, estimate
+from tsclust.metrics.euclidean.nearest import LABEL, MULTIPLY, SCREEN, SIFT, estimate
 from tsclust.metrics.euclidean.products import (
     PANEL,
     STRIP,
@@ -54,7 +54,7 @@ class Estimates:
         return Rows(values, self._norms[chunk], self._own_origin, self._wholes[chunk])
 
     def keep_short_rows(self, spare_row_bytes: float) -> None:
-        """As the product reads them, which spares each later estimate the rounding and half the reading."""
+        """Keep short rows in int16, which spares each later estimate the rounding and half the reading."""
         block, columns = self._block, padded(len(self._block.columns), 2)
         if columns > min(SHORT_ROW, spare_row_bytes / 2):
             self._wholes = np.empty((0, 0), np.int16)
@@ -64,14 +64,16 @@ class Estimates:
                 rows = self.rows(chunk, values)
                 block.grid.pool.spread(lambda _, *run: fill_wholes(rows, *run), len(values), columns + STRIP)
 
-    def panels(self, centroids: Array, unit: float = 0.0) -> QuantisedCentroids:
+    def quantised(self, centroids: Array, unit: float = 0.0) -> QuantisedCentroids:
         return make_panels(
             np.ascontiguousarray(centroids), self._origin, self._block.columns, self._longest, unit
         )
 
     def spread(self, work: Callable[[Scratch, int, int], None], count: int, k: int, share: float = 1) -> None:
-        """Threads take runs of rows, of which about a `share` will be estimated. Where ranks share rows,
-        the threads divide each batch's arithmetic instead."""
+        """Give the threads runs of rows, of which about a `share` will be estimated.
+
+        Where ranks share rows, the threads divide each batch's arithmetic instead.
+        """
 
         def with_scratch(worker: int, start: int, stop: int) -> None:
             work(self._scratch(worker, k), start, stop)
@@ -82,20 +84,34 @@ class Estimates:
             cost = 2 + share * (self._block.width + 32) * (k + 32) / 64
             self._block.grid.pool.spread(with_scratch, count, cost, TILE)
 
-    def pairs(
+    def near_ties(
+        self,
+        samples: Rows,
+        due: Array,
+        centroids: QuantisedCentroids,
+        bounds: Bounds,
+        drift: Drift,
+        scratch: Scratch,
+    ) -> Iterator[tuple[Array, Array]]:
+        """Label the due rows, and yield the rows and clusters that only the true distance can decide."""
+        return self._pairs(LABEL, samples, due, (centroids, bounds, drift, NO_LIMITS), scratch)
+
+    def pairs_within(
+        self, samples: Rows, due: Array, centroids: QuantisedCentroids, limits: Array, scratch: Scratch
+    ) -> Iterator[tuple[Array, Array]]:
+        """Yield the due rows and the clusters that may cost less than the row's limit."""
+        return self._pairs(SCREEN, samples, due, (centroids, *NO_BOUNDS, limits), scratch)
+
+    def _pairs(
         self,
         step: int,
         samples: Rows,
         due: Array,
-        panels: QuantisedCentroids,
-        bounds: Bounds,
-        drift: Drift,
-        limits: Array,
+        given: tuple[QuantisedCentroids, Bounds, Drift, Array],
         scratch: Scratch,
     ) -> Iterator[tuple[Array, Array]]:
-        """Multiply the due rows, take the next step with them, and yield the rows and clusters it pairs."""
-        given = panels, bounds, drift, limits
-        if not self.multiply_shared(samples, due, panels, scratch):
+        """Multiply the due rows, take the next step of `estimate`, and yield the pairs that it lists."""
+        if not self.multiply_shared(samples, due, given[0], scratch):
             step |= MULTIPLY
         while len(due):
             done, count = estimate(step, samples, due, *given, scratch.tile, scratch.products, scratch.pairs)
@@ -107,23 +123,23 @@ class Estimates:
         self,
         sketches: Rows,
         due: Array,
-        panels: QuantisedCentroids,
+        centroids: QuantisedCentroids,
         bounds: Bounds,
         drift: Drift,
         scratch: Scratch,
     ) -> Array:
-        """Label the due rows by their sketches. Those that stay in doubt take their place in `due`."""
-        given = panels, bounds, drift, NO_LIMITS, scratch.tile, scratch.products, scratch.pairs
+        """Label the due rows by their sketches. Return those that stay in doubt, in the memory of `due`."""
+        given = centroids, bounds, drift, NO_LIMITS, scratch.tile, scratch.products, scratch.pairs
         return due[: estimate(MULTIPLY | LABEL | SIFT, sketches, due, *given)[1]]
 
     def multiply_shared(
-        self, samples: Rows, due: Array, panels: QuantisedCentroids, scratch: Scratch
+        self, samples: Rows, due: Array, centroids: QuantisedCentroids, scratch: Scratch
     ) -> bool:
-        """Whether ranks share the rows. If so, their merged products are now in the scratch."""
+        """Return whether ranks share the rows. If so, their merged products are now in the scratch."""
         grid = self._block.grid
         if grid.attribute_group.size == 1:
             return False
-        given = panels, *NO_BOUNDS, NO_LIMITS
+        given = centroids, *NO_BOUNDS, NO_LIMITS
 
         def multiply(worker: int, start: int, stop: int) -> None:
             tile, products = self._scratch(worker, scratch.k).tile, scratch.products[start // TILE :]

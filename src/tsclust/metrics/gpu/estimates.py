@@ -30,7 +30,7 @@ OPTIONS = {"num_warps": 8, "num_stages": 3, "maxnreg": 128}  # two programs fit 
 
 
 class Polar(NamedTuple):
-    """Vectors from the origin."""
+    """Vectors from the origin, as their directions and their lengths."""
 
     directions: Tensor  # (count, width padded to whole steps) float16
     norms: Tensor  # (count,) float64
@@ -48,7 +48,7 @@ def to_polar(card: Card, vectors: Tensor, origin: Tensor) -> Polar:
 
 
 def cosine_error(width: int) -> float:
-    """The most by which the product of two directions can miss the cosine.
+    """Return the most by which the product of two directions can miss the cosine.
 
     Rounding moves a unit vector by 2**-11 (and a little, by way of float32), plus 2**-25 for each
     subnormal component. Products of float16 are exact in float32, but tensor cores add them in any
@@ -61,7 +61,7 @@ def cosine_error(width: int) -> float:
 
 @triton.jit
 def _lower_costs(samples, a, centroids, norms, first, width, error):
-    """From the rows that `samples` points to, with norms `a`, to the panel of centroids from `first`."""
+    """Bracket the costs from the rows at `samples`, with norms `a`, to the centroids from `first`."""
     column, cluster = tl.arange(0, STEP), tl.arange(0, PANEL).to(tl.int64)
     panel = centroids + tl.cast(first, tl.int64) * width
     cosine = tl.zeros((a.shape[0], PANEL), tl.float32)
@@ -138,7 +138,7 @@ class Estimates:
         self.tied = (self._ceilings > -math.inf).nonzero().ravel()
 
     def candidates(self, rows: Tensor) -> Tensor:
-        """For some tied rows, a (rows, k padded) mask of the centroids that may be nearest."""
+        """Return, for some tied rows, a (rows, k padded) mask of the centroids that may be nearest."""
         is_open = rows.new_empty((len(rows), self._sizes[0]), dtype=torch.bool)
         tied = rows, self._ceilings, is_open
         launch(_contenders, len(rows), ROWS, *self._vectors, *tied, *self._sizes, **OPTIONS)

@@ -4,15 +4,22 @@ import math
 from functools import cached_property
 from typing import NamedTuple
 
+import numpy as np
 import torch
 import triton.language as tl
 from torch import Tensor
 
 from tsclust.arrays import Array
-from tsclust.metrics.euclidean import Euclidean, distance
+from tsclust.metrics.assigner import Assigner
+from tsclust.metrics.base import Metric, ValueRange
+from tsclust.metrics.centroid_rule import CentroidRule
+from tsclust.metrics.distance import Distance
+from tsclust.metrics.euclidean import distance
+from tsclust.metrics.euclidean.mean import EuclideanMean, Norms, rounded_origin
 from tsclust.metrics.gpu.card import INTERPRETED, kernel, launch
 from tsclust.metrics.gpu.estimates import STEP, Estimates, Polar, to_polar
-from tsclust.metrics.gpu.metric import PAIR_BYTES, GpuMetric, pairs_where
+from tsclust.metrics.gpu.samples import PAIR_BYTES, GpuSamples, pairs_where
+from tsclust.parallel.block import Block
 
 PAIRS = 2048 if INTERPRETED else 32
 SUMS = tl.constexpr(distance.WIDTH)
@@ -21,7 +28,7 @@ FOLDS = tl.constexpr(int(math.log2(distance.WIDTH)))
 
 @kernel
 def _true_costs(values, centroids, rows, clusters, costs, width, count, TILE: tl.constexpr):
-    """The additions of `euclidean.distance`, in the same order."""
+    """Make the additions of `euclidean.distance`, in the same order."""
     pair = tl.program_id(0).to(tl.int64) * TILE + tl.arange(0, TILE)
     sample = values + tl.load(rows + pair, pair < count, 0).to(tl.int64)[:, None] * width
     centroid = centroids + tl.load(clusters + pair, pair < count, 0).to(tl.int64)[:, None] * width
@@ -41,47 +48,82 @@ class _Piece(NamedTuple):
     polar: Polar
 
 
-class GpuEuclidean(GpuMetric[_Piece], Euclidean):
+class _Samples(GpuSamples[_Piece]):
+    def __init__(self, block: Block, origin: Array) -> None:
+        super().__init__(block)
+        self.origin = rounded_origin(origin, block.dtype)
+        self._uploaded_origin = self.card.upload(self.origin)
+
     def upload_centroids(self, centroids: Array) -> Tensor:
         return self.card.upload(centroids).double()
 
-    def _assign_pruned(self, centroids: Array) -> Array:
-        """No bounds are carried: a pass over the directions costs about as much as one over bounds."""
-        uploaded = self.upload_centroids(centroids)
-        polar = to_polar(self.card, uploaded, self._uploaded_origin)
-        for run, piece in self.pieces():
-            estimates = Estimates(piece.polar, polar)
-            for batch in self.card.batches(len(estimates.tied), len(centroids) * PAIR_BYTES):
-                tied = estimates.tied[batch]
-                near, clusters = pairs_where(estimates.candidates(tied))
-                table = uploaded.new_full((len(tied), len(centroids)), math.inf)
-                table[near, clusters] = self._pair_costs(piece, uploaded, tied[near], clusters)
-                estimates.labels[tied] = table.argmin(dim=1).int()
-            self._labels[run] = estimates.labels
-        return self._labels.numpy()
+    def polar(self, vectors: Tensor) -> Polar:
+        return to_polar(self.card, vectors, self._uploaded_origin)
 
-    def _pair_costs(self, piece: _Piece, centroids: Tensor, rows: Tensor, clusters: Tensor) -> Tensor:
+    def pair_costs(self, piece: _Piece, centroids: Tensor, rows: Tensor, clusters: Tensor) -> Tensor:
         costs = centroids.new_empty(len(rows))
         launch(
             _true_costs, len(rows), PAIRS, piece.values, centroids, rows, clusters, costs, self.block.width
         )
         return costs
 
+    @property
+    def row_bytes(self) -> int:
+        return self.block.width * self.block.dtype.itemsize + 2 * (self.block.width + STEP.value) + 32
+
     def _prepare(self, rows: slice, values: Tensor) -> _Piece:
-        return _Piece(values, to_polar(self.card, values, self._uploaded_origin))
+        return _Piece(values=values, polar=self.polar(values))
 
     def _stored_values(self, piece: _Piece) -> Tensor:
         return piece.values
 
-    @property
-    def _row_bytes(self) -> int:
-        return self.block.width * self.block.dtype.itemsize + 2 * (self.block.width + STEP.value) + 32
 
-    @cached_property
-    def _uploaded_origin(self) -> Tensor:
-        return self.card.upload(self._origin)
+class _EstimatingAssigner(Assigner):
+    """Keeps no bounds, since a pass over them would take as long as one over the half-precision rows."""
+
+    def __init__(self, metric: Distance, samples: _Samples) -> None:
+        super().__init__(metric)
+        self._samples = samples
+
+    def assign(self, centroids: Array) -> Array:
+        samples = self._samples
+        uploaded = samples.upload_centroids(centroids)
+        polar = samples.polar(uploaded)
+        for run, piece in samples.pieces():
+            estimates = Estimates(piece.polar, polar)
+            for batch in samples.card.batches(len(estimates.tied), len(centroids) * PAIR_BYTES):
+                tied = estimates.tied[batch]
+                near, clusters = pairs_where(estimates.candidates(tied))
+                table = uploaded.new_full((len(tied), len(centroids)), math.inf)
+                table[near, clusters] = samples.pair_costs(piece, uploaded, tied[near], clusters)
+                estimates.labels[tied] = table.argmin(dim=1).int()
+            self._labels[run] = estimates.labels
+        return self._labels.numpy()
 
     @cached_property
     def _labels(self) -> Tensor:
-        """On the host, pinned so that they arrive at the bus's full speed."""
-        return torch.empty(self.block.count, dtype=torch.int32, pin_memory=not INTERPRETED)
+        """Return room on the host, pinned so that the labels arrive at the bus's full speed."""
+        return torch.empty(self.distance.block.count, dtype=torch.int32, pin_memory=not INTERPRETED)
+
+
+class GpuEuclidean(Metric):
+    def assigner(self, centroid_rule: CentroidRule | None = None) -> Assigner:
+        return _EstimatingAssigner(self, self.samples) if self.prune else Assigner(self)
+
+    def centroid_rule(self, k: int, value_range: ValueRange) -> CentroidRule:
+        return EuclideanMean(self.block, k, value_range, self._norms, self.samples.move_rows)
+
+    def costs(self, centroids: Array, labels: Array) -> Array:
+        return self.samples.costs(centroids, labels)
+
+    def table(self, centroids: Array, rows: slice, limits: Array | None = None) -> Array:
+        return self.samples.table(centroids, rows, limits)
+
+    @cached_property
+    def samples(self) -> _Samples:
+        return _Samples(self.block, self.parameters.origin)
+
+    @cached_property
+    def _norms(self) -> Norms:
+        origin = self.samples.origin
+        return Norms(origin, self.costs(origin[None], np.zeros(self.block.count, np.int32)))

@@ -13,18 +13,28 @@ COLUMNS = tl.constexpr(16)
 
 @kernel
 def _walk(
-    turns, lengths, rows, firsts, lasts, steps, below, band, count, HEIGHT: tl.constexpr, TILE: tl.constexpr
+    pointers,
+    lengths,
+    rows,
+    firsts,
+    lasts,
+    steps,
+    below,
+    band,
+    count,
+    HEIGHT: tl.constexpr,
+    TILE: tl.constexpr,
 ):
     """Note the first and last column of each row's stretch of the path, both (steps, count)."""
     program, lane = tl.program_id(0).to(tl.int64), tl.arange(0, TILE)
     pair, columns = program * TILE + lane, band + HEIGHT - 1
-    turns += program * tl.cdiv(steps, HEIGHT) * columns * TILE + lane
+    pointers += program * tl.cdiv(steps, HEIGHT) * columns * TILE + lane
     i = tl.where(pair < count, steps - 1, -1)
     j = tl.load(lengths + tl.load(rows + pair, pair < count, 0)) - 1
     last = j
     while tl.max(i) >= 0:
         strip, h = (i // HEIGHT).to(tl.int64), i % HEIGHT
-        codes = tl.load(turns + (strip * columns + (j - i + below + h)) * TILE, i >= 0, DIAGONAL)
+        codes = tl.load(pointers + (strip * columns + (j - i + below + h)) * TILE, i >= 0, DIAGONAL)
         turn = (codes >> (2 * tl.maximum(h, 0))) & 3
         leaves = (i >= 0) & (turn != LEFT)
         tl.store(firsts + i.to(tl.int64) * count + pair, j, leaves)
@@ -55,19 +65,23 @@ def _sum_stretches(
         tl.store(target + half, number.to(total.dtype), is_stored)
 
 
-def trail_bytes(series: Series, steps: int, half: int) -> int:
-    """What `align` needs for one pair."""
-    return 4 * (series.turn_count(steps) + 2 * steps) + series.values.itemsize * (series.band + 1 + 2 * half)
+def traceback_bytes(series: Series, steps: int, half: int) -> int:
+    """Return the bytes that `align` needs for one pair."""
+    return 4 * (series.pointer_count(steps) + 2 * steps) + series.values.itemsize * (
+        series.band + 1 + 2 * half
+    )
 
 
 def align(series: Series, centroids: Tensor, rows: Tensor, clusters: Tensor, half: int) -> Tensor:
-    """(pairs, 2 x half): the sums of the values aligned to each of a centroid's, then their numbers."""
+    """Return (pairs, 2 x half): the sum of the values aligned to each of a centroid's, then their number."""
     steps, count = len(centroids) // series.channels, len(rows)
-    turns = rows.new_empty(padded(count, LANES) * series.turn_count(steps), dtype=torch.int32)
-    fill(series, centroids, rows, clusters, turns)
-    stretches = rows, *turns.new_empty((2, steps, count))
+    pointers = rows.new_empty(padded(count, LANES) * series.pointer_count(steps), dtype=torch.int32)
+    fill(series, centroids, rows, clusters, pointers)
+    stretches = rows, *pointers.new_empty((2, steps, count))
     sizes = steps, series.below, series.band
-    launch(_walk, count, LANES, turns, series.lengths, *stretches, *sizes, HEIGHT=series.height, num_warps=1)
+    launch(
+        _walk, count, LANES, pointers, series.lengths, *stretches, *sizes, HEIGHT=series.height, num_warps=1
+    )
     sums = centroids.new_empty((count, 2 * half))
     sizes = len(series.lengths), steps, half
     launch(_sum_stretches, count, LANES, series.values, *stretches, sums, *sizes, CHANNELS=series.channels)

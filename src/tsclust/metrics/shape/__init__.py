@@ -1,5 +1,11 @@
-"""k-Shape: series are alike if they correlate at some shift, whatever their level and amplitude."""
+"""k-Shape (Paparrizos and Gravano, 2015): series are alike if they correlate at some shift."""
 
-from tsclust.metrics.shape.metric import Shape
+from tsclust.metrics.registry import Traits
 
-__all__ = ["Shape"]
+TRAITS = Traits(
+    classes={"cpu": "tsclust.metrics.shape.metric:Shape"},
+    compares_series=True,
+    centroid_units="z-scores",
+    centroid_rules=("auto",),
+    series_bytes=250,
+)

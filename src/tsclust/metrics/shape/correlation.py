@@ -1,15 +1,18 @@
-"""The best shift of a pair, and the correlation there.
+"""Finds the best shift of each pair by cross-correlation, and the correlation there.
 
 Batched FFTs in float32 estimate the correlation at every shift. They only filter: the shifts within their
 error of the best are summed directly in float64, so a pair has the same bits in any batch.
 """
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 from scipy import fft
 
 from tsclust.arrays import Array
+from tsclust.metrics.rounding import relative_noise
+from tsclust.parallel.block import Block
 from tsclust.simd.jit import kernel
 from tsclust.simd.lanes import bits_of, larger, least, load_first, lowest_bit, splat, total
 
@@ -20,18 +23,22 @@ BATCH_VALUES = 2**16
 
 
 @kernel
-def _standardise(values: Array, channels: int, is_jointly: bool, units: Array) -> None:
+def _standardise(values: Array, channels: int, is_jointly: bool, noise: float, units: Array) -> None:
     width = values.shape[1]
     for row in range(len(values)):
         for channel in range(channels):
-            first, mean, square = np.float64(values[row, channel]), 0.0, 0.0
+            first, mean, square, is_flat = np.float64(values[row, channel]), 0.0, 0.0, True
             for index in range(channel, width, channels):
-                mean += values[row, index] - first  # exactly zero for a flat series
+                mean += values[row, index] - first
+                is_flat &= abs(values[row, index] - first) <= noise * abs(first)
             mean /= width // channels
             for index in range(channel, width, channels):
                 units[row, index] = values[row, index] - first - mean
                 square += units[row, index] ** 2
-            if not is_jointly and square > 0:
+            if is_flat:
+                for index in range(channel, width, channels):
+                    units[row, index] = 0
+            elif not is_jointly and square > 0:
                 factor = 1 / np.sqrt(square)
                 for index in range(channel, width, channels):
                     units[row, index] *= factor
@@ -43,16 +50,23 @@ def _standardise(values: Array, channels: int, is_jointly: bool, units: Array) -
             units[row, index] *= factor
 
 
-def unit_series(values: Array, channels: int, is_jointly: bool = False) -> Array:
-    """Rows of length 1, or 0 if flat. Each channel has mean 0 and, unless `is_jointly`, the same spread."""
+def unit_series(
+    values: Array, channels: int, is_jointly: bool = False, precision: np.dtype | None = None
+) -> Array:
+    """Return the rows scaled to length 1. Each channel has mean 0 and, unless `is_jointly`, the same spread.
+
+    A channel becomes zero if it varies only by rounding in the `precision`, which by default is theirs.
+    """
     units = np.empty(values.shape)
-    _standardise(values, channels, is_jointly, units)
+    _standardise(
+        values, channels, is_jointly, relative_noise(values.dtype if precision is None else precision), units
+    )
     return units
 
 
 @kernel
 def _cross_spectra(samples: Array, centroids: Array, rows: Array, clusters: Array, products: Array) -> None:
-    """Each pair's transforms, (channels, frequencies), times one another and summed over the channels."""
+    """Multiply each pair's transforms, (channels, frequencies), and sum over the channels."""
     for pair in range(len(rows)):
         product = products[pair]
         for channel in range(samples.shape[1]):
@@ -73,7 +87,7 @@ def _best_shifts(
     found: Array,
     shifts: Array,
 ) -> None:
-    """`estimates[pair, s]` correlates step t + s of the sample with step t of the centroid, circularly."""
+    """Sum the shifts that may be best. `estimates[pair, s]` puts sample step t + s on centroid step t."""
     size, width = estimates.shape[1], samples.shape[1]
     for pair in range(len(estimates)):
         highest = splat(0, np.float32, WIDTH)
@@ -120,7 +134,7 @@ class Spectra:
         self.transforms = np.ascontiguousarray(fft.rfft(series, self.size))
 
     def match(self, centroids: "Spectra", rows: Array, clusters: Array) -> tuple[Array, Array]:
-        """Each pair's cost, 1 less the best correlation, and the shift of it in values.
+        """Return each pair's cost, 1 less the best correlation, and by how many values the sample lags there.
 
         A flat series is at 0 from another, and at 1 from any other shape.
         """
@@ -137,3 +151,22 @@ class Spectra:
             )
         found[self.is_flat[rows] & centroids.is_flat[clusters]] = 1
         return np.where(found < 1 - ROUNDING, 1 - found, 0), shifts
+
+
+def centroid_spectra(centroids: Array, channels: int) -> Spectra:
+    """Return the centroids' spectra. Their channels keep the relative spread that they were stored with."""
+    return Spectra(unit_series(centroids, channels, is_jointly=True), channels)
+
+
+def visit_spectra(block: Block, rows: slice, k: int, work: Callable[[int, slice, Spectra], object]) -> None:
+    """Call `work(worker, local rows, their spectra)` on the threads, in batches sized for k pairs a row."""
+    step = math.ceil(BATCH_VALUES / max(block.width, k))
+    for chunk, values in block.chunks(rows):
+
+        def batches(worker: int, start: int, stop: int) -> None:
+            for first in range(start, stop, step):
+                units = unit_series(values[first : min(first + step, stop)], block.channels)
+                batch = slice(chunk.start + first, chunk.start + first + len(units))
+                work(worker, batch, Spectra(units, block.channels))
+
+        block.grid.pool.spread(batches, len(values), 25 * (1 + k) * block.width, min(step, 1 + 256 // k))

@@ -105,9 +105,9 @@ function curves(clusters, { isAsRead, isShared }) {
       ),
     isSmallData && filledBits.length > 0 && !resampled && key("gap", "a filled gap"),
     "Point at a line or an id to single it out.",
-    content.metric !== "euclidean" &&
+    content.isRetimed &&
       centreKind(isAsRead) !== "mean" &&
-      " This distance lets time shift, so a centroid shows the shape, and its members show the timing.",
+      " This distance lets time shift, so the typical curve is drawn at its members’ average timing.",
   ];
   return { figure, guide, overview: clusters.length <= FEW && ["The clusters side by side", overview()] };
 }

@@ -1,8 +1,7 @@
-"""What the GPU's metrics share: samples kept on the card or streamed to it, and costs from lists of pairs."""
+"""Keeps a block's samples on the GPU, or streams them to it, and measures lists of pairs there."""
 
-from abc import abstractmethod
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from functools import cached_property
 from typing import Generic, TypeVar
 
 import numpy as np
@@ -10,42 +9,42 @@ import torch
 from torch import Tensor
 
 from tsclust.arrays import Array
-from tsclust.metrics.base import Metric, Moves
+from tsclust.metrics.centroid_rule import Moves
 from tsclust.metrics.gpu.card import Card, download, open_card
 from tsclust.metrics.gpu.sums import add_rows
-from tsclust.parallel.block import BATCH_VALUES
+from tsclust.parallel.block import BATCH_VALUES, Block
 from tsclust.parallel.exact import GroupSums
 
 PAIR_BYTES = 64  # of working arrays for one pair: its row, cluster and cost, and PyTorch's temporaries
 Piece = TypeVar("Piece")
 
 
-class GpuMetric(Metric, Generic[Piece]):
-    """Comes before a CPU metric among a class's bases, and replaces its passes over the samples."""
+class GpuSamples(ABC, Generic[Piece]):
+    """A subclass gives the form and the kernel of one distance. A *piece* is a run of rows in that form."""
 
-    # By way of `table`, where the CPU metrics have kernels of their own.
-    candidates, matrix, _assign_plainly = Metric.candidates, Metric.matrix, Metric._assign_plainly
-    assign_unscreened, candidate_gains = Metric.assign_unscreened, Metric.candidate_gains
+    def __init__(self, block: Block) -> None:
+        self.block = block
+        self._kept: dict[int, tuple[slice, Piece]] = {}  # by first row
 
     @property
     @abstractmethod
-    def _row_bytes(self) -> int:
-        """What a row of a piece takes at most, even while the piece is made."""
+    def row_bytes(self) -> int:
+        """Return what a row of a piece takes at most, even while the piece is made."""
 
     @abstractmethod
     def _prepare(self, rows: slice, values: Tensor) -> Piece:
-        """Some rows in the form that the kernels read."""
+        """Return some rows in the form that the kernels read."""
 
     @abstractmethod
     def upload_centroids(self, centroids: Array) -> Tensor:
-        """In the form that the kernels read."""
+        """Return the centroids in the form that the kernels read."""
 
     @abstractmethod
-    def _pair_costs(self, piece: Piece, centroids: Tensor, rows: Tensor, clusters: Tensor) -> Tensor:
-        """The cost of each pair of a piece's `rows` and `clusters`."""
+    def pair_costs(self, piece: Piece, centroids: Tensor, rows: Tensor, clusters: Tensor) -> Tensor:
+        """Return the cost of each pair of a piece's `rows` and `clusters`."""
 
     def _stored_values(self, piece: Piece) -> Tensor | None:
-        """The piece's rows as the block has them, if it holds those."""
+        """Return the piece's rows as the block has them, if it holds those."""
         return None
 
     @property
@@ -53,9 +52,9 @@ class GpuMetric(Metric, Generic[Piece]):
         return open_card(self.block.grid.device)
 
     def pieces(self, rows: slice = slice(None)) -> Iterator[tuple[slice, Piece]]:
-        """Runs that cover the given rows. Those that found room stay on the card; the rest are sent anew."""
+        """Yield runs that cover the rows. Those that found room stay on the card; the rest are sent anew."""
         first, last, _ = rows.indices(self.block.count)
-        step = max(1, self.card.piece_bytes // self._row_bytes)
+        step = max(1, self.card.piece_bytes // self.row_bytes)
         for start in range(first - first % step, last if first < last else 0, step):
             run = slice(start, min(start + step, self.block.count))
             if start not in self._kept and self.card.has_room:
@@ -63,15 +62,20 @@ class GpuMetric(Metric, Generic[Piece]):
             wanted = slice(max(start, first), min(run.stop, last))
             yield self._kept.get(start) or (wanted, self._send(wanted))
 
+    def is_kept(self, run: slice) -> bool:
+        return run.start in self._kept
+
     def costs(self, centroids: Array, labels: Array) -> Array:
+        """Do the work of `Distance.costs`."""
         card, uploaded, costs = self.card, self.upload_centroids(centroids), np.empty(self.block.count)
         for run, piece in self.pieces():
             for batch in card.batches(run.stop - run.start, PAIR_BYTES):
                 pairs = card.numbers(batch), card.upload(labels[run][batch]).long()
-                download(self._pair_costs(piece, uploaded, *pairs), costs[run][batch])
+                download(self.pair_costs(piece, uploaded, *pairs), costs[run][batch])
         return costs
 
-    def table(self, centroids: Array, rows: slice, limits: Array | None = None) -> Array:
+    def table(self, centroids: Array, rows: slice, limits: Array | None) -> Array:
+        """Do the work of `Distance.table`."""
         first, last, _ = rows.indices(self.block.count)
         card, uploaded, k = self.card, self.upload_centroids(centroids), len(centroids)
         table = np.empty((k, last - first))
@@ -79,12 +83,12 @@ class GpuMetric(Metric, Generic[Piece]):
             start, stop = max(run.start, first), min(run.stop, last)
             for batch in card.batches(stop - start, k * PAIR_BYTES):
                 pairs = all_pairs(card.numbers(batch) + (start - run.start), k)
-                found = self._pair_costs(piece, uploaded, *pairs).view(-1, k)
+                found = self.pair_costs(piece, uploaded, *pairs).view(-1, k)
                 download(found.T, table[:, start - first :][:, batch])
         return table if limits is None else np.minimum(table, limits, out=table)
 
     def move_rows(self, sums: GroupSums, moves: Moves) -> None:
-        """Of the values that are not on the card, only the rows that moved are sent."""
+        """Update the clusters' sums. Of the rows that are not on the card, only moved ones are sent."""
         card, is_left = self.card, np.ones(len(moves.rows), np.bool_)
 
         def add(values: Tensor, places: Array, picked: slice | Array) -> None:
@@ -117,18 +121,13 @@ class GpuMetric(Metric, Generic[Piece]):
         parts.clear()
         return self._prepare(run, values)
 
-    @cached_property
-    def _kept(self) -> dict[int, tuple[slice, Piece]]:
-        """By first row."""
-        return {}
-
 
 def all_pairs(rows: Tensor, k: int) -> tuple[Tensor, Tensor]:
-    """Each row with each cluster, row by row."""
+    """Pair each row with each cluster, row by row."""
     return rows.repeat_interleave(k), torch.arange(k, device=rows.device).repeat(len(rows))
 
 
 def pairs_where(is_open: Tensor) -> tuple[Tensor, Tensor]:
-    """The rows and clusters marked in a (rows, k) mask, row by row."""
+    """Return the rows and clusters marked in a (rows, k) mask, row by row."""
     rows, clusters = is_open.nonzero().T.contiguous()
     return rows, clusters

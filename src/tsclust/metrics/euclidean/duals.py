@@ -1,13 +1,14 @@
-"""Screens the estimates for the centroids that may be a row's cheapest, once each centroid has a price.
+"""Screens the int16 estimates for the centroids that may be a row's cheapest once duals are added.
 
-A row with one contender gets a *lead*: how much less it costs there, at the highest price, than S, its
-least cost elsewhere at the lowest duals. It is not estimated again until that may have run out. A centroid
-that moves by e changes a cost w d^2 by at most w (2 d e + e^2), and for the costs that matter 2 w d is at
-most 2 sqrt(w (S - the least price)): the row's *slope*.
+It keeps one bound a row, in the manner of Hamerly (2010), where `pruning` keeps one a pair: a Euclidean pair
+is estimated sooner than its bound is read. A row with one candidate gets a *margin*: how much less it costs
+there, at the highest dual, than S, its least cost elsewhere at the lowest duals. It is not estimated again
+until that may have run out. A centroid that moves by e changes a cost w d^2 by at most w (2 d e + e^2), and
+for the costs that matter 2 w d is at most 2 sqrt(w (S - the least dual)): the row's *slope*.
 
-Estimates and duals are added in float32, in a unit for each row in which neither overflows. Prices are first
-lowered by SLACK of themselves, and sums afterwards, which is more than the few roundings can add; by FLOOR
-for underflow.
+Estimates and duals are added in float32, in a unit for each row in which neither overflows. Duals are first
+lowered by SLACK of themselves, and sums afterwards, which is more than the few roundings can add. FLOOR
+covers underflow.
 """
 
 from typing import NamedTuple
@@ -15,7 +16,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tsclust.arrays import Array
-from tsclust.metrics.base import Candidates
+from tsclust.metrics.assigner import Candidates
 from tsclust.metrics.euclidean.bounds import SLACK
 from tsclust.metrics.euclidean.nearest import queue
 from tsclust.metrics.euclidean.products import (
@@ -50,22 +51,29 @@ from tsclust.simd.lanes import (
 EPOCHS = 64
 RUN = 64  # centroids, one a bit
 FLOOR = 1e-36
-DEAREST = 1e25  # price, in a row's unit
+LARGEST_DUAL = 1e25  # in a row's unit
 
 
-class Leads(NamedTuple):
-    """One entry a row."""
+class Margins(NamedTuple):
+    """Each array has one entry a row."""
 
     labels: Array  # int32
-    epochs: Array  # uint8: when the lead was measured
+    epochs: Array  # uint8: when the margin was measured
     amounts: Array
     slopes: Array
 
-    def of(self, rows: slice) -> "Leads":
-        return Leads(*(array[rows] for array in self))
+    def of(self, rows: slice) -> "Margins":
+        return Margins(
+            labels=self.labels[rows],
+            epochs=self.epochs[rows],
+            amounts=self.amounts[rows],
+            slopes=self.slopes[rows],
+        )
 
 
-class Prices(NamedTuple):
+class Duals(NamedTuple):
+    """The range of each cluster's dual. An *epoch* lasts while the duals and the centroids stay the same."""
+
     lowest: Array  # (k,)
     highest: Array
     epoch: int
@@ -73,20 +81,25 @@ class Prices(NamedTuple):
     shares: Array  # float32: the lowest duals over that, lowered
 
     @staticmethod
-    def of(lowest: Array, highest: Array, epoch: int) -> "Prices":
+    def of(lowest: Array, highest: Array, epoch: int) -> "Duals":
         largest = float(np.abs(lowest).max(initial=0))
         shares = lowest / (largest or 1.0)
-        return Prices(
-            lowest, highest, epoch, largest, (shares - SLACK * np.abs(shares) - FLOOR).astype(np.float32)
-        )
+        lowered = (shares - SLACK * np.abs(shares) - FLOOR).astype(np.float32)
+        return Duals(lowest=lowest, highest=highest, epoch=epoch, largest=largest, shares=lowered)
 
 
-class Ledger:
-    """The rows' leads, and how the centroids and duals have changed since each was measured."""
+class PenalisedBounds:
+    """The rows' margins, and how the centroids and duals have changed since each was measured."""
 
     def __init__(self, count: int, centroids: Array) -> None:
-        self.leads = Leads(np.zeros(count, np.int32), np.zeros(count, np.uint8), *np.zeros((2, count)))
-        self.centroids, self.duals = centroids.copy(), Prices.of(np.empty(0), np.empty(0), -1)
+        self.margins = Margins(
+            labels=np.zeros(count, np.int32),
+            epochs=np.zeros(count, np.uint8),
+            amounts=np.zeros(count),
+            slopes=np.zeros(count),
+        )
+        self.centroids = centroids.copy()
+        self.duals = Duals.of(np.empty(0), np.empty(0), -1)
         self._lowest, self._highest, self._travelled = np.zeros((3, EPOCHS, len(centroids)))
 
     def advance(self, centroids: Array, lowest: Array, highest: Array) -> None:
@@ -95,46 +108,52 @@ class Ledger:
             return
         epoch = (self.duals.epoch + 1) % EPOCHS
         if epoch == 0:
-            self.leads.amounts[:] = 0
+            self.margins.amounts[:] = 0
         self._travelled[:epoch] += np.linalg.norm(centroids - self.centroids, axis=1) * (1 + SLACK)
         self._lowest[epoch], self._highest[epoch], self._travelled[epoch] = lowest, highest, 0
-        self.centroids, self.duals = centroids.copy(), Prices.of(lowest, highest, epoch)
+        self.centroids, self.duals = centroids.copy(), Duals.of(lowest, highest, epoch)
         lows, highs, travelled = (
             table[: epoch + 1] for table in (self._lowest, self._highest, self._travelled)
         )
-        # By epoch and label: what a lead can have lost to moves, and to duals and their rounding.
+        # By epoch and label: what a margin can have lost to moves, and to duals and their rounding.
         self._drifts = travelled + travelled.max(axis=1, keepdims=True)
         rounding = 1e-14 * max(highs.max(), -lows.min())
         self._losses = highest - highs + (lows - lowest).max(axis=1, keepdims=True) + rounding
 
     def due(self, rows: Array, weights: Array) -> tuple[Array, Array]:
-        """The rows whose lead may have run out, and their weights."""
+        """Return the rows whose margin may have run out, and their weights."""
         found = np.empty_like(rows), np.empty_like(weights)
-        count = _find_due(self.leads, self._drifts, self._losses, rows, weights, *found)
+        count = _find_due(self.margins, self._drifts, self._losses, rows, weights, *found)
         return found[0][:count], found[1][:count]
 
     def candidates(self, rows: Array, near: Array, clusters: Array, costs: Array) -> Candidates:
-        """Once the due rows have their leads. The pairs name their rows in `near`."""
+        """Return the candidates once the due rows have their margins. `near` holds the pairs' local rows."""
         first, stop = rows[0], rows[-1] + 1
         if stop - first == len(rows):
-            return Candidates(self.leads.labels[first:stop].copy(), near - first, clusters, costs)
+            return Candidates(self.margins.labels[first:stop].copy(), near - first, clusters, costs)
         places = np.empty(stop - first, np.int32)
         places[rows - first] = np.arange(len(rows))
-        return Candidates(self.leads.labels.take(rows), places.take(near - first), clusters, costs)
+        return Candidates(self.margins.labels.take(rows), places.take(near - first), clusters, costs)
 
 
 @kernel
 def _find_due(
-    leads: Leads, drifts: Array, losses: Array, rows: Array, weights: Array, due: Array, due_weights: Array
+    margins: Margins,
+    drifts: Array,
+    losses: Array,
+    rows: Array,
+    weights: Array,
+    due: Array,
+    due_weights: Array,
 ) -> int:
     count = 0
     for place in range(len(rows)):
         row = np.uint32(rows[place])
-        epoch, label, lead = leads.epochs[row], np.uint32(leads.labels[row]), leads.amounts[row]
+        epoch, label, margin = margins.epochs[row], np.uint32(margins.labels[row]), margins.amounts[row]
         drift = drifts[epoch, label]
-        needed = (leads.slopes[row] + weights[place] * drift) * drift + losses[epoch, label]
+        needed = (margins.slopes[row] + weights[place] * drift) * drift + losses[epoch, label]
         due[np.uint32(count)], due_weights[np.uint32(count)] = row, weights[place]
-        count += not ((lead > 0) & (lead > needed))  # no branch to mispredict
+        count += not ((margin > 0) & (margin > needed))  # no branch to mispredict
     return count
 
 
@@ -159,20 +178,20 @@ def _queue_within(
 
 
 @kernel
-def contend(
+def list_candidates(
     rows: Rows,
     due: Array,
     weights: Array,
     panels: QuantisedCentroids,
-    duals: Prices,
-    leads: Leads,
+    duals: Duals,
+    margins: Margins,
     tile: Tile,
     numbers: Array,
     products: Array,
     is_multiplied: bool,
     pairs: Array,
 ) -> tuple[int, int]:
-    """Give the rows in `due` their leads, and list the candidates of those with none, while `pairs` has room.
+    """Give the due rows their margins, and list the candidates of those with none, while `pairs` has room.
 
     `numbers` has room for two a lane. Returns how many rows are done, and how many pairs there are.
     """
@@ -185,15 +204,15 @@ def contend(
             multiply(rows, due, first, panels, tile, own)
         terms, weight = row_terms(rows, due, first, panels, tile), load_first(weights, first, filled, TILE)
         scale = weight * (panels.unit * panels.unit)
-        unit = larger(scale, duals.largest / DEAREST + 1e-300)
+        unit = larger(scale, duals.largest / LARGEST_DUAL + 1e-300)
         inverse = 1 / unit
         for_cost = convert(scale * inverse * (1 - SLACK), np.float32)
-        for_price = convert(inverse * duals.largest, np.float32)
+        for_dual = convert(inverse * duals.largest, np.float32)
         least = second = splat(np.inf, np.float32, TILE)
         winners = splat(0, np.int32, TILE)
         for centroid in range(k):
             lower = lower_cost(own, centroid, terms, panels)
-            cost = multiply_add(for_price, duals.shares[centroid], lower * for_cost)
+            cost = multiply_add(for_dual, duals.shares[centroid], lower * for_cost)
             store(tile.lower, centroid * TILE, lower)
             store(own, centroid * TILE, reinterpret(cost, np.int32))  # in place of the spent products
             winners = where(cost < least, centroid, winners)
@@ -211,9 +230,9 @@ def contend(
         store(numbers, TILE, square_root((rival - floor) * weight) * (2 + SLACK))
         for lane in range(filled):
             row = np.uint32(due[np.uint64(first + lane)])
-            leads.labels[row], leads.epochs[row] = tile.labels[lane], duals.epoch
-            leads.amounts[row], leads.slopes[row] = numbers[lane], numbers[TILE + lane]
-        contested = bits_of(rival <= best) & ((1 << filled) - 1)
+            margins.labels[row], margins.epochs[row] = tile.labels[lane], duals.epoch
+            margins.amounts[row], margins.slopes[row] = numbers[lane], numbers[TILE + lane]
+        undecided = bits_of(rival <= best) & ((1 << filled) - 1)
         limit = convert((best + magnitude(best) * (2 * SLACK)) * inverse + 2 * FLOOR, np.float32)
-        count = _queue_within(own, k if contested else 0, limit, contested, due, first, pairs, count)
+        count = _queue_within(own, k if undecided else 0, limit, undecided, due, first, pairs, count)
     return len(due), count

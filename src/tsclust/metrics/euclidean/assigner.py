@@ -1,0 +1,151 @@
+"""Finds the nearest Euclidean centroids: from every pair where that is quick, and else through filters.
+
+The filters are bounds in the manner of Hamerly (2010) and Elkan (2003), sketches, and an int16 matrix
+product. The true distance decides the near ties that they leave.
+"""
+
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from tsclust.arrays import Array
+from tsclust.metrics.assigner import Assigner, Candidates
+from tsclust.metrics.candidate_gains import CandidateGains
+from tsclust.metrics.distance import Distance
+from tsclust.metrics.euclidean.bounds import EPOCHS, Bounds, Drift, find_due, no_bounds, slot_count
+from tsclust.metrics.euclidean.dense import pair_cycles
+from tsclust.metrics.euclidean.distance import TrueDistance
+from tsclust.metrics.euclidean.duals import PenalisedBounds, list_candidates
+from tsclust.metrics.euclidean.estimates import Scratch
+from tsclust.metrics.euclidean.kernels import NO_PAIRS, Kernels
+from tsclust.metrics.euclidean.nearest import settle
+from tsclust.metrics.euclidean.products import TILE, QuantisedCentroids
+
+CACHED_ROWS = 2048  # that are measured soon after they are estimated
+# In processor cycles, what estimates take beyond their arithmetic: a call, a row, and a row with bounds.
+CALL_CYCLES, ROW_CYCLES, BOUND_CYCLES = 100_000, 40, 8
+
+
+class _CachedBounds(NamedTuple):
+    centroids: Array
+    unit: float
+    bounds: Bounds
+    drift: Drift
+
+
+class EuclideanAssigner(Assigner):
+    def __init__(self, distance: Distance, kernels: Kernels) -> None:
+        super().__init__(distance)
+        self._block, self._kernels = distance.block, kernels
+        self._cached: _CachedBounds | None = None
+        self._penalised: PenalisedBounds | None = None
+        self._is_first = (
+            True  # assignment: it may be the only one, and its bounds would not outlast an update
+        )
+        self._due_share = 1.0  # of the rows, that the last assignment had to estimate
+
+    def assign(self, centroids: Array) -> Array:
+        is_first, self._is_first = self._is_first, False
+        if self._filters(len(centroids), is_first):
+            return self._assign_filtered(centroids, is_first)
+        if self._kernels.is_split:
+            return super().assign(centroids)
+        for chunk, values in self._block.chunks():
+            self._kernels.dense.nearest(values, centroids, np.inf, chunk.start, self._dense_labels)
+        return self._dense_labels
+
+    def candidate_gains(self, centroids: Array, limits: Array) -> CandidateGains:
+        if not self._filters(len(centroids), True):
+            return super().candidate_gains(centroids, limits)
+        parts = self._kernels.pairs_within(centroids, slice(None), limits)
+        return CandidateGains.in_parts(parts, len(centroids))
+
+    def candidates(
+        self, centroids: Array, rows: Array, weights: Array, lowest: Array, highest: Array
+    ) -> Candidates:
+        if not self.distance.prune:
+            return super().candidates(centroids, rows, weights, lowest, highest)
+        if self._penalised is None or len(self._penalised.centroids) != len(centroids):
+            self._penalised = PenalisedBounds(self._block.count, centroids)
+        bounds, estimates, found = self._penalised, self._kernels.estimates, [NO_PAIRS]
+        bounds.advance(centroids, lowest, highest)
+        true, quantised = TrueDistance(self._block, centroids), estimates.quantised(centroids)
+        due_rows, due_weights = bounds.due(rows, weights)
+        for chunk, values in self._block.chunks(slice(int(rows[0]), int(rows[-1]) + 1)):
+            samples, margins = estimates.rows(chunk, values), bounds.margins.of(chunk)
+            first, last = due_rows.searchsorted(np.array([chunk.start, chunk.stop], np.int32)).tolist()
+
+            def work(scratch: Scratch, start: int, stop: int) -> None:
+                given = quantised, bounds.duals, margins, scratch.tile, np.zeros(2 * TILE), scratch.products
+                step = min(len(scratch.due), CACHED_ROWS)
+                while start < stop:
+                    part = slice(first + start, first + min(stop, start + step))
+                    due = due_rows[part] - chunk.start
+                    is_multiplied = estimates.multiply_shared(samples, due, quantised, scratch)
+                    done, count = list_candidates(
+                        samples, due, due_weights[part], *given, is_multiplied, scratch.pairs
+                    )
+                    near, clusters = scratch.pairs[:, :count]
+                    found.append((near + chunk.start, clusters.copy(), true.measure(values, near, clusters)))
+                    start += done
+
+            estimates.spread(work, last - first, len(centroids))
+        return bounds.candidates(rows, *map(np.concatenate, zip(*found, strict=True)))
+
+    def _assign_filtered(self, centroids: Array, is_first: bool) -> Array:
+        block, kernels = self._block, self._kernels
+        estimates, true = kernels.estimates, TrueDistance(block, centroids)
+        quantised, all_bounds, drift = self._advance(centroids, is_first)
+        spare = block.spare_row_bytes - all_bounds.gaps.shape[1] * all_bounds.gaps.itemsize
+        if not is_first:
+            estimates.keep_short_rows(spare)
+        sketched = None if kernels.is_split else kernels.sketcher.advance(centroids, quantised, spare)
+        counts = [(0, 0)]
+        for chunk, values in block.chunks():
+            bounds, samples = all_bounds.of(chunk), estimates.rows(chunk, values)
+
+            def work(scratch: Scratch, start: int, stop: int) -> None:
+                while start < stop:
+                    start, count = find_due(bounds, drift, start, stop, scratch.due)
+                    due = scratch.due[:count]
+                    if sketched:
+                        sketches = samples._replace(wholes=sketched.wholes[chunk])
+                        due = estimates.unproven(sketches, due, sketched.panels, bounds, drift, scratch)
+                    counts.append((count, len(due)))
+                    for pairs in estimates.near_ties(samples, due, quantised, bounds, drift, scratch):
+                        settle(bounds, *pairs, true.measure(values, *pairs))
+
+            estimates.spread(work, len(values), len(centroids), self._due_share)
+        kernels.sketcher.due, kernels.sketcher.unproven = map(sum, zip(*counts, strict=True))
+        self._due_share = kernels.sketcher.due / max(block.count, 1)
+        return all_bounds.labels
+
+    def _advance(self, centroids: Array, is_first: bool) -> tuple[QuantisedCentroids, Bounds, Drift]:
+        """Account for the centroids' move, or start afresh if the bounds cannot be kept."""
+        block, k, last = self._block, len(centroids), self._cached
+        centroids = centroids.copy()
+        quantised = self._kernels.estimates.quantised(centroids, last.unit if last else 0.0)
+        if last and (len(last.centroids), last.unit) == (k, quantised.unit) and last.drift.epoch + 1 < EPOCHS:
+            bounds, drift = last.bounds, last.drift.advanced(last.centroids, centroids, quantised.unit)
+        else:
+            # Ranks that share rows must agree, though one may hold a column more.
+            columns = block.width // block.grid.attribute_group.size
+            slots = slot_count(k, columns, block.dtype.itemsize, 0 if is_first else block.spare_row_bytes)
+            bounds, drift = no_bounds(block.count, k, slots)
+        if not is_first:
+            self._cached = _CachedBounds(centroids=centroids, unit=quantised.unit, bounds=bounds, drift=drift)
+        return quantised, bounds, drift
+
+    def _filters(self, k: int, is_once: bool) -> bool:
+        return self.distance.prune and (self._kernels.is_split or not self._is_cheap(k, is_once))
+
+    def _is_cheap(self, k: int, is_once: bool) -> bool:
+        """Return whether computing every pair is quicker than estimating all rows once, or the due rows."""
+        count, width = self._block.count, self._block.width
+        estimating = ROW_CYCLES + width * (1 + k / 64) + k / 2 if is_once else BOUND_CYCLES
+        return count * pair_cycles(width, k) < CALL_CYCLES + count * estimating
+
+    @cached_property
+    def _dense_labels(self) -> Array:
+        return np.empty(self._block.count, np.int32)
