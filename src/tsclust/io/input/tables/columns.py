@@ -1,21 +1,28 @@
-"""The roles that a table's columns can have, and the evidence on which they are given out."""
+"""The roles that a table's columns can have, and the candidates for each role.
+
+A column's name only proposes a role. It is a candidate if its content fits that role too.
+"""
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
 
-import polars as pl
-
-from tsclust.errors import UserError, listing
-from tsclust.io.input.naming import stem_of
+from tsclust.errors import Part, Remedy, UserError, listing
+from tsclust.io.input.naming import CALENDAR, is_time_stem, stem_of
 from tsclust.io.input.selection import position_range
 from tsclust.io.input.tables import cells, vocabulary
 from tsclust.io.input.tables.cells import Kind
+from tsclust.io.input.tables.content import Content
+from tsclust.io.input.tables.late_numbers import hidden_number_columns
 from tsclust.io.input.tables.table import Table
 from tsclust.io.input.tables.vocabulary import is_id_name, is_sure_id, is_time_name, is_unnamed
 
 MOST_KEYS = 8  # columns that are tried together as the id
+
+Choice = tuple[Mapping[str, Any], str]  # values of `input` settings, and the reading that they stand for
 
 
 @dataclass(frozen=True)
@@ -28,6 +35,8 @@ class Wanted:
 
 @dataclass
 class Roles:
+    """All that must be known to read any batch of a table's rows."""
+
     layout: str = "auto"
     id: list[str] = field(default_factory=list)
     time: list[str] = field(default_factory=list)
@@ -37,28 +46,46 @@ class Roles:
     classes: str | None = None
     excluded_steps: list[int | str] = field(default_factory=list)
     spare_keys: list[str] = field(default_factory=list)  # might tell samples apart that the id does not
+    spare_times: list[str] = field(default_factory=list)  # might be the time, if a wide table's ids repeat
     is_time_axis: bool = True
+    reasons: dict[str, str] = field(default_factory=dict)  # why each column of numbers is left out
+    # Columns that are left out for what the head holds, and how many different numbers would disprove that.
+    watched: dict[str, int] = field(default_factory=dict)
 
     @property
     def taken(self) -> set[str | None]:
         return {*self.id, *self.time, self.weight, self.flag, self.classes}
 
 
-def override(key: str, names: Sequence[str]) -> str:
-    """An override as a shell takes it."""
-    quoted = [name if re.fullmatch(r"[^\W\d][\w .]*", name) else f'"{name}"' for name in names[:12]]
-    text = f"input.{key}={quoted[0]}" if len(quoted) == 1 else f"input.{key}=[{','.join(quoted)}]"
-    return text if re.fullmatch(r"[\w.=]+", text) else f"'{text}'"
+def one_or_list(names: Sequence[str]) -> str | list[str]:
+    """Return names as a user would write them in a setting."""
+    return names[0] if len(names) == 1 else list(names)
+
+
+def offer(choices: Sequence[Choice]) -> list[Part]:
+    """Return the parts of a message that list alternative settings."""
+    parts: list[Part] = []
+    for values, meaning in choices:
+        remedy = Remedy({f"input.{key}": value for key, value in values.items()})
+        parts += [", or ", remedy, f" ({meaning})"]
+    return parts[1:]
 
 
 class Columns:
-    """What the head of a table shows about the columns that the settings leave open."""
+    """The columns that the settings leave open. `varied` ones are known to hold numbers below the head."""
 
-    def __init__(self, table: Table, wanted: Wanted) -> None:
-        self.table, self.settings, self.head, self.wanted = table, table.settings, table.head, wanted
+    def __init__(self, table: Table, wanted: Wanted, varied: Collection[str] = ()) -> None:
+        settings = table.settings
+        self.table = table
+        self.settings = settings
+        self.wanted = wanted
+        self.varied = varied
+        self.content = Content(table)
+        self.all = table.head.columns
         self.reserved: set[str] = set()
-        self.all, settings = table.head.columns, table.settings
-        self.roles = Roles(settings.layout, self.named(settings.id, "id"), self.named(settings.time, "time"))
+        self.roles = Roles(
+            layout=settings.layout, id=self.named(settings.id, "id"), time=self.named(settings.time, "time")
+        )
         if settings.weight not in (None, "none"):
             self.roles.weight = self.all[table.names.position(str(settings.weight), "input.weight")]
         if settings.rows and not position_range(settings.rows):
@@ -66,111 +93,235 @@ class Columns:
         excluded = [entry for entry in settings.exclude if self.has(entry)]
         self.roles.excluded_steps = [entry for entry in settings.exclude if entry not in excluded]
         closed = self.roles.taken | set(self.chosen(excluded, "exclude"))
-        self.kinds = {
-            name: kind
-            for name, kind in table.kinds.items()
-            if name not in closed and not (kind == Kind.EMPTY and is_unnamed(name) and table.has_header)
-        }
+        kinds = table.kinds | dict.fromkeys([*hidden_number_columns(table), *varied], Kind.NUMBER)
+        self.kinds = {name: kind for name, kind in kinds.items() if name not in closed}
         # Leading zeros suggest a code, except in a sequence of columns or a time.
         stems = Counter(map(stem_of, self.kinds))
         self.codes = [
             name
             for name in self.of(Kind.NUMBER)
             if (stems[stem_of(name)] == 1 or name == self.all[0]) and not is_time_name(name)
-            if table.glance[name].cast(pl.String).str.contains(r"^ *0[0-9]+ *$").any()
+            if name not in self.date_parts and self.content.has_leading_zeros(name)
         ]
 
     def has(self, entry: int | str) -> bool:
-        """Whether an entry names columns."""
+        """Return whether an entry of a setting names columns."""
         return isinstance(entry, str) and self.table.names.find(entry.split("..")[0]) is not None
 
     def named(self, names: Sequence[str] | None, key: str) -> list[str]:
-        """Names, or positions where no column has such a name."""
+        """Return the columns with these names. Digits that are no column's name count as a position."""
         is_position = re.compile("[0-9]{1,9}").fullmatch
         entries = [int(name) if is_position(name) and not self.has(name) else name for name in names or ()]
         return self.chosen(entries, key)
 
-    def reserve(self, entries: Sequence[int | str], key: str) -> None:
-        """Columns that are named one by one are readings, whatever they hold."""
-        self.reserved = set(
-            self.chosen([entry for entry in entries if self.table.names.find(str(entry)) is not None], key)
-        )
-
-    def readings(self, chosen: list[str]) -> list[str]:
-        """Of the chosen columns: those reserved, and the numbers without another role."""
-        allowed = {*self.of(Kind.NUMBER, Kind.EMPTY), *(self.reserved & self.kinds.keys())}
-        return [name for name in chosen if name in allowed]
-
     def chosen(self, entries: Sequence[int | str], key: str) -> list[str]:
         return [self.all[position] for position in self.table.names.choose(entries, f"input.{key}")]
 
+    def reserve(self, entries: Sequence[int | str], key: str) -> None:
+        """Make readings of the columns that are named one by one, whatever they hold."""
+        single = [entry for entry in entries if self.table.names.find(str(entry)) is not None]
+        self.reserved = set(self.chosen(single, key))
+
+    def readings(self, chosen: list[str]) -> list[str]:
+        """Return those of the chosen columns that are reserved, or hold numbers and have no other role."""
+        allowed = {*self.of(Kind.NUMBER, Kind.EMPTY), *(self.reserved & self.kinds.keys())}
+        return [name for name in chosen if name in allowed]
+
     def of(self, *kinds: Kind) -> list[str]:
-        """The columns of these kinds that have no role yet."""
+        """Return the columns of these kinds that have no role yet, but for those with no name and no cell."""
         taken = self.roles.taken | self.reserved
-        return [name for name, kind in self.kinds.items() if kind in kinds and name not in taken]
+        return [
+            name
+            for name, kind in self.kinds.items()
+            if kind in kinds and name not in taken
+            if not (kind == Kind.EMPTY and self.table.has_header and is_unnamed(name))
+        ]
 
-    def distinct(self, names: Sequence[str]) -> int:
-        return self.head[list(names)].n_unique() if names else 1
+    def is_index(self, name: str) -> bool:
+        """Return whether a column holds the row numbers that pandas and R write."""
+        if name.lower() == "index":
+            return self.content.is_whole(name) and self.content.is_ordered(name)
+        is_outer = name in (self.all[0], self.all[-1])
+        is_nameless = self.table.has_header and is_unnamed(name)
+        return is_outer and is_nameless and self.content.is_whole(name) and self.content.is_unique(name)
 
-    def is_unique(self, *names: str) -> bool:
-        return self.distinct(names) == self.head.height
+    def sequence(self) -> tuple[str, list[str]]:
+        """Return the stem and names of a run such as wk1, wk2, if it has half the columns of numbers."""
+        names = self.of(Kind.NUMBER, Kind.EMPTY)
+        stem, count = next(iter(Counter(map(stem_of, names)).most_common(1)), ("", 0))
+        if count < 2 or 2 * count < len(names):
+            return "", []
+        return stem, [name for name in names if stem_of(name) == stem]
+
+    # Ids
 
     def keys(self) -> list[str]:
-        """The columns that may name the samples, the likeliest first."""
+        """Return the columns that may name the samples, the likeliest first."""
         free = self.of(Kind.TEXT, Kind.NUMBER, Kind.EMPTY)  # NA may be an id
         labels = [name for name in free if self.kinds[name] == Kind.TEXT or name in self.codes]
-        sure = list(filter(is_sure_id, free))
-        named = sure + [name for name in (labels if sure else free) if is_id_name(name) and name not in sure]
-        others = [name for name in labels if name not in named and not is_time_name(name)]
-        filled = [
-            name for name in others if name == self.all[0] or not cells.as_text(self.head[name]).has_nulls()
-        ]
-        return named + filled
+        proposed = [name for name in free if is_id_name(name) and (name in labels or self.holds_ids(name))]
+        named = list(filter(is_sure_id, proposed))
+        named += [name for name in proposed if name not in named and (name in labels or not named)]
+        others = [name for name in labels if name not in named and not self.holds_times(name)]
+        return named + [name for name in others if name == self.all[0] or not self.content.has_blanks(name)]
+
+    def holds_ids(self, name: str) -> bool:
+        """Return whether the numbers under a name such as `NO` or `user` may be ids and not measurements."""
+        content = self.content
+        repeats = 2 * content.distinct(name) <= content.height
+        if not content.is_whole(name):
+            is_meant = vocabulary.is_explicit_id(name) and (name == self.all[0] or len(name) > 2)
+            return is_meant or (repeats and is_sure_id(name) and not self._is_led_by_time)
+        if content.is_flag(name) and not is_sure_id(name):  # two samples, or yes and no
+            times = self._sure_times
+            return bool(times) and content.is_unique(name, *times) and not content.is_unique(*times)
+        if not self._is_led_by_time or (content.counts_rows(name) and content.height > 3):
+            return True
+        if name.isupper() and len(name) == 2:  # among the codes of countries or states
+            peers = self.of(Kind.NUMBER, Kind.EMPTY)
+            if len(peers) > 2 and all(peer.isupper() and len(peer) == 2 for peer in peers):
+                return False
+        is_bare = name.lower() in ("no", "nr", "number", "key", "code")
+        return not is_bare or (repeats and len(self.of(Kind.NUMBER)) == 2)
 
     def fewest(self, keys: list[str], beside: Sequence[str] = ()) -> list[str]:
-        """The first keys that tell the rows apart (with `beside`), less those that the others imply."""
+        """Return the first keys that, with `beside`, tell the rows apart, less those that others imply."""
         keys = keys[:MOST_KEYS]
-        enough = next(
-            (count for count in range(1, len(keys)) if self.is_unique(*keys[:count], *beside)), len(keys)
-        )
-        kept = keys[:enough]
+        counts = (count for count in range(1, len(keys)) if self.content.is_unique(*keys[:count], *beside))
+        kept = keys[: next(counts, len(keys))]
         for name in reversed([key for key in kept if not is_sure_id(key)]):
-            if (rest := [key for key in kept if key != name]) and self.distinct(rest) == self.distinct(kept):
+            rest = [key for key in kept if key != name]
+            if rest and self.content.follows_from(name, rest):
                 kept = rest
         return kept
 
+    # Times
+
     def times(self) -> list[str]:
-        """The columns that may hold the time of a reading."""
+        """Return the columns that may hold the time of a reading."""
         if self.roles.time:
             return self.roles.time
-        found = self.of(Kind.TIME) or [name for name in self.of(Kind.NUMBER, Kind.TEXT) if is_time_name(name)]
+        if not self.of(Kind.TIME) and set(self.date_parts) <= set(self.of(*Kind)):
+            others = [name for name in self.of(Kind.NUMBER, Kind.TEXT) if name not in self.date_parts]
+            if self.date_parts and not any(map(self.holds_times, others)):
+                return self.date_parts
+        found = self.of(Kind.TIME) or list(filter(self.holds_times, self.of(Kind.NUMBER, Kind.TEXT)))
         keys = self.roles.id or self.keys()
-        if not found and keys and not self.is_unique(*keys):
-            found = [name for name in self.of(Kind.NUMBER) if vocabulary.mentions_time(name)]
-        return [name for name in found if self.distinct([name]) > 1] or found
+        if not found and keys and not self.content.is_unique(*keys):
+            named = (name for name in self.of(Kind.NUMBER) if vocabulary.mentions_time(name))
+            found = [name for name in named if is_time_name(name) or self._runs_like_time(name, keys)]
+        return [name for name in found if self.content.distinct(name) > 1] or found
 
-    def sequence(self) -> tuple[str, list[str]]:
-        """The longest run of names such as wk1, wk2, with its stem."""
-        names = self.of(Kind.NUMBER, Kind.EMPTY)
-        stem, count = next(iter(Counter(map(stem_of, names)).most_common(1)), ("", 0))
-        is_run = count > 1 and 2 * count >= len(names)
-        return (stem, [name for name in names if stem_of(name) == stem]) if is_run else ("", [])
+    def holds_times(self, name: str) -> bool:
+        """Return whether a column of numbers or text is named like a time, and its content agrees."""
+        if not is_time_name(name):
+            return False
+        if self.kinds[name] == Kind.TEXT:
+            return self._holds_time_labels(name)
+        if name in self._sure_times:
+            return True
+        # What remains has fractions, or a name such as T, which may be a temperature or a ticker.
+        labels = [other for other, kind in self.kinds.items() if kind == Kind.TEXT or is_id_name(other)]
+        keys = self.fewest(self.roles.id or labels, [*self._sure_times, name])
+        if self._sure_times:
+            has_evidence = self.content.height >= 4 * self.content.distinct(*keys)
+            return has_evidence and not name.isupper() and self.content.is_ordered(name, keys)
+        return self._runs_like_time(name, keys)
 
-    def ask(self, doubt: str, *choices: str) -> UserError:
-        return UserError(f"{self.table.name}: {doubt}. Decide with {', or '.join(choices)}.")
+    def _runs_like_time(self, name: str, keys: Sequence[str]) -> bool:
+        """Return whether a column's numbers are in order within each sample, or shared by the samples."""
+        content = self.content
+        if content.is_ordered(name, keys):
+            return True
+        if not keys:
+            return content.is_evenly_spaced(name) and (content.is_unique(name) or not name.isupper())
+        is_shared = content.distinct(name) <= 0.75 * content.height and not content.is_unique(*keys)
+        return is_shared and content.distinct(name, *keys) > 0.95 * content.height
 
-    def doubt(self, names: list[str], key: str) -> None:
-        """Stop if any of these columns would be clustered. `input.KEY` is the setting that insists on it."""
-        if names:
-            may_be_id = key == "attributes" and not self.roles.id
-            raise self.ask(
-                f"the numbers in {listing(names)} may be no readings",
-                *[f"{override('id', names[:1])} (it names the samples)"] * may_be_id,
-                f"{override('exclude', [*map(str, self.settings.exclude), *names])} (leave out)",
-                f"{override(key, [':'])} (read all numbers)",
-            )
+    def _holds_time_labels(self, name: str) -> bool:
+        """Return whether text is like `Day 3` or `March`. Labels that repeat, such as V1, count too."""
+        if not self.content.is_unique(name):
+            return True
+        labels = cells.as_text(self.table.glance[name][:50]).drop_nulls()
+        stems = [stem_of(label) for label in labels]
+        if 2 * sum(map(is_time_stem, stems)) > len(stems) or any(label.lower() in CALENDAR for label in labels):
+            return True
+        return "#" in "".join(stems) and not is_time_stem(self.sequence()[0])
 
-    def is_index(self, name: str) -> bool:
-        """Whether a column holds the row numbers that pandas and R write under an empty name."""
-        is_outer = name in (self.all[0], self.all[-1])
-        return self.table.has_header and is_unnamed(name) and is_outer and self.is_unique(name)
+    @cached_property
+    def _sure_times(self) -> list[str]:
+        """The columns of dates, and those of whole numbers that are named like a time."""
+        return self.roles.time or [
+            name
+            for name, kind in self.kinds.items()
+            if kind == Kind.TIME or (kind == Kind.NUMBER and self._is_named_count_of_time(name))
+        ]
+
+    def _is_named_count_of_time(self, name: str) -> bool:
+        is_symbol = name.isupper() and name.lower() in vocabulary.SHORT_TIME_NAMES
+        return is_time_name(name) and not is_symbol and self.content.is_whole(name)
+
+    @cached_property
+    def _is_led_by_time(self) -> bool:
+        """Whether the first column has a different time in each row."""
+        first = next((name for name in self.all if not self.is_index(name)), self.all[0])
+        is_time = first in self._sure_times or is_time_name(first)
+        return is_time and self.content.height > 1 and self.content.is_unique(first)
+
+    @cached_property
+    def date_parts(self) -> list[str]:
+        """The columns of the year, the month and perhaps the day, if the table has the first two."""
+        short = (name for name in self.kinds if len(name) <= 5)
+        parts = {vocabulary.date_part(name): name for name in short}
+        found = []
+        for part, most in (("year", 9999), ("month", 12), ("day", 31)):
+            if part not in parts or not self.content.is_whole(parts[part]):
+                break
+            if self.content.numbers(parts[part]).max(initial=0) > most:
+                break
+            found.append(parts[part])
+        return found if len(found) > 1 else []
+
+    # Numbers that are no readings
+
+    def why_no_reading(self, name: str) -> str | None:
+        """Return what a column of numbers holds instead of readings, if its name and content agree on it."""
+        if self.is_index(name):
+            return "row numbers"
+        if name in self.codes:
+            return "codes with leading zeros"
+        if self.is_calendar(name):
+            return "times or parts of the date"
+        if vocabulary.is_place_name(name) and not self.content.is_flag(name):
+            return "places"
+        return "ids" if is_sure_id(name) and self.holds_ids(name) else None
+
+    def is_calendar(self, name: str) -> bool:
+        """Return whether a column of numbers tells when, as a year or a weekday does."""
+        if vocabulary.is_calendar_name(name):
+            return self.content.is_whole(name) and self.content.numbers(name).max(initial=0) <= 366
+        is_duration = name.lower().endswith("s") and name.lower() not in vocabulary.SHORT_TIME_NAMES
+        return name in self.date_parts or (not is_duration and self.holds_times(name))
+
+    def leave_out(self, reasons: Mapping[str, str | None]) -> None:
+        """Take each column that has a reason out of the values, and record the reason."""
+        self.roles.reasons |= {name: reason for name, reason in reasons.items() if reason}
+        self.roles.values = [name for name in self.roles.values if name not in self.roles.reasons]
+
+    # Questions
+
+    def ask(self, doubt: str, *choices: Choice) -> UserError:
+        return UserError(f"{self.table.name}: {doubt}. Decide with ", *offer(choices), ".")
+
+    def excluding(self, names: Sequence[str]) -> dict[str, Any]:
+        """Return the setting that leaves these columns out, beside those that are left out already."""
+        return {"exclude": [*self.settings.exclude, *names] if self.settings.exclude else one_or_list(names)}
+
+    def doubt(self, names: list[str]) -> None:
+        """Ask whether these columns of a wide table are attributes, unless there are none."""
+        if not names:
+            return
+        choices: list[Choice] = [(self.excluding(names), "leave out"), ({"attributes": ":"}, "read all numbers")]
+        if not self.roles.id and self.content.is_unique(names[0]):
+            choices.insert(0, ({"id": names[0]}, "it names the samples"))
+        raise self.ask(f"the numbers in {listing(names)} may be no readings", *choices)

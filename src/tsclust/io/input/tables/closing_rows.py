@@ -1,0 +1,89 @@
+"""Skips the rows of sums that close a table."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from tsclust.arrays import Array
+from tsclust.io.input.tables.batch import Batch
+from tsclust.io.input.tables.columns import Roles
+from tsclust.io.input.tables.content import numbers_in
+from tsclust.io.input.tables.sums import ColumnSums, label_of, may_be_time, summed_columns
+from tsclust.io.input.tables.table import Table
+from tsclust.io.input.tables.vocabulary import is_total
+
+MOST_ROWS = 1000  # at the end of one table
+
+
+class ClosingRows:
+    """Judges the last rows of one table by the sums of those above. `skipped` gets each one's place.
+
+    The reader passes the values of each batch to `add`, so that only the last batch is parsed twice.
+    """
+
+    def __init__(self, table: Table, roles: Roles, skipped: list[str]) -> None:
+        self._table = table
+        self._roles = roles
+        self._skipped = skipped
+        self._columns = summed_columns(table.head.height, len(roles.values))
+        self._sums = ColumnSums(len(self._columns))
+        self._chooses_rows = bool(table.settings.rows)  # the reader then parses only some rows
+
+    def add(self, values: Array) -> None:
+        """Add the values of a batch, of shape (rows, value columns)."""
+        if not self._chooses_rows:
+            self._sums.add(values[:, self._columns])
+
+    def without_sums(self, batches: Iterator[Batch]) -> Iterator[Batch]:
+        """Yield the batches, the last of them without its closing rows of sums."""
+        last = next(batches, None)
+        for batch in batches:
+            assert last is not None
+            if self._chooses_rows:
+                self._sums.add(self._numbers(last))
+            yield last
+            last = batch
+        if last is not None and len(last := last.only(self._kept(last))):
+            yield last
+
+    def _numbers(self, batch: Batch) -> Array:
+        names = self._table.own([self._roles.values[column] for column in self._columns])
+        return numbers_in(batch.frame[names], self._table)
+
+    def _has_time(self, batch: Batch, row: int) -> bool:
+        names = self._table.own(self._roles.time)
+        return bool(names) and all(may_be_time(batch.frame[name][row]) for name in names)
+
+    def _is_named(self, batch: Batch, row: int) -> bool:
+        names = self._table.own([*self._roles.id, *self._roles.time])
+        labels = [label_of(batch.frame, row), *(str(batch.frame[name][row]) for name in names)]
+        return any(map(is_total, labels)) and not self._has_time(batch, row)
+
+    def _is_blank(self, batch: Batch, row: int) -> bool:
+        frame = batch.frame[row : row + 1][self._table.own(self._roles.values)]
+        return bool(np.isnan(numbers_in(frame, self._table)).all())
+
+    def _kept(self, batch: Batch) -> Array:
+        """Return, for each row of the last batch, whether it is data."""
+        kept = np.ones(len(batch), bool)
+        start = len(batch)
+        while start > max(len(batch) - MOST_ROWS, 0) and self._is_named(batch, start - 1):
+            start -= 1
+        is_named = start < len(batch)
+        if not is_named:
+            start -= 1
+            is_candidate = self._roles.layout == "wide" or (self._roles.time and not self._has_time(batch, start))
+            if self._chooses_rows or not is_candidate:
+                return kept
+        numbers = self._numbers(batch)
+        self._sums.add(numbers[:start])
+        for row in range(start, len(batch)):
+            # A total without a time is no reading, whatever it is the total of.
+            is_no_reading = is_named and (bool(self._roles.time) or self._is_blank(batch, row))
+            if is_no_reading or self._sums.match(numbers[row], is_named):
+                kept[row] = False
+                name, number = batch.origin.place(row)
+                self._skipped.append(f"{name}, row {number} ({label_of(batch.frame, row)[:20] or 'no name'})")
+            else:
+                self._sums.add(numbers[row : row + 1])
+        return kept

@@ -1,0 +1,87 @@
+"""Answers questions about what the columns hold in a table's head, whatever their names are."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from tsclust.arrays import Array
+from tsclust.io.input.tables import cells
+from tsclust.io.input.tables.table import Table
+
+
+def numbers_in(frame: pl.DataFrame, table: Table) -> Array:
+    """Return the cells as float64 of shape (rows, columns), with NaN for each cell that is no number."""
+    if all(dtype.is_numeric() for dtype in frame.dtypes):
+        return frame.cast(pl.Float64).to_numpy()
+    numbers = cells.parse_numbers(cells.stacked(frame.cast(pl.String)), *table.marks)[0]
+    return numbers.reshape(frame.width, frame.height).T
+
+
+def distinct_numbers(column: pl.Series, table: Table) -> set[float]:
+    """Return the different numbers in a column. This is quick if the column has few different cells."""
+    numbers = numbers_in(column.unique().to_frame(), table)
+    return set(numbers[np.isfinite(numbers)].tolist())
+
+
+class Content:
+    """Each method takes the names of columns of the table."""
+
+    def __init__(self, table: Table) -> None:
+        self._table = table
+        self._head = table.head
+        self._numbers: dict[str, Array] = {}
+        self.height = table.head.height
+
+    def numbers(self, name: str) -> Array:
+        """Return a column's numbers in the order of the rows, without its gaps and its text."""
+        numbers = self._with_gaps(name)
+        return numbers[np.isfinite(numbers)]
+
+    def _with_gaps(self, name: str) -> Array:
+        if name not in self._numbers:
+            self._numbers[name] = numbers_in(self._head[[name]], self._table)[:, 0]
+        return self._numbers[name]
+
+    def distinct(self, *names: str) -> int:
+        """Return how many different rows these columns have."""
+        return self._head[list(dict.fromkeys(names))].n_unique() if names else 1
+
+    def is_unique(self, *names: str) -> bool:
+        return self.distinct(*names) == self.height
+
+    def follows_from(self, name: str, others: Sequence[str]) -> bool:
+        """Return whether rows that agree in the other columns always agree in this one."""
+        return self.distinct(*others, name) == self.distinct(*others)
+
+    def has_blanks(self, name: str) -> bool:
+        return cells.as_text(self._head[name]).has_nulls()
+
+    def has_leading_zeros(self, name: str) -> bool:
+        return self._table.glance[name].cast(pl.String).str.contains(r"^ *0[0-9]+ *$").any()
+
+    def is_whole(self, name: str) -> bool:
+        return not (self.numbers(name) % 1).any()
+
+    def is_flag(self, name: str) -> bool:
+        """Return whether a column has only 0 and 1, and so many of them that they cannot number the rows."""
+        numbers = self.numbers(name)
+        return len(numbers) > 2 and bool(np.isin(numbers, (0, 1)).all())
+
+    def counts_rows(self, name: str) -> bool:
+        return bool((np.diff(self._with_gaps(name)) == 1).all())
+
+    def is_evenly_spaced(self, name: str) -> bool:
+        """Return whether most neighbours among a column's sorted numbers are the least step apart."""
+        steps = np.diff(np.unique(self.numbers(name)))
+        return len(steps) > 0 and bool(np.isclose(steps, steps.min()).mean() > 0.7)
+
+    def is_ordered(self, name: str, within: Sequence[str] = ()) -> bool:
+        """Return whether the numbers only rise or only fall, among the rows that agree in `within`."""
+        frame = pl.DataFrame({"number": pl.Series(self._with_gaps(name), nan_to_null=True)})
+        step = pl.col("number").diff()
+        if within:
+            frame = frame.with_columns(group=self._head[list(within)].hash_rows())
+            step = step.over("group")
+        steps = frame.select(step).to_series().drop_nulls().to_numpy()
+        return bool((steps > 0).any() != (steps < 0).any())

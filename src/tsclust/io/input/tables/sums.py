@@ -1,0 +1,119 @@
+"""Recognises a row or a sample that is the sum of the others, by its values and whatever its name is."""
+
+import re
+from collections.abc import Iterator
+
+import numpy as np
+import polars as pl
+
+from tsclust.arrays import Array
+from tsclust.io.input.naming import CALENDAR
+from tsclust.io.input.tables import cells
+from tsclust.io.input.tables.cells import Kind
+from tsclust.io.input.tables.vocabulary import is_total
+
+ALL_CELLS = 2**18  # up to this size every column is summed
+FEW_COLUMNS = 8  # and beyond it only so many, which costs little beside reading
+TOLERANCE = 1e-3  # of a sum, for the rounding of its terms
+NAMED_TOLERANCE = 0.02  # the same for a row that calls itself a total
+LEAST_TERMS = 3  # one row is often the sum of two others by chance
+LEAST_ADDITIONS = 4  # over all the columns with different sums
+
+
+def summed_columns(rows: int, columns: int) -> Array:
+    """Return the positions of the columns to sum, in a table with at least this many rows."""
+    if rows * columns <= ALL_CELLS or columns <= FEW_COLUMNS:
+        return np.arange(columns)
+    return np.linspace(0, columns - 1, FEW_COLUMNS).astype(int)
+
+
+class ColumnSums:
+    """The running sums of some columns, and the number of terms other than zero in each."""
+
+    def __init__(self, columns: int) -> None:
+        self._sums = np.zeros(columns)
+        self._terms = np.zeros(columns, np.int64)
+
+    def add(self, rows: Array) -> Array:
+        """Add (rows, columns), and return them as (columns, rows) with zeros in the gaps."""
+        columns = np.array(rows.T, np.float64, order="C")
+        if not (is_finite := np.isfinite(columns)).all():
+            columns[~is_finite] = 0
+        with np.errstate(over="ignore", invalid="ignore"):
+            self._sums += columns.sum(axis=1)
+        self._terms += (columns != 0).sum(axis=1)
+        return columns
+
+    def match(self, row: Array, is_named: bool, is_included: bool = False) -> bool:
+        """Return whether a row holds the sums of the other rows. If `is_included`, it has been added too.
+
+        A row that is named as a total needs only most of its cells to match, since it may also hold means.
+        Any other row must match in every cell, and in so many that chance is no explanation.
+        """
+        is_filled = np.isfinite(row)
+        row, sums, terms = row[is_filled], self._sums[is_filled], self._terms[is_filled]
+        if is_included:
+            sums, terms = sums - row, terms - (row != 0)
+        with np.errstate(over="ignore", invalid="ignore"):
+            errors = np.abs(row - sums)
+        if is_named:
+            is_telling = (row != 0) | (terms > 0)
+            return bool(2 * (errors <= NAMED_TOLERANCE * np.abs(row))[is_telling].sum() > is_telling.sum())
+        if not (errors <= TOLERANCE * np.abs(row)).all() or terms.max(initial=0) < LEAST_TERMS:
+            return False
+        different = np.unique(row, return_index=True)[1]
+        return bool(np.maximum(terms[different] - 1, 0).sum() >= LEAST_ADDITIONS)
+
+
+class SampleSums:
+    """Sums the samples as they are written, and notes which of them may be the sum of all the others."""
+
+    def __init__(self) -> None:
+        self._sums: ColumnSums | None = None
+        self._columns = np.arange(0)
+        self._largest = (0.0, 0)  # the greatest sum of magnitudes, and the sample that has it
+        self.count = 0
+
+    def add(self, samples: Array) -> None:
+        """Add the next samples, of shape (samples, values)."""
+        if self._sums is None:
+            self._columns = summed_columns(*samples.shape)
+            self._sums = ColumnSums(len(self._columns))
+        with np.errstate(over="ignore"):
+            sizes = np.abs(self._sums.add(samples[:, self._columns])).sum(axis=0)
+        self._largest = max(self._largest, (float(sizes.max()), self.count + int(sizes.argmax())))
+        self.count += len(samples)
+
+    def candidates(self) -> list[int]:
+        """Return the positions at which a sum is likely: the largest sample, the last and the first."""
+        return [self._largest[1], self.count - 1, 0]
+
+    def match(self, sample: Array, is_named: bool) -> bool:
+        """Return whether one of the samples that were added is the sum of the others."""
+        assert self._sums
+        return self._sums.match(sample.ravel()[self._columns].astype(np.float64), is_named, is_included=True)
+
+
+def label_of(frame: pl.DataFrame, row: int) -> str:
+    """Return the first of a row's leading cells that is filled, or nothing if that is no text."""
+    leading: Iterator[object] = (frame.to_series(column)[row] for column in range(min(frame.width, 3)))
+    first = next((cell for cell in leading if cell is not None and cell != ""), "")
+    return first.strip() if isinstance(first, str) else ""
+
+
+def may_be_time(cell: object) -> bool:
+    """Return whether a cell has a digit or names a month or a weekday, as any time does."""
+    text = "" if cell is None else str(cell).strip().lower()
+    return bool(re.search(r"\d", text)) or text in CALENDAR
+
+
+def head_without_sums(head: pl.DataFrame) -> pl.DataFrame:
+    """Return a head of text without the last rows that may be sums, which would mislead about the roles."""
+    end = head.height
+    while end > max(head.height - 3, 1) and is_total(label_of(head, end - 1)):
+        end -= 1
+    if end == head.height and end > LEAST_TERMS:
+        *above, last = cells.kinds_of(head.to_series()[-LEAST_TERMS - 1 :].cast(pl.String))
+        if last not in above and last in (Kind.EMPTY, Kind.TEXT):
+            end -= 1
+    return head[:end]
