@@ -1,4 +1,4 @@
-"""Ids as the files store them, labels for times, and what attribute names say about time."""
+"""Encodes ids as the files store them, labels times, and tells what attribute names say about time."""
 
 import re
 from collections.abc import Sequence
@@ -7,7 +7,7 @@ from functools import lru_cache
 import numpy as np
 
 from tsclust.arrays import Array
-from tsclust.errors import UserError
+from tsclust.errors import ForFiles, Key, Remedy, UserError
 
 LONGEST_ID = 256  # bytes of UTF-8: ids are stored at one width, so a single long one costs every sample
 TIME_WORDS = frozenset({
@@ -32,13 +32,13 @@ CALENDAR = {
 
 
 def words_of(name: str) -> list[str]:
-    """`VisitDate_2` has the words visit and date."""
+    """Return the words of a name in lower case: visit and date for `VisitDate_2`."""
     return re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
 
 
 @lru_cache(2**17)  # asked many times of each column
 def stem_of(name: str) -> str:
-    """What the names of a sequence share: wk# for wk1 and wk2, and # for numbers, dates and months."""
+    """Return what the names of a sequence share: wk# for wk1 and wk2, and # for numbers, dates and months."""
     marked = re.sub(r"[^\W\d_]+", lambda word: "0" if word[0] in CALENDAR else word[0], name.lower())
     return re.sub(r"(?:(?<!\w)-)?[0-9](?:[-+:/., t_]{0,2}[0-9])*(?:z$| ?[ap]m$)?", "#", marked)
 
@@ -54,7 +54,7 @@ def names_tell_time(names: Sequence[str]) -> bool:
 
 
 def time_labels(times: Array) -> list[str]:
-    """Numbers without needless digits; dates to the coarsest unit that loses nothing."""
+    """Return numbers without needless digits, or dates to the coarsest unit that loses nothing."""
     if times.dtype.kind != "M":
         return [f"{time:.15g}" for time in times.tolist()]
     unit = next(
@@ -64,9 +64,10 @@ def time_labels(times: Array) -> list[str]:
 
 
 def as_ids(names: Array, where: object) -> Array:
-    """UTF-8 bytes of the least fixed width. A whole number loses its `.0`."""
+    """Return UTF-8 bytes of the least fixed width. A whole number loses its `.0`."""
     if names.dtype.kind == "f" and (np.abs(names) < 2**53).all():
-        whole, is_whole = names.astype(np.int64), names % 1 == 0
+        whole = names.astype(np.int64)
+        is_whole = names % 1 == 0
         names = whole if is_whole.all() else np.where(is_whole, whole.astype("S"), names.astype("S"))
     if names.dtype.kind in "iu" and names.min(initial=0) >= 0:
         names = digits_of(names, len(str(names.max(initial=0))))
@@ -83,14 +84,16 @@ def as_ids(names: Array, where: object) -> Array:
 
 
 def digits_of(numbers: Array, width: int) -> Array:
-    """Whole numbers from 0 as bytes of that width, several times as fast as `astype`."""
+    """Return whole numbers from 0 as bytes of that width, several times as fast as `astype`."""
     if len(numbers) < 10_000:
         return numbers.astype(f"S{width}")
     fours = np.strings.zfill(np.arange(10_000).astype("S4"), 4).view(np.uint32)
-    padded, rest = np.empty((len(numbers), -(-width // 4)), np.uint32), numbers.astype(np.uint64)
+    padded = np.empty((len(numbers), -(-width // 4)), np.uint32)
+    rest = numbers.astype(np.uint64)
     for place in reversed(range(padded.shape[1])):
         higher = rest // 10_000
-        padded[:, place], rest = fours.take((rest - higher * 10_000).view(np.int64)), higher
+        padded[:, place] = fours.take((rest - higher * 10_000).view(np.int64))
+        rest = higher
     digits = np.strings.lstrip(padded.view(f"S{4 * padded.shape[1]}").ravel(), b"0")
     digits[numbers == 0] = b"0"
     return digits.astype(f"S{width}")
@@ -98,7 +101,14 @@ def digits_of(numbers: Array, width: int) -> Array:
 
 def long_id(name: str, where: object) -> UserError:
     return UserError(
-        f"{where}: the id {name[:40]}... is over {LONGEST_ID} bytes long. Choose shorter ids with input.id."
+        f"{where}: the id {name[:40]}... is over {LONGEST_ID} bytes long. Use shorter ids.",
+        ForFiles(
+            " Name others with ",
+            Key("input.id"),
+            ", or number the samples with ",
+            Remedy({"input.id": []}),
+            ".",
+        ),
     )
 
 

@@ -43,6 +43,10 @@ class SampleWriter:
             with self._uncached.open("rb") as stream:
                 os.posix_fadvise(stream.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
 
+    def written(self, name: str) -> Any:
+        """Return a dataset as far as it has been written, or None if there is none of that name."""
+        return self._file.get(name)
+
     def describe(self, **attributes: Any) -> None:
         self._file.attrs.update(attributes)
 

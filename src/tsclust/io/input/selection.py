@@ -4,13 +4,13 @@ import re
 import unicodedata
 from collections.abc import Sequence
 
-from tsclust.errors import UserError, listing, suggest
+from tsclust.errors import Key, UserError, listing, suggest
 
 _POSITION = r"[0-9]{1,18}"
 
 
 def position_range(text: str | None) -> slice | None:
-    """`start:stop`, where either may be left out; None for any other text."""
+    """Return the slice for `start:stop`, where either may be left out, or None for any other text."""
     ends = re.fullmatch(rf" *({_POSITION})? *: *({_POSITION})? *", text or "")
     return ends and slice(int(ends[1] or 0), ends[2] and int(ends[2]))
 
@@ -20,10 +20,15 @@ def _plain(name: str) -> str:
 
 
 class Names:
-    """The `count` columns, attributes or channels (`noun`) of a file (`where`), which may lack names."""
+    """Looks up the `count` columns, attributes or channels (`noun`) of a file, which may lack names.
+
+    `key` is always the setting that a name comes from, for messages.
+    """
 
     def __init__(self, names: Sequence[str] | None, count: int, where: object, noun: str) -> None:
-        self._count, self._where, self._noun = count, where, noun
+        self._count = count
+        self._where = where
+        self._noun = noun
         self._exact = {name: position for position, name in enumerate(names or ())}
         self._loose: dict[str, int | None] = {}
         for name, position in self._exact.items():
@@ -31,19 +36,20 @@ class Names:
             self._loose[plain] = None if plain in self._loose else position
 
     def find(self, name: str) -> int | None:
-        """Letter case and spacing count only where they tell two names apart."""
+        """Return a name's position. Letter case and spacing count only where they tell two names apart."""
         return self._exact[name] if name in self._exact else self._loose.get(_plain(name))
 
     def position(self, name: str, key: str) -> int:
         if (position := self.find(name)) is None:
             known = f" It has: {listing(self._exact)}." if self._exact else " They have no names."
             hint = suggest(name, self._exact) or known
-            hint += " Write several as a list in brackets: [a,b]." * ("," in name)
-            raise UserError(f"{key}: {self._where} has no {self._noun} {name[:200]}.{hint}")
+            if "," in name:
+                hint += " Write several as a list in brackets: [a,b]."
+            raise UserError(Key(key), f": {self._where} has no {self._noun} {name[:200]}.{hint}")
         return position
 
     def choose(self, entries: Sequence[int | str], key: str) -> list[int]:
-        """The positions that the entries stand for, in their order, each once."""
+        """Return the positions that the entries stand for, in their order, each once."""
         return list(dict.fromkeys(position for entry in entries for position in self._entry(entry, key)))
 
     def _entry(self, entry: int | str, key: str) -> Sequence[int]:
@@ -67,7 +73,7 @@ class Names:
             return [self.position(entry, key)]
         if not positions:
             raise UserError(
-                f"{key}: {entry} holds none of the {self._count:,} {self._noun}s of {self._where}."
+                Key(key), f": {entry} holds none of the {self._count:,} {self._noun}s of {self._where}."
             )
         return positions
 
@@ -75,11 +81,13 @@ class Names:
         named = self.find(str(number))
         if number >= self._count and named is None:
             raise UserError(
-                f"{key}: {self._where} has no {self._noun} {number}. They count from 0 to {self._count - 1}."
+                Key(key),
+                f": {self._where} has no {self._noun} {number}. They count from 0 to {self._count - 1}.",
             )
         if number < self._count and named not in (None, number):
             raise UserError(
-                f"{key}: {number} is both a position and the name of another {self._noun}. "
-                f"Write {number}..{number} for the name, or {number}:{number + 1} for the position."
+                Key(key),
+                f": {number} is both a position and the name of another {self._noun}. "
+                f"Write {number}..{number} for the name, or {number}:{number + 1} for the position.",
             )
         return number if named is None else named

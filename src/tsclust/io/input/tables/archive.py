@@ -1,4 +1,4 @@
-"""The `.ts` files of the UCR and UEA archives: a line a sample, with colons between channels and class."""
+"""Reads the `.ts` files of the UCR and UEA archives: a line a sample, with colons between channels."""
 
 import io
 from collections.abc import Iterator
@@ -14,7 +14,7 @@ from tsclust.io.input.naming import as_ids
 from tsclust.io.input.sample_file import SampleWriter
 from tsclust.io.input.tables import cells
 from tsclust.io.input.tables.decoding import TextFile
-from tsclust.io.input.tables.shelf import Shelf
+from tsclust.io.input.tables.spill_buffer import SpillBuffer
 from tsclust.io.input.tables.table import ahead
 
 MOST_PADDING = 1000  # times the values, in a file of over a million with its padding
@@ -27,30 +27,34 @@ Line = tuple[str, list[str], str | None]  # a sample's place, the text of each c
 def write_archive(
     files: list[Path], encoding: str | None, dtype: str | None, writer: SampleWriter, scratch: IO[bytes]
 ) -> str:
-    """Shorter series are padded with NaN. Returns a note on what was read."""
-    shelf: Shelf[tuple[Array, Array]] = Shelf(scratch)
-    channels, length, held, classes = 0, 0, 0, []
+    """Write the samples, with shorter series padded with NaN, and return a note on what was read."""
+    pieces: SpillBuffer[tuple[Array, Array]] = SpillBuffer(scratch)
+    channels = length = held = 0
+    classes = []
     for lines in ahead(_pieces(_lines(files, encoding))):
         channels = channels or len(lines[0][1])
         values, lengths = _numbers(lines, channels)
-        shelf.add((values, lengths))
-        length, held = max(length, int(lengths.max())), held + len(values)
+        pieces.add((values, lengths))
+        length = max(length, int(lengths.max()))
+        held += len(values)
         classes += [label for _, _, label in lines]
     if not channels:
         raise UserError(f"{files[0]} has no samples after a line @data. Is it a .ts file of time series?")
     if len(classes) * length * channels > max(MOST_PADDING * held, 10**6):
         raise UserError(f"{files[0]}: a series of {length:,} values is far longer than the rest. Shorten it.")
     start = 0
-    for samples in _padded(shelf, length, channels):
+    for samples in _padded(pieces, length, channels):
         samples = samples.astype(dtype or np.float64, copy=False)
         writer.write_rows("samples", start, samples if channels > 1 else samples[:, :, 0])
         start += len(samples)
-    if None not in classes:
-        writer.write_rows("classes", 0, as_ids(np.array(classes, object), files[0]))
-    return "UCR/UEA series" + ", with classes" * (None not in classes)
+    if None in classes:
+        return "UCR/UEA series"
+    writer.write_rows("classes", 0, as_ids(np.array(classes, object), files[0]))
+    return "UCR/UEA series, with classes"
 
 
 def _pieces(lines: Iterator[Line]) -> Iterator[list[Line]]:
+    """Yield the lines in lists of about `PIECE_VALUES` values."""
     piece, letters = [], 0
     for line in lines:
         piece.append(line)
@@ -62,12 +66,13 @@ def _pieces(lines: Iterator[Line]) -> Iterator[list[Line]]:
 
 
 def _numbers(lines: list[Line], channels: int) -> tuple[Array, Array]:
-    """All the values end to end, and the length of each channel of each sample."""
+    """Return all the values end to end, and the length of each channel of each sample."""
     for where, series, _ in lines:
         if len(series) != channels:
             raise UserError(f"{where} has {len(series)} channels, but the first sample has {channels}.")
     split = pl.Series([text for _, series, _ in lines for text in series]).str.split(",")
-    text, lengths = split.explode(), split.list.len().to_numpy().astype(np.int64)
+    text = split.explode()
+    lengths = split.list.len().to_numpy().astype(np.int64)
     values, unread = cells.parse_numbers(text, "decimal", "unknown")
     if len(unread):
         where = lines[np.searchsorted(lengths.cumsum(), unread[0], side="right") // channels][0]
@@ -75,9 +80,10 @@ def _numbers(lines: list[Line], channels: int) -> tuple[Array, Array]:
     return values, lengths
 
 
-def _padded(shelf: Shelf[tuple[Array, Array]], length: int, channels: int) -> Iterator[Array]:
+def _padded(pieces: SpillBuffer[tuple[Array, Array]], length: int, channels: int) -> Iterator[Array]:
+    """Yield runs of samples, each of shape (samples, length, channels)."""
     size = max(PIECE_VALUES // (length * channels), 1) * channels
-    for values, lengths in shelf:
+    for values, lengths in pieces:
         cuts = np.arange(size, len(lengths), size)
         for own, part in zip(
             np.split(lengths, cuts), np.split(values, lengths.cumsum()[cuts - 1]), strict=True
@@ -94,7 +100,8 @@ def _lines(files: list[Path], encoding: str | None) -> Iterator[Line]:
         tags: dict[str, list[str]] = {}
         lines = (line for block in TextFile(path, encoding).blocks() for line in io.BytesIO(block))
         for number, written in enumerate(lines, 1):
-            line, where = written.decode(errors="replace").strip(), f"{path}, row {number}"
+            line = written.decode(errors="replace").strip()
+            where = f"{path}, row {number}"
             if not line or line[0] in "#%":
                 continue
             if "@data" in tags:

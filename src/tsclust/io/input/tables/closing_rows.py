@@ -72,7 +72,9 @@ class ClosingRows:
         is_named = start < len(batch)
         if not is_named:
             start -= 1
-            is_candidate = self._roles.layout == "wide" or (self._roles.time and not self._has_time(batch, start))
+            is_candidate = self._roles.layout == "wide" or (
+                self._roles.time and not self._has_time(batch, start)
+            )
             if self._chooses_rows or not is_candidate:
                 return kept
         numbers = self._numbers(batch)

@@ -244,7 +244,9 @@ class Columns:
             return True
         labels = cells.as_text(self.table.glance[name][:50]).drop_nulls()
         stems = [stem_of(label) for label in labels]
-        if 2 * sum(map(is_time_stem, stems)) > len(stems) or any(label.lower() in CALENDAR for label in labels):
+        if 2 * sum(map(is_time_stem, stems)) > len(stems) or any(
+            label.lower() in CALENDAR for label in labels
+        ):
             return True
         return "#" in "".join(stems) and not is_time_stem(self.sequence()[0])
 
@@ -321,7 +323,10 @@ class Columns:
         """Ask whether these columns of a wide table are attributes, unless there are none."""
         if not names:
             return
-        choices: list[Choice] = [(self.excluding(names), "leave out"), ({"attributes": ":"}, "read all numbers")]
+        choices: list[Choice] = [
+            (self.excluding(names), "leave out"),
+            ({"attributes": ":"}, "read all numbers"),
+        ]
         if not self.roles.id and self.content.is_unique(names[0]):
             choices.insert(0, ({"id": names[0]}, "it names the samples"))
         raise self.ask(f"the numbers in {listing(names)} may be no readings", *choices)

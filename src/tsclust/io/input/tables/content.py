@@ -14,7 +14,8 @@ def numbers_in(frame: pl.DataFrame, table: Table) -> Array:
     """Return the cells as float64 of shape (rows, columns), with NaN for each cell that is no number."""
     if all(dtype.is_numeric() for dtype in frame.dtypes):
         return frame.cast(pl.Float64).to_numpy()
-    numbers = cells.parse_numbers(cells.stacked(frame.cast(pl.String)), *table.marks)[0]
+    text = cells.stacked(frame.cast(pl.String))
+    numbers = cells.parse_numbers(text, *table.marks, table.settings.gap_words)[0]
     return numbers.reshape(frame.width, frame.height).T
 
 

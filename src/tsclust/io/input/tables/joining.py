@@ -8,25 +8,29 @@ import polars as pl
 
 from tsclust.arrays import Array
 from tsclust.io.input.tables.decoding import BLOCK, TextFile
+from tsclust.io.input.tables.sums import LEAST_TERMS, TOLERANCE
 from tsclust.io.input.tables.table import FILE, ROW, Table
 from tsclust.io.input.tables.text import LEAD, TextTable
-from tsclust.io.input.tables.vocabulary import is_footer
+from tsclust.io.input.tables.vocabulary import is_remark, is_total
 
 
 class JoinedTable(Table):
-    """Files with the very header of the `first`, and nothing but plain rows below it."""
+    """A table made of files that have the very header of the `first`, and only plain rows below it."""
 
     def __init__(self, first: TextTable, paths: list[Path], frame: pl.DataFrame) -> None:
         super().__init__(str(paths[0]), first.settings)
-        self.files, self._frame = list(map(str, paths)), frame
-        self.head, self.has_header, self.names = first.head, first.has_header, first.names
+        self.files = list(map(str, paths))
+        self._frame = frame
+        self.head = first.head
+        self.has_header = first.has_header
+        self.names = first.names
 
     def frames(self, columns: Sequence[str], numeric: Sequence[str]) -> Iterator[pl.DataFrame]:
         yield self._frame
 
 
 def later_tables(first: TextTable, paths: list[Path], numeric: Sequence[str]) -> Iterator[Table]:
-    """The files after the first, in order. Any that is large or unlike the first is read on its own."""
+    """Yield the files after the first, in order. One that is large or unlike the first comes on its own."""
     bodies: list[tuple[Path, bytes]] = []
     size = 0
     for path in paths:
@@ -43,7 +47,7 @@ def later_tables(first: TextTable, paths: list[Path], numeric: Sequence[str]) ->
 
 
 def _body(first: TextTable, path: Path) -> bytes | None:
-    """The rows below the header."""
+    """Return the rows below the header, or None if the file must be read on its own."""
     if path.stat().st_size > BLOCK or not (first.has_header or first.head.width == 1):
         return None
     text = b""
@@ -60,8 +64,9 @@ def _joined(first: TextTable, bodies: list[tuple[Path, bytes]], numeric: Sequenc
         return
     paths, texts = map(list, zip(*bodies, strict=True))
     counts = np.array([text.count(b"\n") for text in texts])
-    frame, ends = first.as_numbers(b"".join([LEAD, *texts]), numeric), counts.cumsum()
-    if frame is not None and frame.height == ends[-1] and not _has_footer(frame, ends):
+    ends = counts.cumsum()
+    frame = first.as_numbers(b"".join([LEAD, *texts]), numeric)
+    if frame is not None and frame.height == ends[-1] and not _has_footer(frame, numeric, ends):
         rows = np.arange(frame.height) - np.repeat(ends - counts - first.first_row, counts)
         files = np.repeat(np.arange(len(paths), dtype=np.uint32), counts)
         yield JoinedTable(first, paths, frame.hstack([pl.Series(ROW, rows), pl.Series(FILE, files)]))
@@ -72,7 +77,20 @@ def _joined(first: TextTable, bodies: list[tuple[Path, bytes]], numeric: Sequenc
             yield from _joined(first, half, numeric)
 
 
-def _has_footer(frame: pl.DataFrame, ends: Array) -> bool:
-    """Whether the last row of any file may be one."""
+def _has_footer(frame: pl.DataFrame, numeric: Sequence[str], ends: Array) -> bool:
+    """Return whether the last row of any file may be a remark or a row of sums."""
     starts = frame.to_series().gather(ends - 1).unique()
-    return any(cell in (None, "") or (isinstance(cell, str) and is_footer(cell)) for cell in starts)
+    labels = [cell for cell in starts if isinstance(cell, str)]
+    if starts.has_nulls() or any(not label or is_remark(label) or is_total(label) for label in labels):
+        return True
+    counts = np.diff(ends, prepend=0)
+    may_be_sum = counts > LEAST_TERMS
+    is_zero = np.ones(len(ends), bool)
+    for name in numeric[:4]:
+        numbers = frame[name].fill_null(0).to_numpy()
+        last = numbers[ends - 1]
+        with np.errstate(invalid="ignore", over="ignore"):
+            errors = np.abs(np.add.reduceat(numbers, ends - counts) - 2 * last)
+        may_be_sum &= (errors <= TOLERANCE * np.abs(last)) | (last == 0)
+        is_zero &= last == 0
+    return bool((may_be_sum & ~is_zero).any())

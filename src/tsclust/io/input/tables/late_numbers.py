@@ -33,7 +33,7 @@ def placeholder_columns(table: Table) -> dict[str, int]:
             found[name] = 1
         elif table.head[name].dtype in (pl.String, pl.Null):
             different = table.glance[name].cast(pl.String).unique()
-            if (cells.kinds_of(different) > Kind.NUMBER).sum() <= MOST_PLACEHOLDERS:
+            if (cells.kinds_of(different, table.settings.gap_words) > Kind.NUMBER).sum() <= MOST_PLACEHOLDERS:
                 found[name] = LEAST_NUMBERS
     return found
 

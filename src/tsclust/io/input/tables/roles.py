@@ -111,7 +111,9 @@ def _may_be_hours(names: list[str]) -> bool:
     if len(numbers) < 2 or np.isnan(numbers[:2]).any():
         return False
     is_even = np.ptp(np.diff(numbers)) < 1e-9
-    return bool(numbers[:2].tolist() in ([0, 1], [1, 2]) or (is_even and (numbers[0] == 0 or any(numbers % 1))))
+    return bool(
+        numbers[:2].tolist() in ([0, 1], [1, 2]) or (is_even and (numbers[0] == 0 or any(numbers % 1)))
+    )
 
 
 def _header_names_attributes(columns: Columns, times: list[str], has_keys: bool) -> bool:
@@ -131,7 +133,9 @@ def _header_names_attributes(columns: Columns, times: list[str], has_keys: bool)
 
 def _are_parts_of_each_period(columns: Columns, times: list[str], stem: str, sequence: list[str]) -> bool:
     """Return whether each row is a period that the columns divide: a year into months, a day into hours."""
-    if vocabulary.are_months([name for name in columns.of(Kind.NUMBER, Kind.EMPTY) if name not in times][:12]):
+    if vocabulary.are_months(
+        [name for name in columns.of(Kind.NUMBER, Kind.EMPTY) if name not in times][:12]
+    ):
         return True
     parts = [vocabulary.date_part(name) for name in times]
     if parts == ["year"] and len(sequence) in PARTS_OF_A_YEAR.get(stem, ()):

@@ -1,5 +1,6 @@
 """What every kind of table offers: its first rows, and all its rows in batches."""
 
+import re
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
@@ -25,21 +26,23 @@ Item = TypeVar("Item")
 
 
 class Table:
-    """`head` holds the first rows, typed as stored. `notes` say how the table is read."""
+    """A table of any format. `head` holds its first rows, typed as stored, and `notes` say how it is read."""
 
     head: pl.DataFrame
     has_header = True
+    may_have_footer = False  # as a sheet or a text file may
     usual_point = "decimal"  # the point of 1.234, where no other number tells
 
     def __init__(self, name: str, settings: InputSettings) -> None:
-        self.name, self.settings = name, settings
+        self.name = name
+        self.settings = settings
         self.files = [name]
         self.notes: list[str] = []
         self.text_cells = 0  # read as gaps
         self.empty_rows: set[int] = set()  # the numbers of skipped rows that have cells, all of them empty
 
     def frames(self, columns: Sequence[str], numeric: Sequence[str]) -> Iterator[pl.DataFrame]:
-        """All rows, with at least these columns and `ROW`. The `numeric` ones may come as numbers or text."""
+        """Yield all rows, with at least these columns and `ROW`. `numeric` ones may be numbers or text."""
         raise NotImplementedError
 
     def close(self) -> None:
@@ -51,7 +54,7 @@ class Table:
 
     @cached_property
     def glance(self) -> pl.DataFrame:
-        """Rows from all over the head."""
+        """Evenly spaced rows of the head, few enough to be examined cell by cell."""
         stride = 1 + self.head.height // max(GLANCE_CELLS // self.head.width, 20)
         return self.head[np.arange(0, self.head.height, stride)] if stride > 1 else self.head
 
@@ -63,10 +66,13 @@ class Table:
 
     @cached_property
     def kinds(self) -> dict[str, Kind]:
-        dtypes, (names, text) = self.head.dtypes, self._written
+        """What each column holds, judged by its type or, for text, by its cells in the glance."""
+        dtypes = self.head.dtypes
+        names, text = self._written
         kind_of = {dtype: _kind_of(dtype) for dtype in set(dtypes)}
         kinds = dict(zip(self.head.columns, map(kind_of.__getitem__, dtypes), strict=True))
-        found = cells.column_kinds(cells.kinds_of(text).reshape(len(names), self.glance.height).T)
+        cell_kinds = cells.kinds_of(text, self.settings.gap_words)
+        found = cells.column_kinds(cell_kinds.reshape(len(names), self.glance.height).T)
         return kinds | dict(zip(names, map(list(Kind).__getitem__, found.tolist()), strict=True))
 
     @cached_property
@@ -86,7 +92,7 @@ class Table:
         return ("decimal", "thousands") if mark else (self.usual_point, "unknown")
 
     def own(self, names: Sequence[str]) -> list[str]:
-        """This table's spelling of another file's column names."""
+        """Return this table's spelling of another file's column names."""
         columns = self.head.columns
         if set(columns).issuperset(names):
             return list(names)
@@ -117,19 +123,22 @@ def unnumbered(frame: pl.DataFrame) -> pl.DataFrame:
 
 
 def column_names(written: Sequence[str], where: str) -> list[str]:
-    """Trimmed and distinct. A column without a name is called by its position."""
+    """Return trimmed and distinct names. A missing or repeated name gets the column's position."""
     if len(written) > MOST_COLUMNS:
         raise UserError(f"{where} has over {MOST_COLUMNS:,} columns. Save it as a long table or an array.")
     names: dict[str, int] = {}
     for position, text in enumerate(written):
-        is_blank = not text.replace("\0", "").strip() or text.startswith(
-            ("Unnamed: ", "__index_level_")
-        )  # from pandas
-        name = f"{UNNAMED}{position}" if is_blank else " ".join(text.replace("\0", "").split())
+        name = " ".join(text.replace("\0", "").split())
+        if not name or name.startswith(("Unnamed: ", "__index_level_")):  # as pandas writes no name
+            name = f"{UNNAMED}{position}"
         if name == "*" or (name[0], name[-1]) == ("^", "$"):  # Polars would take it for a pattern
             name += "_"
-        if names.setdefault(name, position) != position:
-            raise UserError(
-                f"{where}: columns {names[name]} and {position} are both named {name[:80]}. Rename one."
-            )
+        while names.setdefault(name, position) != position:
+            name = f"{name} ({UNNAMED}{position})"
     return list(names)
+
+
+def repeated_names(names: Sequence[str]) -> dict[str, str]:
+    """Return the name as written of each column that `column_names` renamed because it was a repeat."""
+    matches = (re.fullmatch(rf"(.+) \({UNNAMED}\d+\)", name) for name in names if name.endswith(")"))
+    return {match[0]: match[1] for match in matches if match}

@@ -42,7 +42,11 @@ def _why_no_series(name: str, columns: Columns) -> str | None:
 def _why_no_value(name: str, columns: Columns) -> str | None:
     """Return why a column is no value. A count named `user` is one if it varies within each sample."""
     reason = columns.why_no_reading(name)
-    if reason == "ids" and not is_explicit_id(name) and not columns.content.follows_from(name, columns.roles.id):
+    if (
+        reason == "ids"
+        and not is_explicit_id(name)
+        and not columns.content.follows_from(name, columns.roles.id)
+    ):
         return reason if columns.content.is_ordered(name) else None
     return reason
 

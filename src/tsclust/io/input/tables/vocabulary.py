@@ -10,7 +10,9 @@ _THINGS = (
     "patient|subject|participant|customer|client|user|account|household|meter|sensor|device|station|site|host"
     "|series|sample|product|item|store|sku|kunde|paciente|cliente|患者|病人|客户|用户"
 )
-_EXPLICIT_ID = rf"(.* )?(id|uuid|guid|identifier)|id .*|.*编号|mrn|({_THINGS})n? ?(id|no|nr|num|number|nummer|name)"
+_EXPLICIT_ID = (
+    rf"(.* )?(id|uuid|guid|identifier)|id .*|.*编号|mrn|({_THINGS})n? ?(id|no|nr|num|number|nummer|name)"
+)
 _SURE_ID = rf"{_EXPLICIT_ID}|({_THINGS})n?"
 _ID = rf"{_SURE_ID}|(.* )?(key|code|no|nr|number)|name"
 _PLACE = r"(.* )?(lat|latitude|lon|lng|longitude|easting|northing|zip|zipcode|postcode|plz|phone)|long"

@@ -1,4 +1,4 @@
-"""The layout with a row for each sample."""
+"""Writes the samples of a wide table, which has a row for each."""
 
 from collections.abc import Iterator
 
@@ -6,11 +6,12 @@ import numpy as np
 import polars as pl
 
 from tsclust.arrays import Array
-from tsclust.errors import UserError
+from tsclust.errors import Key, Remedy, UserError
 from tsclust.io.input.naming import stem_of
 from tsclust.io.input.selection import position_range
 from tsclust.io.input.tables import cells
 from tsclust.io.input.tables.batch import Batch, Origin
+from tsclust.io.input.tables.columns import Choice, offer, one_or_list
 from tsclust.io.input.tables.job import Job
 from tsclust.io.input.tables.readings import Part
 from tsclust.io.input.tables.time_grid import real_times
@@ -23,11 +24,14 @@ def write_wide(job: Job) -> None:
     is_gridded = bool(settings.given("step", "align"))
     if is_gridded and times is None and job.first.has_header:
         raise UserError(
-            f"input.step and input.align need times, but the columns of {job.first.name} name none."
+            Key(f"input.{settings.given('step', 'align')[0]}"),
+            f" needs times, but the columns of {job.first.name} name none. Leave it out with ",
+            Remedy(dict.fromkeys(f"input.{key}" for key in settings.given("step", "align"))),
+            ".",
         )
     ids, origins, classes, count = [], [], [], 0
     for batch, positions in _chosen_batches(job):
-        ids.append(batch.ids(roles.id) if roles.id else pl.Series(positions).cast(pl.String))
+        ids.append(_ids(batch, roles.id) if roles.id else pl.Series(positions).cast(pl.String))
         origins.append(batch.origin)
         values = job.values(batch)
         if is_gridded:
@@ -35,24 +39,21 @@ def write_wide(job: Job) -> None:
             samples = np.arange(count, count + len(batch))
             job.readings.add(Part(batch.origin, samples[:, None], steps, None, values[:, :, None]))
         else:
-            writer.write_rows("samples", count, values)
+            job.write_samples(count, values)
         if roles.weight:
             writer.write_rows("weights", count, batch.weights(roles.weight))
         if roles.classes:
             classes.append(cells.as_text(batch.joined([roles.classes])).fill_null(""))
         count += len(batch)
     if not count:
-        raise UserError(f"input.rows: {settings.rows} chooses no row of {settings.path}.")
+        raise _no_rows(job)
     names = cells.same_spelling(pl.concat(ids))
     if roles.id and settings.layout == "auto":
         _check_distinct(names, origins, job)
     job.write_text("ids", names)
     if classes:
         job.write_text("classes", pl.concat(classes))
-    if origins[0].place(0)[0] == origins[-1].place(-1)[0]:
-        rows = (origin.rows for origin in origins)
-        spelled = [np.arange(own.start, own.stop) if isinstance(own, range) else own for own in rows]
-        writer.write_rows("table_rows", 0, np.concatenate(spelled))
+    _write_row_numbers(origins, job)
     if is_gridded:
         job.place_readings(names, unit, None)
     else:
@@ -60,21 +61,64 @@ def write_wide(job: Job) -> None:
         writer.name_axes(roles.values if job.first.has_header else None, None, axis, roles.is_time_axis)
 
 
+def _ids(batch: Batch, names: list[str]) -> pl.Series:
+    """Return each row's id: the cells of these columns that are filled, joined by slashes."""
+    if len(names) > 1:
+        parts = [cells.as_text(batch.joined([name])) for name in names]
+        ids = pl.select(pl.concat_str(parts, separator=" / ", ignore_nulls=True)).to_series()
+        if ids.str.len_bytes().min():
+            return ids
+        names = names[:1]  # to report the row that has no id
+    return batch.ids(names)
+
+
+def _no_rows(job: Job) -> UserError:
+    if not job.settings.rows:
+        return UserError(f"{job.first.name} has no rows of data. Export it again.")
+    return UserError(
+        Key("input.rows"),
+        f": {job.settings.rows} chooses no row of {job.settings.path}. Read them all with ",
+        Remedy({"input.rows": None}),
+        ".",
+    )
+
+
+def _write_row_numbers(origins: list[Origin], job: Job) -> None:
+    """Write each sample's row number, for later messages, if all come from one file."""
+    if origins[0].place(0)[0] == origins[-1].place(-1)[0]:
+        rows = (origin.rows for origin in origins)
+        spelled = [np.arange(own.start, own.stop) if isinstance(own, range) else own for own in rows]
+        job.writer.write_rows("table_rows", 0, np.concatenate(spelled))
+
+
 def _chosen_batches(job: Job) -> Iterator[tuple[Batch, Array]]:
-    """The rows that `input.rows` chooses, with their positions among all rows."""
-    ends, start = position_range(job.settings.rows) or slice(0, None), 0
+    """Yield the rows that `input.rows` chooses, with their positions. Rows of empty cells have one too."""
+    chosen = position_range(job.settings.rows) or slice(0, None)
+    stop = np.inf if chosen.stop is None else chosen.stop
+    start = empty_rows = 0
     for table in job.tables():
         if not table.has_header and table.head.width != job.first.head.width:
             raise UserError(f"{table.name} and {job.first.name} differ in their number of columns.")
+        empty_above = 0
         for batch in job.batches(table):
-            positions = np.arange(start, start := start + len(batch))
-            kept = (positions >= ends.start) & (positions < (start if ends.stop is None else ends.stop))
-            if job.roles.flag:
-                kept = batch.flags(job.roles.flag)
+            positions = np.arange(start, start + len(batch)) + empty_rows
+            start += len(batch)
+            if table.empty_rows and not job.roles.id:
+                shifts = np.searchsorted(np.sort(list(table.empty_rows)), batch.rows)
+                positions += shifts
+                empty_above = int(shifts[-1])
+            kept = (
+                batch.flags(job.roles.flag)
+                if job.roles.flag
+                else (positions >= chosen.start) & (positions < stop)
+            )
             if kept.any():
                 yield batch.only(kept), positions[kept]
-            if ends.stop is not None and start >= ends.stop:
+            if positions[-1] + 1 >= stop:
                 return
+        empty_rows += empty_above
+    if empty_rows:
+        job.notes.append(f"rows of empty cells skipped, though the numbering counts them: {empty_rows:,}")
 
 
 def _order_by_time(job: Job) -> tuple[Array | None, Unit]:
@@ -102,17 +146,33 @@ def _order_by_time(job: Job) -> tuple[Array | None, Unit]:
 
 
 def _check_distinct(ids: pl.Series, origins: list[Origin], job: Job) -> None:
+    """Refuse an id that two rows have."""
     hashes = np.sort(ids.hash().to_numpy())  # far quicker to compare than the ids
-    if (hashes[1:] == hashes[:-1]).any() and len(later := (~ids.is_first_distinct()).arg_true()):
-        pair = [ids.index_of(ids[later[0]]) or 0, later[0]]
-        ends = np.cumsum([len(origin.rows) for origin in origins])
-        (table, row), (other, other_row) = (
-            origins[batch].place(at - ends[batch])
-            for at, batch in zip(pair, np.searchsorted(ends, pair, side="right"), strict=True)
-        )
-        elsewhere = "" if other == table else f"{other}, "
-        raise UserError(
-            f"{table}, row {row} and {elsewhere}row {other_row} have the same id, {ids[later[0]]}. "
-            "If a row is a reading, name its time with input.time=COLUMN. If it is a sample, name other "
-            f"columns than {', '.join(job.roles.id)} with input.id, or allow repeats with input.layout=wide."
-        )
+    if not (hashes[1:] == hashes[:-1]).any() or not len(later := (~ids.is_first_distinct()).arg_true()):
+        return
+    repeated = ids[later[0]]
+    table, row = _place(ids.index_of(repeated) or 0, origins)
+    other, other_row = _place(later[0], origins)
+    elsewhere = "" if other == table else f"{other}, "
+    roles = job.roles
+    choices: list[Choice] = [
+        ({"layout": "long", "time": name}, "a row a reading") for name in roles.spare_times[:1]
+    ]
+    if spare := [*roles.spare_keys, *roles.spare_times][:3]:
+        choices.append(({"id": one_or_list([*roles.id, *spare])}, "a longer id"))
+    choices.append(({"layout": "wide"}, "allow repeats"))
+    raise UserError(
+        f"{table}, row {row} and {elsewhere}row {other_row} have the same id, {repeated}. "
+        "If a row is a reading, name its time with ",
+        Key("input.time"),
+        ". Otherwise correct the id, or decide with ",
+        *offer(choices),
+        ".",
+    )
+
+
+def _place(sample: int, origins: list[Origin]) -> tuple[str, int]:
+    """Return the file and the row number of a sample."""
+    ends = np.cumsum([len(origin.rows) for origin in origins])
+    batch = int(np.searchsorted(ends, sample, side="right"))
+    return origins[batch].place(sample - ends[batch])

@@ -1,0 +1,79 @@
+"""Leaves out what can be chosen only once all is read: a sample of sums, and time steps."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+
+from tsclust.errors import listing
+from tsclust.io.input.sample_file import sample_writer
+from tsclust.io.input.source import Source
+from tsclust.io.input.tables.job import Job
+from tsclust.passwords import without_passwords
+from tsclust.settings import InputSettings
+
+KEPT = "kept"  # the dataset that says which samples go into the final file
+
+
+def final_choice(job: Job, keeps_steps: bool) -> InputSettings:
+    """Return settings that choose among the written samples and steps, and note what they leave out.
+
+    With `keeps_steps`, empty time steps stay: a fitted model may need them.
+    """
+    settings, roles = job.settings, job.roles
+    choice: dict[str, Any] = {"rows": None, "attributes": None, "exclude": []}
+    if roles.layout != "wide":  # there, these choices were made while reading
+        choice = {"attributes": settings.attributes, "exclude": roles.excluded_steps}
+        choice["rows"] = None if roles.flag else settings.rows
+    if job.sum_rows:
+        count = "1 row" if len(job.sum_rows) == 1 else f"{len(job.sum_rows):,} rows"
+        job.omissions.append(f"{count} of sums left out: {listing(job.sum_rows, 8)}")
+    is_chosen = settings.rows or (roles.layout == "columns" and settings.values)
+    if not is_chosen and _mark_sum_of_samples(job):
+        choice["rows"] = KEPT
+    if roles.is_time_axis and not keeps_steps and not choice["attributes"]:
+        choice["exclude"] = [*choice["exclude"], *_empty_ends(job)]
+    return InputSettings(path=settings.path, **choice)
+
+
+def _mark_sum_of_samples(job: Job) -> bool:
+    """Return whether a sample is the sum of the others. If so, write the dataset that keeps the rest."""
+    sums, writer = job.sample_sums, job.writer
+    for position in dict.fromkeys([*job.named_totals, *sums.candidates()]):
+        is_named = position in job.named_totals
+        if sums.count > 2 and sums.match(writer.written("samples")[position], is_named):
+            name = writer.written("ids")[position].decode(errors="replace")
+            job.omissions.append(f"1 sample left out, since it is the sum of the others: {name}")
+            writer.write_rows(KEPT, 0, np.arange(sums.count) != position)
+            return True
+    return False
+
+
+def _empty_ends(job: Job) -> list[str]:
+    """Return the ranges of positions, at the start and the end, at which no sample has a value."""
+    filled = np.flatnonzero(job.filled_steps)
+    if not len(filled):
+        return []
+    start, stop, length = int(filled[0]), int(filled[-1]) + 1, len(job.filled_steps)
+    if empty := [*range(start), *range(stop, length)]:
+        names = job.writer.written("attributes")
+        labels = empty if names is None else [name.decode(errors="replace") for name in names[:][empty]]
+        count = "1 time step" if len(empty) == 1 else f"{len(empty):,} time steps"
+        job.omissions.append(f"{count} left out at an end, where no sample has a value: {listing(labels, 8)}")
+    return [entry for entry, is_empty in ((f":{start}", start > 0), (f"{stop}:", stop < length)) if is_empty]
+
+
+def copy_chosen(whole: Path, target: Path, choice: InputSettings, marks: Mapping[str, str]) -> None:
+    """Copy the samples and time steps that the settings choose from one sample file into another."""
+    chosen = InputSettings(
+        path=str(whole), rows=choice.rows, attributes=choice.attributes, exclude=choice.exclude
+    )
+    source = Source(chosen, origin=without_passwords(choice.path))
+    with sample_writer(target, source.sample_count) as writer, h5py.File(whole, locking=False) as file:
+        writer.copy(source)
+        writer.describe(**marks)
+        if "table_rows" in file:  # a wide table, from which only a sample of sums can have been taken
+            rows = file["table_rows"][:]
+            writer.write_rows("table_rows", 0, rows[file[KEPT][:]] if KEPT in file else rows)
