@@ -131,7 +131,7 @@ def test_broken_tables_get_a_message(read, text, message):
 
 def test_a_few_of_many_columns(read):
     text = "id,a,b,c,e,f,g,i|" + "".join(f"p{row},0,0,0,0,{row},NA,0|" for row in range(300))
-    table = read(text + "Total,0,0,0,0,9,,0|", attributes=["g", "f"])
+    table = read(text + "Total,0,0,0,0,44850,,0|", attributes=["g", "f"])
     table.holds({f"p{row}": [NAN, row] for row in range(300)})
 
 

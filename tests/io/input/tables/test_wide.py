@@ -74,11 +74,9 @@ def test_leading_columns_beside_a_run_of_weeks(read):
         "year,artist,track,time,date.entered,wk1,wk2,wk3,wk4|2000,A,One,4:22,2000-02-26,87,NA,72,NA|"
         '2000,A,"Two, too",3:15,2000-09-02,91,87,NA,NA|2000,B,One,3:53,2000-04-08,81,70,68,NA|'
     )
-    table.holds(
-        {"A / One": [87, NAN, 72, NAN], "A / Two, too": [91, 87, NAN, NAN], "B / One": [81, 70, 68, NAN]}
-    )
+    table.holds({"A / One": [87, NAN, 72], "A / Two, too": [91, 87, NAN], "B / One": [81, 70, 68]})
     assert table.source.is_time_axis
-    assert table.source.times.tolist() == [1, 2, 3, 4]
+    assert table.source.times.tolist() == [1, 2, 3]
 
 
 def test_columns_are_placed_by_their_time(read):

@@ -64,7 +64,8 @@ class Job:
         self._closing_rows.add(values)
         if self.dtype == "float32" != values.dtype and not self.settings.dtype:
             raise UserError(
-                f"{batch.table.name} has more precise numbers than {self.first.name}. Choose one precision with ",
+                f"{batch.table.name} has more precise numbers than {self.first.name}. "
+                "Choose one precision with ",
                 Remedy({"input.dtype": "float64"}),
                 " or ",
                 Remedy({"input.dtype": "float32"}),

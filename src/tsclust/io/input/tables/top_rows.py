@@ -74,7 +74,7 @@ class TopRows:
         return not is_named or bool(self._misfits(row).sum() == self.typed.sum() == len(self.used))
 
     def names_leading_columns(self, row: int) -> bool:
-        """Return whether a row only names the first columns, as pandas writes it below several header rows."""
+        """Return whether a row only names the first columns, as pandas does below several header rows."""
         if row not in self.rows or self.filled[row, -1] or (self.kinds[row] == Kind.NUMBER).any():
             return False
         names = self.text[row][: self.filled[row].sum()]

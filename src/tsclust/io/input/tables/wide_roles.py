@@ -129,7 +129,7 @@ def _why_doubtful(name: str, columns: Columns) -> str | None:
 
 
 def _leave_out_or_doubt(columns: Columns) -> None:
-    """Leave out codes and constants beside a run of times. Ask about other numbers that may be no readings."""
+    """Leave out codes and constants beside a run of times. Ask about other doubtful numbers."""
     roles = columns.roles
     stem, _ = columns.sequence()
     columns.leave_out({name: "row numbers" for name in roles.values if columns.is_index(name)})
