@@ -1,12 +1,14 @@
 """Opens an input as `run` does, for the tests of reading."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from tsclust.io.input.opening import open_samples
 from tsclust.io.input.source import Source
 from tsclust.parallel.group import Group
+from tsclust.pipeline.matching import match
+from tsclust.pipeline.preparing import attributes_of
 from tsclust.settings import InputSettings, validate_section
 
 NAN = np.nan
@@ -37,7 +39,10 @@ class Opened:
 def opened(path, folder=None, *, resuming=False, fitted=(None, None), **keys):
     settings = validate_section(InputSettings, {"path": str(path), **keys})
     lines = []
-    source = open_samples(
-        settings, folder or path.parent / "results", Group(), lines.append, resuming, *fitted
-    )
+    folder = folder or path.parent / "results"
+    source = open_samples(settings, folder, Group(), lines.append, resuming=resuming, wanted=fitted)
+    if fitted != (None, None):
+        wanted = replace(attributes_of(source), names=fitted[0], channel_names=fitted[1])
+        steps, channels = match(wanted, attributes_of(source), path)
+        source = source.narrowed(steps or range(source.length), channels or range(source.channels))
     return Opened(source, "\n".join(lines))

@@ -96,11 +96,6 @@ class StopRequest:
             watcher.join()
             os.close(listening)
 
-    ring, set = request, watching
-
-
-Alarm = StopRequest
-
 
 @contextmanager
 def ending_cleanly(world: Group) -> Iterator[None]:

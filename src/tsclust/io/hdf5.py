@@ -2,28 +2,50 @@
 
 import math
 import os
+import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import h5py
 
-from tsclust.errors import UserError
+from tsclust.errors import Part, UserError
+
+# The ways in which a file may be open elsewhere in this process. HDF5 opens it again only in the same way.
+OTHER_OPEN_OPTIONS = [
+    {"locking": locking, "swmr": swmr}
+    for swmr in (False, True)
+    for locking in (None, True, "best-effort", False)
+]
 
 
-def open_hdf5(path: Path, key: str) -> h5py.File:
-    """`key` is the setting that named the file."""
+def open_for_reading(path: Path) -> h5py.File:
+    """Open a file, even if this process has it open already. A failure raises `OSError`."""
     try:
         # Locks fail on some NFS and Lustre mounts, and readers need none.
         return h5py.File(path, "r", locking=False)
+    except OSError as error:
+        if re.search("locking|SWMR .* flag", str(error)):
+            for options in OTHER_OPEN_OPTIONS:
+                with suppress(OSError):
+                    return h5py.File(path, "r", **options)
+        raise
+
+
+def open_hdf5(path: Path, role: Part) -> h5py.File:
+    """Open a file for reading, or raise a `UserError` that begins with `role`: what named the file."""
+    try:
+        return open_for_reading(path)
     except OSError as error:
         if error.errno:
             problem = f"cannot be read: {os.strerror(error.errno)}. Check the path"
         elif "truncated" in str(error):
             problem = "is cut short. Copy or write it again"
+        elif "already open for write" in str(error):
+            problem = "is being written by another program. Close it there"
         else:
             problem = "is not an HDF5 file"
-        raise UserError(f"{key}: {path} {problem}.") from None
+        raise UserError(role, f": {path} {problem}.") from None
 
 
 @contextmanager
@@ -58,12 +80,13 @@ def check_whole(dataset: h5py.Dataset) -> list[Path]:
 
 
 def missing_chunks(dataset: h5py.Dataset) -> int:
+    """Return how many chunks of a dataset were never written."""
     needed = math.prod(-(-size // chunk) for size, chunk in zip(dataset.shape, dataset.chunks, strict=True))
     return max(needed - dataset.id.get_num_chunks(), 0)
 
 
 def filters_of(dataset: h5py.Dataset) -> dict[int, bytes]:
-    """Their names by number, in the order in which they were applied."""
+    """Return the names of a dataset's filters by number, in the order in which they were applied."""
     properties = dataset.id.get_create_plist()
     return {found[0]: found[3] for found in map(properties.get_filter, range(properties.get_nfilters()))}
 
@@ -84,14 +107,16 @@ def _declares_fill(dataset: h5py.Dataset) -> bool:
 
 
 def _check_sources(dataset: h5py.Dataset, where: str) -> list[Path]:
+    """Check each source of a virtual dataset, and return their files."""
     folder = Path(dataset.file.filename).parent
     prefixes = os.environ.get("HDF5_VDS_PREFIX", "").replace("${ORIGIN}", str(folder)).split(os.pathsep)
-    mapped, files = 0, []
+    mapped = 0
+    files = []
     for source in dataset.virtual_sources():
         written = Path(dataset.file.filename if source.file_name == "." else source.file_name)
         name = Path(written.name) if written.is_absolute() else written
         # The order in which the HDF5 library looks.
-        places = [written] * written.is_absolute()
+        places = [written] if written.is_absolute() else []
         places += [Path(prefix) / name for prefix in prefixes if prefix] + [folder / name, name]
         path = next((place for place in places if place.is_file()), None)
         if path is None:

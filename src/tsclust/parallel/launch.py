@@ -58,7 +58,7 @@ def _start_mpi() -> Any:
     # MPICH aborts as it starts under Open MPI's launcher, so that pair is caught beforehand.
     foreign = "OMPI_COMM_WORLD_SIZE" in os.environ and library_name().startswith("MPICH")
     if not foreign:
-        MPI.Init_thread(MPI.THREAD_FUNNELED)
+        MPI.Init_thread(MPI.THREAD_MULTIPLE)  # the thread that watches for signals may have to abort the job
     expected = _first_set(SIZE_VARIABLES) or 1
     if foreign or MPI.COMM_WORLD.size == 1 < expected:
         raise UserError(

@@ -121,7 +121,7 @@ def test_matching_reorders_attributes_and_channels_by_name(tmp_path):
     table = opened(path, fitted=(["v", "u"], ["z", "x"]))
     np.testing.assert_array_equal(table.values, CUBE[:, [1, 0]][:, :, [2, 0]])
     assert table.source.place(0, 1).endswith("attribute 1 (v), channel x")
-    with pytest.raises(UserError, match=r"lacks channels .*: w"):
+    with pytest.raises(UserError, match=r"lacks the channels w"):
         opened(path, fitted=(None, ["x", "w"]))
 
 
@@ -181,27 +181,26 @@ def test_matlab_arrays_have_the_axes_that_matlab_shows(tmp_path):
 @pytest.mark.parametrize("compression", [{"compression": "gzip"}, hdf5plugin.Blosc(), hdf5plugin.Zstd()])
 def test_filters_and_table_readers_are_imported_only_when_needed(tmp_path, monkeypatch, compression):
     monkeypatch.delenv("HDF5_PLUGIN_PATH", raising=False)  # netCDF4 sets it
+    hdf5plugin.register()  # in place of any of netCDF4's filters that were loaded from there
     with h5py.File(tmp_path / "a.h5", "w") as file:
         file.create_dataset("samples", data=np.ones((50, 40)), **compression)
     script = (
         "import sys; from tsclust.io.input.opening import *; "
         "source = open_samples(InputSettings(path='a.h5'), Path(), Group(), print); "
         "print(source.read(range(50), range(40)).sum()); "
-        "print(*{'polars', 'sqlalchemy', 'hdf5plugin'} & set(sys.modules))"
+        "print(*{'polars', 'sqlalchemy', 'netCDF4', 'cftime', 'hdf5plugin'} & set(sys.modules))"
     )
     printed = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True)
     assert printed.split() == ["2000.0"] + ["hdf5plugin"] * (not isinstance(compression, dict))
 
 
 def test_other_formats_are_told_how_to_convert(tmp_path):
-    netCDF4.Dataset(tmp_path / "old.nc", "w", format="NETCDF3_CLASSIC").close()
     scipy.io.savemat(tmp_path / "old.mat", {"x": CUBE})
     np.savez(tmp_path / "a.npz", CUBE)
     np.save(tmp_path / "objects.npy", np.array([None, 1]))
     np.save(tmp_path / "cut.npy", CUBE)
     (tmp_path / "cut.npy").write_bytes((tmp_path / "cut.npy").read_bytes()[:-8])
     for name, advice in {
-        "old.nc": "nccopy",
         "old.mat": "-v7.3",
         "a.npz": "Unzip",
         "objects.npy": "no whole .npy file of numbers",

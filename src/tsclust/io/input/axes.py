@@ -1,4 +1,4 @@
-"""Shows an array with axes in any order as (sample, time, channel)."""
+"""Presents an array with axes in any order as (sample, time, channel)."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -7,41 +7,30 @@ from typing import Any
 import numpy as np
 
 from tsclust.arrays import Array
-from tsclust.errors import UserError
+from tsclust.errors import Key, Remedy, UserError
 from tsclust.io.input.array_file import ArrayFile, Box
 
 ROLES = ("sample", "time", "channel")
-PAGE_VALUES = 2**14  # take about as long to read as one
+PAGE_VALUES = 2**14  # this many neighbouring values take about as long to read as one
 
 
 class Axes:
     """Several sample axes count as one, on which the last of them runs fastest.
 
-    To read one of `grain_rows` samples, or of `grain_steps` steps, is to read them all.
+    The file is read in whole chunks or pages, each of which spans `grain_rows` samples and `grain_steps`
+    steps. `is_plain` says that the values are stored in the order in which they are presented.
     """
 
     def __init__(self, file: ArrayFile, given: Sequence[str] | None) -> None:
         self._file = file
         self.roles = list(given or ROLES[: len(file.shape)])
-        described = f"{file.description} in {file.path} has shape {file.shape}"
-        if given is None and file.time_axis not in (None, 1):
-            likely = ",".join(
-                "time" if axis == file.time_axis else "sample" for axis in range(len(file.shape))
-            )
-            raise UserError(
-                f"input.axes is needed: {described}, and its axis {file.time_axis} is time. "
-                f"Give each axis its role, as in input.axes=[{likely}]."
-            )
-        counts = [self.roles.count(role) for role in ROLES]
-        if len(self.roles) != len(file.shape) or not counts[0] or max(counts[1:]) > 1:
-            raise UserError(
-                f"input.axes: {described}. Give each of its {len(file.shape)} axes a role: "
-                "one or more are sample, and at most one each is time and channel."
-            )
+        _check_roles(file, self.roles, is_given=given is not None)
         self._order = [axis for role in ROLES for axis in self.of(role)]
         self.sample_shape = tuple(file.shape[axis] for axis in self.of("sample"))
         self.shape = tuple(math.prod(file.shape[axis] for axis in self.of(role)) for role in ROLES)
-        self.is_plain = counts[0] == 1 and self._order == sorted(self._order) and not file.is_transposed
+        self.is_plain = (
+            len(self.sample_shape) == 1 and self._order == sorted(self._order) and not file.is_transposed
+        )
         grain = file.chunk or _page(file)
         sides = [grain[axis] for axis in self.of("sample")]
         first = next((place for place, side in enumerate(sides) if side > 1), len(sides) - 1)
@@ -49,10 +38,11 @@ class Axes:
         self.grain_steps = math.prod(grain[axis] for axis in self.of("time"))
 
     def of(self, role: str) -> list[int]:
+        """Return the axes of the file that have this role."""
         return [axis for axis, given in enumerate(self.roles) if given == role]
 
     def read(self, rows: slice, steps: slice, channels: slice, dtype: np.dtype[Any]) -> Array:
-        """(rows, steps, channels), not always contiguous."""
+        """Return the values as (rows, steps, channels), not always contiguous."""
         others = [side for role, side in (("time", steps), ("channel", channels)) if role in self.roles]
         shape = (-1, steps.stop - steps.start, channels.stop - channels.start)
         parts = []
@@ -63,8 +53,25 @@ class Axes:
         return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
 
+def _check_roles(file: ArrayFile, roles: list[str], is_given: bool) -> None:
+    axis_count = len(file.shape)
+    described = f"{file.description} in {file.path} has shape {file.shape}"
+    if not is_given and file.time_axis not in (None, 1):
+        problem = f" is needed: {described}, and its axis {file.time_axis} is time. Give each axis its role"
+    elif len(roles) != axis_count or "sample" not in roles or max(map(roles.count, ROLES[1:])) > 1:
+        problem = (
+            f": {described}. Give each of its {axis_count} axes a role: "
+            "one or more are sample, and at most one each is time and channel"
+        )
+    else:
+        return
+    time_axis = axis_count - 1 if file.time_axis is None else file.time_axis
+    likely = ["time" if axis == time_axis and axis_count > 1 else "sample" for axis in range(axis_count)]
+    raise UserError(Key("input.axes"), f"{problem}, as in ", Remedy({"input.axes": likely}), ".")
+
+
 def _page(file: ArrayFile) -> tuple[int, ...]:
-    """The shape of some values that lie together in an array without chunks."""
+    """Return the shape of some values that lie together in an array without chunks."""
     order = 1 if file.is_transposed else -1
     fastest_first = file.shape[::order]
     sides = (
@@ -75,7 +82,7 @@ def _page(file: ArrayFile) -> tuple[int, ...]:
 
 
 def _boxes(start: int, stop: int, shape: tuple[int, ...]) -> Iterator[Box]:
-    """The few boxes that make up a run of the flattened positions of an array."""
+    """Yield the few boxes that make up a run of the flattened positions of an array."""
     plane = math.prod(shape[1:])
     while start < stop:
         first, offset = divmod(start, plane)

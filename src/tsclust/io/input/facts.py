@@ -1,4 +1,7 @@
-"""The facts about the samples that `inspect` shows, gathered in one pass."""
+"""Gathers in one pass the statistics and gaps that `inspect` shows.
+
+Variances are merged by the pairwise formula of Chan, Golub and LeVeque (1979).
+"""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -10,7 +13,7 @@ from tsclust.io.input.source import Source
 
 
 class Flaw(NamedTuple):
-    """How many samples have it, and where it first occurs."""
+    """A kind of gap or bad value: how many samples have it, and where it first occurs."""
 
     samples: int
     row: int
@@ -37,46 +40,64 @@ class Facts:
 
 
 def gather_facts(source: Source) -> Facts:
+    """Read all the samples, and return their statistics."""
     width = source.length * source.channels
     least, greatest = np.full((2, width), np.nan)
     counts, means, squares = np.zeros((3, width))
-    gaps, lengths = np.zeros(width, np.int64), set()
+    gaps = np.zeros(width, np.int64)
+    lengths = set()
     flaws: dict[str, Flaw] = {}
     for rows in source.pieces():
         values = source.read(rows, range(source.length))
         finite = np.isfinite(values)
-        held = np.full(width, len(rows))
+        piece_counts = np.full(width, len(rows))
         if finite.all():
             lengths.add(source.length)
         else:
-            missing, held = np.isnan(values), finite.sum(axis=0)
+            missing = np.isnan(values)
+            piece_counts = finite.sum(axis=0)
             gaps += missing.sum(axis=0)
             lengths |= _note_flaws(missing, np.isinf(values), source.channels, rows.start, flaws)
             values[~finite] = np.nan
-        least, greatest = np.fmin(least, np.fmin.reduce(values)), np.fmax(greatest, np.fmax.reduce(values))
+        least = np.fmin(least, np.fmin.reduce(values))
+        greatest = np.fmax(greatest, np.fmax.reduce(values))
         # Each piece's squares are taken about its own mean, and then merged, so that nothing cancels.
         with np.errstate(over="ignore", invalid="ignore"):
             values[~finite] = 0
-            mean = values.sum(axis=0, dtype=np.float64) / np.maximum(held, 1)
-            deviations, shift, share = values - mean, mean - means, held / np.maximum(counts + held, 1)
+            mean = values.sum(axis=0, dtype=np.float64) / np.maximum(piece_counts, 1)
+            deviations = values - mean
+            shift = mean - means
+            share = piece_counts / np.maximum(counts + piece_counts, 1)
             deviations[~finite] = 0
             squares += np.einsum("ij,ij->j", deviations, deviations) + shift**2 * counts * share
             means += shift * share
-        counts += held
-    steps = source.attribute_names or [str(step) for step in range(source.length)]
-    channels = source.channel_names or range(source.channels)
-    names = (
-        [f"{step} / {channel}" for step in steps for channel in channels] if source.channels > 1 else steps
-    )
+        counts += piece_counts
     counts, means = np.where(counts > 0, [counts, means], np.nan)
-    shortest, longest = min(lengths, default=0), max(lengths, default=0)
-    return Facts(names, least, greatest, means, np.sqrt(squares / counts), gaps, flaws, shortest, longest)
+    return Facts(
+        names=_column_names(source),
+        least=least,
+        greatest=greatest,
+        means=means,
+        spreads=np.sqrt(squares / counts),
+        gaps=gaps,
+        flaws=flaws,
+        shortest=min(lengths, default=0),
+        longest=max(lengths, default=0),
+    )
+
+
+def _column_names(source: Source) -> list[str]:
+    steps = source.attribute_names or [str(step) for step in range(source.length)]
+    if source.channels == 1:
+        return steps
+    channels = source.channel_names or range(source.channels)
+    return [f"{step} / {channel}" for step in steps for channel in channels]
 
 
 def _note_flaws(
     missing: Array, infinite: Array, channels: int, start: int, flaws: dict[str, Flaw]
 ) -> set[int]:
-    """Add the flaws of (rows, columns) from row `start`. Returns the lengths of the series."""
+    """Add the flaws of (rows, columns) from row `start`, and return the lengths of the series."""
     has_value = np.logical_or.reduce(~missing.reshape(len(missing), -1, channels), axis=2)
     is_empty = ~np.logical_or.reduce(has_value, axis=1, keepdims=True)
     begun = np.logical_or.accumulate(has_value, axis=1).repeat(channels, axis=1)
@@ -90,6 +111,6 @@ def _note_flaws(
     }.items():
         if len(rows := np.flatnonzero(cells.any(axis=1))):
             column = None if cells is is_empty else int(cells[rows[0]].argmax())
-            first = flaws.get(name, Flaw(0, start + int(rows[0]), column))
+            first = flaws.get(name, Flaw(samples=0, row=start + int(rows[0]), column=column))
             flaws[name] = first._replace(samples=first.samples + len(rows))
     return set(np.unique(goes_on.sum(axis=1) // channels).tolist()) - {0}

@@ -1,4 +1,4 @@
-"""The rows that a true/false dataset chooses, without a list of them all on every rank."""
+"""Finds the rows that a true/false dataset chooses, without a list of them all on every rank."""
 
 from typing import Any
 
@@ -6,14 +6,15 @@ import numpy as np
 
 from tsclust.arrays import Array
 
-STRETCH = 2**16  # flags
+STRETCH = 2**16  # flags that share one count
 
 
 class FlaggedRows:
-    """Their positions in the file, by slice. It keeps a count for each stretch, and reads flags again."""
+    """A sequence of the chosen positions. It keeps a count for each stretch of flags, and rereads flags."""
 
     def __init__(self, flags: Any) -> None:
-        self._flags, self.is_boolean = flags, flags.dtype.kind in "biuf"
+        self._flags = flags
+        self.is_boolean = flags.dtype.kind in "biuf"
         counts = [0]
         for start in range(0, len(flags) if self.is_boolean else 0, STRETCH):
             stretch = flags[start : start + STRETCH]
@@ -26,6 +27,7 @@ class FlaggedRows:
 
     def __getitem__(self, chosen: slice) -> Array:
         start, stop, _ = chosen.indices(len(self))
-        first, end = np.searchsorted(self._before, start, "right") - 1, np.searchsorted(self._before, stop)
+        first = np.searchsorted(self._before, start, "right") - 1
+        end = np.searchsorted(self._before, stop)
         positions = first * STRETCH + np.flatnonzero(self._flags[first * STRETCH : max(first, end) * STRETCH])
         return positions[start - self._before[first] : stop - self._before[first]]

@@ -15,14 +15,17 @@ GZIP, SHUFFLE = h5py.h5z.FILTER_DEFLATE, h5py.h5z.FILTER_SHUFFLE
 
 
 class Inflater:
-    """Gives a box of a dataset as h5py would."""
+    """Returns a box of a dataset, as h5py would."""
 
     def __init__(self, dataset: h5py.Dataset) -> None:
-        self._dataset, self._chunk, self._dtype = dataset, dataset.chunks, dataset.dtype
+        self._dataset = dataset
+        self._chunk = dataset.chunks
+        self._dtype = dataset.dtype
         self._is_shuffled = SHUFFLE in filters_of(dataset)
 
     @staticmethod
     def suits(dataset: h5py.Dataset) -> bool:
+        """Return whether all chunks are there, gzipped, of a native type, and large enough to gain."""
         return (
             list(filters_of(dataset)) in ([GZIP], [SHUFFLE, GZIP])
             and math.prod(dataset.chunks) * dataset.dtype.itemsize >= SMALLEST_CHUNK
@@ -39,7 +42,7 @@ class Inflater:
         return slab
 
     def _inflated(self, corner: tuple[int, ...]) -> Array | None:
-        """None for a chunk that is stored otherwise, or damaged: HDF5 reads or reports it."""
+        """Return a chunk, or None if it is stored otherwise or damaged: HDF5 then reads or reports it."""
         from isal import isal_zlib
 
         skipped, packed = self._dataset.id.read_direct_chunk(corner)
@@ -56,10 +59,11 @@ class Inflater:
 
 
 def _cuts(side: slice, size: int) -> list[tuple[int, slice, slice, slice]]:
-    """For each chunk along an axis: its start, and their overlap within the chunk, the box and the file."""
+    """Return each chunk's start on an axis, and its overlap with `side` in the chunk, box and file."""
     cuts = []
     for corner in range(side.start - side.start % size, side.stop, size):
         start, stop = max(corner, side.start), min(corner + size, side.stop)
-        within = (slice(start - origin, stop - origin) for origin in (corner, side.start, 0))
-        cuts.append((corner, next(within), next(within), next(within)))
+        in_chunk = slice(start - corner, stop - corner)
+        in_box = slice(start - side.start, stop - side.start)
+        cuts.append((corner, in_chunk, in_box, slice(start, stop)))
     return cuts

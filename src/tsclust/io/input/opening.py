@@ -24,14 +24,15 @@ def open_samples(
     world: Group,
     say: Callable[[str], None],
     resuming: bool = False,
-    attributes: Sequence[str] | None = None,
-    channels: Sequence[str] | None = None,
+    *names: Sequence[str] | None,
+    wanted: tuple[Sequence[str] | None, ...] = (None, None),
 ) -> Source:
     """Open the input. Collective.
 
     An array is opened in place. The root converts a table to a sample file in `folder`, which is used again
     while the table and the settings are unchanged. A query's file is used again only when `resuming` a
-    stopped job on the same database. `attributes` and `channels` are those of a fitted model.
+    stopped job on the same database. `wanted` are a fitted model's attribute and channel names, which tell
+    a table's readings from its other columns.
     """
     location = world.on_root(lambda: locate(settings))
     converted = folder / CONVERTED
@@ -39,11 +40,11 @@ def open_samples(
     if not location.is_array:
         with world.agreed(), world.idle_barrier():
             if world.is_root:
-                wanted = (list(attributes or ()), list(channels or ()))
-                is_reused = _convert_unless_current(settings, location, converted, resuming, wanted)
+                attributes, channels = names or wanted
+                listed = (list(attributes or ()), list(channels or ()))
+                is_reused = _convert_unless_current(settings, location, converted, resuming, listed)
     with world.agreed():
         source = Source(settings) if location.is_array else open_converted(converted, settings, location)
-        source = source.matching(attributes, channels)
     if world.is_root and (not location.is_array or settings.axes or len(source.notes) > 1):
         for line in describe_reading(source):
             say(line)

@@ -11,6 +11,8 @@ import numpy as np
 
 from tsclust.arrays import Array
 from tsclust.io.atomic import new_hdf5, staged
+from tsclust.io.hdf5 import open_for_reading
+from tsclust.io.input.cf_times import SAMPLE_FILE_UNITS
 from tsclust.io.input.naming import LONGEST_ID
 from tsclust.io.input.source import Source
 
@@ -27,6 +29,7 @@ class SampleWriter:
         self._uncached = uncached
 
     def write_rows(self, name: str, start: int, rows: Array) -> None:
+        """Write some rows of a dataset, which is created on first use."""
         if name not in self._file and self._count is None:
             chunk = (min(max(CHUNK_BYTES // rows[:1].nbytes, 1), max(len(rows), 64)), *rows.shape[1:])
             growing = {"maxshape": (None, *rows.shape[1:]), "chunks": chunk, "fill_time": "never"}
@@ -48,6 +51,7 @@ class SampleWriter:
         return self._file.get(name)
 
     def describe(self, **attributes: Any) -> None:
+        """Store attributes of the whole file."""
         self._file.attrs.update(attributes)
 
     def name_axes(
@@ -57,12 +61,13 @@ class SampleWriter:
         times: Array | None = None,
         is_time_axis: bool = True,
     ) -> None:
+        """Store the names of the steps and channels, and the times."""
         for name, names in (("attributes", attributes), ("channels", channels)):
             if names:
                 self._file[name] = np.array([text.encode()[:LONGEST_ID] for text in names])
         if times is not None and times.dtype.kind == "M":
             self._file["times"] = times.astype("M8[us]").view(np.int64)
-            self._file["times"].attrs["units"] = "microseconds since 1970-01-01"
+            self._file["times"].attrs["units"] = SAMPLE_FILE_UNITS
         elif times is not None:
             self._file["times"] = times
         self.describe(is_time_axis=is_time_axis)
@@ -70,7 +75,7 @@ class SampleWriter:
     def copy(self, source: Source) -> None:
         """Write the chosen part of another file."""
         width = max(source.ids(rows).itemsize for rows in source.pieces())
-        shape = (-1, source.length, source.channels)[: 2 + source.has_channel_axis]
+        shape = (-1, source.length, source.channels) if source.has_channel_axis else (-1, source.length)
         for rows in source.pieces():
             for name, entries in {
                 "samples": source.read(rows, range(source.length)).reshape(shape),
@@ -85,7 +90,7 @@ class SampleWriter:
 
 @contextmanager
 def sample_writer(path: Path, count: int | None = None, cached: bool = True) -> Iterator[SampleWriter]:
-    """The file appears at `path` only once the block has ended without an error.
+    """Yield a writer, whose file appears at `path` only once the block has ended without an error.
 
     Unless `cached`, rows go to disk as they come and leave the system's file cache, which is faster
     than filling it, where nothing reads the file next.
@@ -95,9 +100,9 @@ def sample_writer(path: Path, count: int | None = None, cached: bool = True) -> 
 
 
 def read_mark(path: Path, name: str) -> Any:
-    """What `describe` stored under a name; None if the file or the name is not there."""
+    """Return what `describe` stored under a name, or None if the file or the name is not there."""
     try:
-        with h5py.File(path, "r", locking=False) as file:
+        with open_for_reading(path) as file:
             return file.attrs.get(name)
     except OSError:
         return None

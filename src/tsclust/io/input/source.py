@@ -1,26 +1,25 @@
-"""An array of samples in a file, read in place by hyperslab."""
+"""Reads the chosen samples of an array file in place, by hyperslab."""
 
 import copy
-import functools
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from tsclust.arrays import Array
-from tsclust.errors import UserError, listing
+from tsclust.errors import Key, Remedy, UserError
 from tsclust.io.hdf5 import reading
-from tsclust.io.input.array_file import ArrayFile, NpyFile
+from tsclust.io.input.array_file import ArrayFile
 from tsclust.io.input.axes import Axes
+from tsclust.io.input.axis_names import read_axis_names
 from tsclust.io.input.changes import FileWatch
-from tsclust.io.input.flagged import STRETCH, FlaggedRows
-from tsclust.io.input.formats import locate
+from tsclust.io.input.chosen_samples import ChosenSamples
+from tsclust.io.input.formats import Location, locate
 from tsclust.io.input.hdf5_file import Hdf5File
-from tsclust.io.input.naming import as_ids, decoded, digits_of, names_tell_time, time_labels
-from tsclust.io.input.selection import Names, position_range
-from tsclust.io.input.tiles import gather, read_bytes, runs, span_of
+from tsclust.io.input.npy_file import NpyFile
+from tsclust.io.input.selection import Names
+from tsclust.io.input.tiles import gather, read_bytes
 from tsclust.parallel.threads import SINGLE_THREAD, ThreadPool
 from tsclust.settings import InputSettings
 
@@ -35,50 +34,44 @@ class Source:
     `attribute_names`, `channel_names` and `times` (float64 or datetime64) are None unless the file has them.
     `is_time_axis` is false only if the attributes have names, and those are no times.
     `files` are all the files that were read, and `notes` say how.
-    `origin` names the table of which this file is a conversion; messages then point to that table.
+    `origin` names the table of which this file is a conversion. `label` is that, or else the file's path.
     """
-
-    attribute_names: list[str] | None
-    channel_names: list[str] | None
-    times: Array | None
 
     def __init__(
         self, settings: InputSettings, origin: str | None = None, files: Sequence[Path] = ()
     ) -> None:
         location = locate(settings)
-        self.path, self._origin = location.files[0], origin
+        self.path = location.files[0]
+        self.label = origin or str(self.path)
+        self._is_converted = origin is not None
         self._watch = FileWatch([self.path])
-        with reading(self.path):
-            self._file: ArrayFile = (
-                NpyFile(self.path) if location.format == "npy" else Hdf5File(self.path, settings)
-            )
+        with self._watch.explaining_failures(), reading(self.path):
+            self._file = _open_array_file(location, settings)
             self._axes = Axes(self._file, settings.axes)
-            self.files = [*files, *self._file.files]
-            self.dtype = np.dtype(settings.dtype or self._file.dtype)
-            self.has_channel_axis = "channel" in self._axes.roles
-            self.notes = [f"{self.path}: {self._file.description}, as {' x '.join(self._axes.roles)}"]
-            if origin:
-                self.notes = self._file.mark("reading").splitlines()
-            self._rows = self._choose_rows(settings.rows)
-            self.sample_count = len(self._rows)
-            self._open_vectors(settings)
-            self._name_axes(settings)
+            self._samples = ChosenSamples(self._file, self._axes, settings)
+            names = read_axis_names(self._file, self._axes, settings.time[0] if settings.time else None)
+            self.notes = self._describe(settings)
         self._watch.add(self._file.files)
-        self._steps, self._channels = (np.arange(side) for side in self._axes.shape[1:])
+        self.files = [*files, *self._file.files]
+        self.dtype = np.dtype(settings.dtype or self._file.dtype)
+        self.sample_count = len(self._samples.positions)
         self.length, self.channels = self._axes.shape[1:]
-        self._is_whole = True
+        self.has_channel_axis = "channel" in self._axes.roles
+        self.attribute_names = names.attributes
+        self.channel_names = names.channels
+        self.times = names.times
+        self.time_name = names.time_name
+        self.is_time_axis = names.is_time_axis
+        self._steps = np.arange(self.length)
+        self._channels = np.arange(self.channels)
+        self._is_whole = True  # it has all the file's steps and channels, in their order
         if settings.attributes or settings.exclude:
-            names = Names(self.attribute_names, self.length, origin or self.path, "attribute")
-            excluded = set(names.choose(settings.exclude, "input.exclude"))
-            chosen = names.choose(settings.attributes or [":"], "input.attributes")
-            if not (steps := [step for step in chosen if step not in excluded]):
-                raise UserError("input.exclude leaves no attribute. Exclude fewer.")
-            self._narrow(steps, range(self.channels))
+            self._narrow(self._choose_steps(settings), range(self.channels))
 
     @property
     def shape_in_words(self) -> str:
-        """The shape in words."""
-        channels = f" x {self.channels:,} channels" * (self.channels > 1)
+        """The shape and type for a message, such as "90 samples x 7 time steps, float32"."""
+        channels = f" x {self.channels:,} channels" if self.channels > 1 else ""
         noun = "time steps" if self.is_time_axis else "attributes"
         return f"{self.sample_count:,} samples x {self.length:,} {noun}{channels}, {self.dtype}"
 
@@ -104,82 +97,69 @@ class Source:
         return narrowed
 
     def least_piece(self, most_values: float = LARGEST_PIECE) -> int:
-        """The rows to read at a time, at the least, so that a chunk of the file is seldom read twice."""
+        """Return the fewest rows to read at a time so that a chunk of the file is seldom read twice."""
         most = int(most_values // (self.length * self.channels)) if self._file.chunk else 1
         return max(min(self._axes.grain_rows, most), 1)
 
+    def pieces(self) -> Iterator[range]:
+        """Yield all the rows, in runs that are small enough to read at once."""
+        least = self.least_piece()
+        size = max(PIECE_VALUES // (self.length * self.channels * least), 1) * least
+        for start in range(0, self.sample_count, size):
+            yield range(start, min(start + size, self.sample_count))
+
     def read(self, rows: range, steps: range, pool: ThreadPool = SINGLE_THREAD) -> Array:
-        """The hyperslab as (rows, steps x channels), in `dtype`."""
+        """Return a hyperslab as (rows, steps x channels), in `dtype`."""
         shape = (len(rows), len(steps) * self.channels)
         if not (rows and steps):
             return np.empty(shape, self.dtype)
-        if len(steps) == self.length and (place := self.bytes_at(rows.start)):
-            with reading(self.path):
-                return read_bytes(*place, np.empty(shape, self.dtype), pool)
-        stored, chosen = self._rows[rows.start : rows.stop], self._steps[steps.start : steps.stop]
-        return gather(self._axes, stored, chosen, self._channels, self.dtype, pool).reshape(shape)
-
-    def bytes_at(self, row: int) -> tuple[Path, int] | None:
-        """The file and offset of a row, if the rows from there on lie just as `read` would give them."""
-        place, rows, size = self._file.plain_bytes, self._rows, self.dtype.itemsize
-        is_as_stored = self._is_whole and self._axes.is_plain and self.dtype == self._file.dtype
-        if not (place and is_as_stored and isinstance(rows, range)) or place[1] % size:
-            return None
-        return place[0], place[1] + rows[row] * self.length * self.channels * size
+        with self._watch.explaining_failures():
+            if len(steps) == self.length and (place := self.bytes_at(rows.start)):
+                with reading(self.path):
+                    return read_bytes(*place, np.empty(shape, self.dtype), pool)
+            positions = self._samples.positions[rows.start : rows.stop]
+            chosen = self._steps[steps.start : steps.stop]
+            return gather(self._axes, positions, chosen, self._channels, self.dtype, pool).reshape(shape)
 
     def take(self, rows: Array) -> Array:
-        """A few whole samples, by rising row."""
+        """Return a few whole samples as (rows, steps x channels). The rows must rise."""
         if not len(rows):
             return self.read(range(0), range(self.length))
-        if isinstance(self._rows, range):
-            stored = rows + self._rows.start
-        else:
-            near = (rows[part] for part in runs(rows, STRETCH))
-            stored = np.concatenate([self._rows[own[0] : own[-1] + 1][own - own[0]] for own in near])
-        found = gather(self._axes, stored, self._steps, self._channels, self.dtype, SINGLE_THREAD)
+        with self._watch.explaining_failures():
+            positions = self._samples.positions_of(rows)
+            found = gather(self._axes, positions, self._steps, self._channels, self.dtype, SINGLE_THREAD)
         return found.reshape(len(rows), -1)
 
-    def pieces(self) -> Iterator[range]:
-        """All the rows, in runs that are small enough to read at once."""
-        least = self.least_piece()
-        size = max(PIECE_VALUES // (self.length * self.channels * least), 1) * least
-        return (
-            range(start, min(start + size, self.sample_count)) for start in range(0, self.sample_count, size)
-        )
-
-    def weights(self, rows: range) -> Array | None:
-        return None if self._weights is None else self._entries(self._weights, rows).astype(np.float64)
-
-    def classes(self, rows: range) -> Array | None:
-        """The true groups, which labelled and generated data come with."""
-        return None if self._classes is None else self._entries(self._classes, rows)
+    def bytes_at(self, row: int) -> tuple[Path, int] | None:
+        """Return the file and offset of a row, if the rows from there on lie just as `read` gives them."""
+        place, positions = self._file.plain_bytes, self._samples.positions
+        is_as_stored = self._is_whole and self._axes.is_plain and self.dtype == self._file.dtype
+        if not (place and is_as_stored and isinstance(positions, range)):
+            return None
+        path, offset = place
+        if offset % self.dtype.itemsize:
+            return None
+        return path, offset + positions[row] * self.length * self.channels * self.dtype.itemsize
 
     def ids(self, rows: range) -> Array:
-        """The samples' names as UTF-8 bytes of fixed width. Without names, their positions in the file."""
-        if self._ids is not None:
-            return as_ids(self._entries(self._ids, rows), self.path)
-        stored = self._rows[rows.start : rows.stop]
-        positions = np.arange(stored.start, stored.stop) if isinstance(stored, range) else stored
-        if not self._coordinates:
-            return digits_of(positions, len(str(self._axes.shape[0])))
-        indices = np.unravel_index(positions, self._axes.sample_shape)
-        parts = [labels[index] for labels, index in zip(self._coordinates, indices, strict=True)]
-        return as_ids(functools.reduce(np.strings.add, parts), self.path)
+        """Return the samples' names as UTF-8 bytes of one width. Without names, their positions serve."""
+        return self._samples.ids(rows)
+
+    def weights(self, rows: range) -> Array | None:
+        """Return the samples' weights as float64, if they have any."""
+        return self._samples.weights(rows)
+
+    def classes(self, rows: range) -> Array | None:
+        """Return the true groups, which labelled and generated data come with."""
+        return self._samples.classes(rows)
 
     def place(self, row: int, column: int | None = None) -> str:
-        """Where a sample, or one of its values, is: in words for a message."""
-        one = range(row, row + 1)
-        name = f"id {self.ids(one)[0].decode(errors='replace')}"
-        if self._origin and self._table_rows is None:
-            words = f"{self._origin}, {name}"
-        else:
-            number = self._entries(self._table_rows, one)[0] if self._origin else self._rows[row : row + 1][0]
-            words = f"{self._origin or self.path}, row {number}"
-            words += f" ({name})" if self._ids is not None or self._coordinates else ""
+        """Return words for a message that say where a sample, or one of its values, is."""
+        words = self._place_of_sample(row)
         if column is None:
             return words
         step, channel = divmod(column, self.channels)
-        if self._origin and self.attribute_names:
+        if self._is_converted and self.attribute_names:
             words += f", {'attribute' if self.times is None else 'time'} {self.attribute_names[step]}"
         else:
             words += f", attribute {self._steps[step]}"
@@ -188,34 +168,39 @@ class Source:
             words += f", channel {(self.channel_names or self._channels)[channel]}"
         return words
 
-    def matching(self, attributes: Sequence[str] | None, channels: Sequence[str] | None) -> "Source":
-        """These samples with just the named attributes and channels, in that order. Missing ones are refused.
-
-        An axis stays as it is where either side has no names. So do dates that lack some of those asked
-        for: a later period is compared step by step.
-        """
-        has_dates = self.times is not None and self.times.dtype.kind == "M"
-        if has_dates and not set(attributes or ()) <= set(self.attribute_names or ()):
-            attributes = None
-        matched = copy.copy(self)
-        matched._narrow(
-            self._match(attributes, self.attribute_names, self.length, "attribute"),
-            self._match(channels, self.channel_names, self.channels, "channel"),
+    def _place_of_sample(self, row: int) -> str:
+        name = f"id {self.ids(range(row, row + 1))[0].decode(errors='replace')}"
+        number = (
+            self._samples.table_row(row) if self._is_converted else self._samples.positions[row : row + 1][0]
         )
-        return matched
+        if number is None:
+            return f"{self.label}, {name}"
+        return (
+            f"{self.label}, row {number} ({name})"
+            if self._samples.has_names
+            else f"{self.label}, row {number}"
+        )
 
-    def _match(
-        self, wanted: Sequence[str] | None, own: list[str] | None, count: int, noun: str
-    ) -> Sequence[int]:
-        if not wanted or not own or list(wanted) == own or (noun == "channel" and len(wanted) == count == 1):
-            return range(count)
-        where = self._origin or self.path
-        names = Names(own, count, where, noun)
-        if missing := [name for name in wanted if names.find(name) is None]:
-            raise UserError(
-                f"{where} lacks {noun}s that the clusters were fitted on: {listing(missing)}. Add them."
-            )
-        return [names.position(name, noun) for name in wanted]
+    def _describe(self, settings: InputSettings) -> list[str]:
+        if self._is_converted:
+            return self._file.mark("reading").splitlines()
+        notes = [
+            f"{self.path}: {self._file.description}, as {' x '.join(self._axes.roles)}",
+            *self._file.notes,
+        ]
+        if weights := self._samples.weight_name:
+            hint = "" if settings.weight else " (input.weight=none ignores them)"
+            notes.append(f"weights: {weights}{hint}")
+        return notes
+
+    def _choose_steps(self, settings: InputSettings) -> list[int]:
+        names = Names(self.attribute_names, self.length, self.label, "attribute")
+        excluded = set(names.choose(settings.exclude, "input.exclude"))
+        chosen = names.choose(settings.attributes or [":"], "input.attributes")
+        if steps := [step for step in chosen if step not in excluded]:
+            return steps
+        advice = " leaves no attribute. Exclude fewer, or none with "
+        raise UserError(Key("input.exclude"), advice, Remedy({"input.exclude": []}), ".")
 
     def _narrow(self, steps: Sequence[int], channels: Sequence[int]) -> None:
         self._is_whole &= [*steps] == [*range(self.length)] and [*channels] == [*range(self.channels)]
@@ -227,73 +212,11 @@ class Source:
         if self.channel_names:
             self.channel_names = [self.channel_names[channel] for channel in channels]
 
-    def _choose_rows(self, choice: str | None) -> range | FlaggedRows:
-        count = self._axes.shape[0]
-        rows: range | FlaggedRows = range(count)
-        if ends := position_range(choice):
-            rows = range(count)[ends]
-        elif choice:
-            rows = FlaggedRows(self._file.vector(choice, "input.rows", count, "samples"))
-            if not rows.is_boolean:
-                raise UserError(f"input.rows: {choice} in {self.path} holds more than true and false.")
-        if not len(rows):
-            raise UserError(f"input.rows: {choice} chooses none of the {count:,} samples.")
-        return rows
 
-    def _open_vectors(self, settings: InputSettings) -> None:
-        file, count = self._file, self._axes.shape[0]
+def _open_array_file(location: Location, settings: InputSettings) -> ArrayFile:
+    path = location.files[0]
+    if location.format == "netcdf3":
+        from tsclust.io.input.netcdf3_file import Netcdf3File  # the netCDF library is slow to load
 
-        def vector(name: str | None, key: str) -> Any:
-            return None if name is None else file.vector(name, key, count, "samples")
-
-        if settings.id and len(settings.id) > 1:
-            raise UserError(f"input.id: name one dataset of {self.path}.")
-        labels = [file.coordinate(axis) for axis in self._axes.of("sample")]
-        found = ["ids"] if file.has("ids") else labels if len(labels) == 1 else []
-        self._ids = vector(next(iter(found if settings.id is None else settings.id), None), "input.id")
-        self._coordinates: list[Array] = []
-        if settings.id is None and self._ids is None and all(labels):  # a point of a map: lat=50 lon=7.5
-            for name, side in zip(map(str, labels), self._axes.sample_shape, strict=True):
-                values = decoded(file.vector(name, "input.id", side, "positions")[:], self.path)
-                lead = " " * bool(self._coordinates)
-                self._coordinates.append(np.array([f"{lead}{name}={value}".encode() for value in values]))
-        weight = settings.weight or ("weights" if file.mark("is_weighted") else "none")
-        self._weights = vector(None if weight == "none" else weight, "input.weight")
-        if self._weights is not None and self._weights.dtype.kind not in "biuf":
-            raise UserError(f"input.weight: {weight} does not hold numbers.")
-        if self._weights is not None and not self._origin:
-            self.notes.append(
-                f"weights: {weight}" + " (input.weight=none ignores them)" * (not settings.weight)
-            )
-        self._classes = vector("classes" if file.has("classes", count) else None, "classes")
-        self._table_rows = vector("table_rows" if file.has("table_rows", count) else None, "table_rows")
-
-    def _name_axes(self, settings: InputSettings) -> None:
-        file, (_, length, channels) = self._file, self._axes.shape
-
-        def names(own: str, role: str, count: int) -> list[str] | None:
-            name = own if file.has(own, count) else next(map(file.coordinate, self._axes.of(role)), None)
-            return decoded(file.vector(name, own, count, own)[:], self.path) if name else None
-
-        scale = file.coordinate(file.time_axis) if file.time_axis in self._axes.of("time") else None
-        time = settings.time[0] if settings.time else "times" if file.has("times", length) else scale
-        self.times = file.times(time, "input.time", length) if time else None
-        self.time_name = file.mark("time_name") or ("" if time in (None, "times") else time)
-        if self.times is None or file.has("attributes", length):
-            self.attribute_names = names("attributes", "time", length)
-        else:
-            self.attribute_names = time_labels(self.times)
-        self.channel_names = names("channels", "channel", channels)
-        self.is_time_axis = self.times is not None or not self.attribute_names
-        if not self.is_time_axis:
-            marked = file.mark("is_time_axis")
-            self.is_time_axis = (
-                names_tell_time(self.attribute_names or ()) if marked is None else bool(marked)
-            )
-
-    def _entries(self, vector: Any, rows: range) -> Array:
-        if not rows:
-            return vector[0:0]
-        span, picks = span_of(self._rows[rows.start : rows.stop])
-        with reading(self.path):
-            return vector[span] if picks is None else vector[span][picks]
+        return Netcdf3File(path, settings)
+    return NpyFile(path, settings) if location.format == "npy" else Hdf5File(path, settings)

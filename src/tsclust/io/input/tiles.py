@@ -17,23 +17,16 @@ LINE_VALUES = 16  # fewer steps to a tile would write each cache line of the res
 def gather(
     axes: Axes, rows: range | Array, steps: Array, channels: Array, dtype: np.dtype[Any], pool: ThreadPool
 ) -> Array:
-    """(rows, steps, channels). The rows rise. No chunk of the file lies in two tiles."""
+    """Return the values as (rows, steps, channels). The rows must rise. No chunk lies in two tiles."""
     slab = np.empty((len(rows), len(steps), len(channels)), dtype)
     channel_span, channel_picks = span_of(channels)
-    depth, reach = channel_span.stop - channel_span.start, int(rows[-1] - rows[0]) + 1
-    grains = max(TILE_VALUES // (int(np.ptp(steps) + 1) * depth * axes.grain_rows), 1)
-    is_sparse = len(rows) * axes.grain_rows < reach  # then most grains need not be read
-    height = axes.grain_rows * (1 if is_sparse else grains)
-    column = min(height, reach) * depth
-    values = max(TILE_VALUES, min(LINE_VALUES * column, slab.size // 8))
-    order = np.argsort(steps, kind="stable")
-    width = max(values // (column * axes.grain_steps), 1) * axes.grain_steps
-    bands = [np.sort(order[part]) for part in runs(steps[order], width)]
-    tiles = [(part, band) for part in runs(rows, height) for band in bands]
+    depth = channel_span.stop - channel_span.start
+    tiles, tile_values = _plan_tiles(axes, rows, steps, depth, slab.size)
 
     def read(_: int, start: int, stop: int) -> None:
         for part, band in tiles[start:stop]:
-            (row_span, row_picks), (step_span, step_picks) = span_of(rows[part]), span_of(steps[band])
+            row_span, row_picks = span_of(rows[part])
+            step_span, step_picks = span_of(steps[band])
             tile = axes.read(row_span, step_span, channel_span, dtype)
             for axis, picks in enumerate((row_picks, step_picks, channel_picks)):
                 if picks is not None:  # `take` would first copy a transposed tile whole
@@ -42,27 +35,48 @@ def gather(
             places, scattered = span_of(band)
             slab[part, places if scattered is None else band] = tile
 
-    pool.spread(read, len(tiles), column * min(width, len(steps)))
+    pool.spread(read, len(tiles), tile_values)
     return slab
+
+
+def _plan_tiles(
+    axes: Axes, rows: range | Array, steps: Array, depth: int, slab_values: int
+) -> tuple[list[tuple[slice, Array]], int]:
+    """Return the tiles, each a slice of `rows` and some indices into `steps`, and the values in a tile.
+
+    `depth` is the number of channels that are read at each step.
+    """
+    row_extent = int(rows[-1] - rows[0]) + 1
+    step_extent = int(np.ptp(steps)) + 1
+    is_sparse = len(rows) * axes.grain_rows < row_extent  # then most grains need not be read
+    grains = 1 if is_sparse else max(TILE_VALUES // (step_extent * depth * axes.grain_rows), 1)
+    height = grains * axes.grain_rows
+    values_per_step = min(height, row_extent) * depth
+    most_values = max(TILE_VALUES, min(LINE_VALUES * values_per_step, slab_values // 8))
+    width = max(most_values // (values_per_step * axes.grain_steps), 1) * axes.grain_steps
+    order = np.argsort(steps, kind="stable")
+    bands = [np.sort(order[part]) for part in runs(steps[order], width)]
+    tiles = [(part, band) for part in runs(rows, height) for band in bands]
+    return tiles, values_per_step * min(width, len(steps))
 
 
 def read_bytes(path: Path, offset: int, slab: Array, pool: ThreadPool) -> Array:
     """Fill an array from a file that holds it just as memory does."""
-    room = slab.reshape(-1).view(np.uint8).data
+    content = slab.reshape(-1).view(np.uint8).data
     with path.open("rb", buffering=0) as file:
 
         def read(_: int, start: int, stop: int) -> None:
             while start < stop:
-                if not (count := os.preadv(file.fileno(), [room[start:stop]], offset + start)):
+                if not (count := os.preadv(file.fileno(), [content[start:stop]], offset + start)):
                     raise OSError("it is cut short")
                 start += count
 
-        pool.spread(read, len(room), 1 / 16, 2**21)
+        pool.spread(read, len(content), 1 / 16, 2**21)
     return slab
 
 
 def span_of(positions: range | Array) -> tuple[slice, Array | None]:
-    """The slice that covers the positions, and their places within it unless they are all of it in order."""
+    """Return the slice that covers the positions, and their indices in it (None if they fill it in order)."""
     if isinstance(positions, range):
         return slice(positions.start, positions.stop), None
     span = slice(int(positions.min()), int(positions.max()) + 1)
