@@ -2,7 +2,7 @@ import itertools
 
 import numpy as np
 import pytest
-from preparations import SCALES, prepared, ragged
+from preparations import SCALES, place, prepared, ragged
 
 from tsclust.cli import _dispatch
 from tsclust.errors import UserError
@@ -10,8 +10,9 @@ from tsclust.parallel.block import Block
 from tsclust.parallel.grid import Grid
 from tsclust.parallel.group import Group
 from tsclust.preprocess import quantiles
+from tsclust.preprocess.validation import check_distinct, validate
 
-from jobs import read_result, write_samples
+from jobs import block_of, read_result, write_samples
 
 pytestmark = pytest.mark.mpi
 
@@ -98,3 +99,34 @@ def test_run_and_predict_write_the_serial_result(world, tmp_path):
         ("run", "predict"), ("labels", "distances", "all_distances", "reach", "inertia")
     ):
         np.testing.assert_array_equal(read_result(folder / kind)[name], read_result(folder / "serial")[name])
+
+
+@pytest.mark.parametrize("scale", ["zscore", "standard"])
+def test_medians_clipping_and_limits_on_gaps_have_the_serial_bits(world, scale):
+    samples = ragged(4, 200, shorter=False)
+    keys = {"missing": "median", "max_missing": "6%", "transform": "asinh", "clip": "2%", "scale": scale}
+    alone = prepared(samples, **keys)
+    assert alone.gap_counts.dropped_samples and alone.gap_counts.filled_samples
+    for split in splits(world):
+        shared = prepared(samples, grid=Grid(world, split, 1), **keys)
+        assert (shared.digest(), shared.gap_counts) == (alone.digest(), alone.gap_counts)
+
+
+@pytest.mark.parametrize("missing", ["error", "mean", "drop"])
+def test_every_rank_gives_the_serial_advice(world, missing):
+    samples = np.ones((20, 8))
+    samples[:, 5] = samples[-1, 0] = np.nan
+    with pytest.raises(UserError) as alone:
+        prepared(samples, missing=missing)
+    for split in splits(world):
+        with pytest.raises(UserError) as shared:
+            prepared(samples, grid=Grid(world, split, 1), missing=missing)
+        assert str(shared.value) == str(alone.value)
+
+
+def test_distinct_samples_are_counted_across_ranks(world):
+    block = block_of(np.arange(120.0) // 3, grid=Grid(world, 1, 1))
+    validation = validate(block, place)
+    check_distinct(block, validation, 40)
+    with pytest.raises(UserError, match="only 40 distinct"):
+        check_distinct(block, validation, 41)

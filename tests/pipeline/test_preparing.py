@@ -1,10 +1,18 @@
+import itertools
+import shlex
 from pathlib import Path
 
 import h5py
 import numpy as np
 import polars as pl
 import pytest
+from sklearn.metrics import adjusted_rand_score
 
+from tsclust.cli import _dispatch
+from tsclust.errors import Spelling, UserError
+from tsclust.parallel.group import Group
+
+from advice import follow_advice
 from jobs import read_result, write_samples
 
 GROUPS = np.array([[2e4, 2, 25], [5e4, 5, 45], [9e4, 3, 70]])
@@ -86,7 +94,7 @@ def test_a_refit_of_the_same_data_starts_from_the_same_bits(command):
 def test_a_start_that_cannot_be_carried_over_is_refused(command):
     again = "cluster.init=results/result.h5", "output.dir=again", *FIT
     command(table("data.h5"), "preprocess.scale=zscore", "input.exclude=age", "cluster.k=1")
-    assert "fitted without age" in command(table("data.h5"), "preprocess.scale=zscore", *again)[2]
+    assert "lacks the attributes age" in command(table("data.h5"), "preprocess.scale=zscore", *again)[2]
     assert (
         "cannot be undone"
         in command(table("data.h5"), "preprocess.scale=none", "input.exclude=age", *again)[2]
@@ -106,3 +114,80 @@ def test_an_attribute_that_the_earlier_fit_ignored_starts_at_its_mean(command):
     again = "cluster.init=results/result.h5", "cluster.max_iter=0", "output.dir=again"
     command(*words, "preprocess.scale=none", *again)
     np.testing.assert_allclose(read_result("again")["centroids"][:, 1], 190 / 60)
+
+
+def attempt_with(command_words):
+    """Return a function that runs the command with further settings, and lets its error through."""
+    folders = itertools.count()
+
+    def attempt(settings):
+        words = shlex.split(Spelling().remedy(settings))
+        _dispatch([*command_words, *words, f"output.dir=attempt{next(folders)}"], Group())
+
+    return attempt
+
+
+def succeed(outcomes):
+    return not any(isinstance(outcome, UserError) for outcome in outcomes)
+
+
+@pytest.mark.parametrize("missing", ["error", "mean", "drop"])
+@pytest.mark.parametrize(("empty", "named"), [([0], "step 0 has"), ([3, 4, 5, 8], "steps 3, 4, 5, 8 have")])
+def test_steps_of_an_array_that_no_sample_has_can_be_left_out(command, empty, named, missing):
+    values = np.random.default_rng(0).random((6, 9))
+    values[:, empty] = np.nan
+    np.save("data.npy", values)
+    attempt = attempt_with(["input.path=data.npy", *FIT, "output.report=false"])
+    assert succeed(follow_advice(attempt, {"preprocess.missing": missing}, f"{named}.*input.exclude"))
+
+
+@pytest.mark.parametrize("missing", ["error", "mean", "drop"])
+def test_the_advice_on_an_empty_year_and_an_empty_country_ends(command, missing):
+    Path("data.csv").write_text("country,2000,2001,2002\nA,1.5,,2.5\nB,2.5,,3.5\nC,9.5,,8.5\nD,,,\n")
+    attempt = attempt_with(["input.path=data.csv", "cluster.k=2", "output.report=false"])
+    follow_advice(attempt, {"preprocess.missing": missing}, "2001 has no value in any sample.*input.exclude")
+
+
+def test_the_advice_on_mixed_scales_and_on_too_many_clusters_works(command):
+    attempt = attempt_with([table("data.h5", noise=0), "output.report=false"])
+    for outcome in follow_advice(attempt, {"cluster.k": 4}, "differ in scale"):
+        assert outcome.remedies == [{"cluster.k": 3}]
+
+
+@pytest.mark.parametrize("missing", ["mean", "median"])
+def test_gaps_in_series_of_very_different_scales_leave_their_shapes(command, missing):
+    random = np.random.default_rng(0)
+    groups = np.arange(150) % 3
+    shapes = np.sin(np.linspace(0, 6, 60) * (groups[:, None] + 1)) + random.normal(3, 0.1, (150, 60))
+    values = shapes * 10 ** random.uniform(-2, 5, (150, 1))
+    values[random.random(values.shape) < 0.02] = np.nan
+    np.save("data.npy", values)
+    command("input.path=data.npy", f"preprocess.missing={missing}", "preprocess.scale=zscore", "cluster.k=3")
+    assert adjusted_rand_score(groups, read_result("results")["labels"]) == 1
+    assert command("predict", "results", "input.path=data.npy")[0] == 0
+    np.testing.assert_array_equal(
+        read_result("predictions")["distances"], read_result("results")["distances"]
+    )
+
+
+def test_transforms_by_attribute_are_applied_undone_and_repeated_by_predict(command):
+    values = np.random.default_rng(0).lognormal(size=(40, 3)) * [1e4, 1, -50]
+    write_samples("data.h5", values, attributes=np.array(NAMES, "S"))
+    steps = "preprocess.transform={income: log1p, 2: asinh}", "preprocess.clip=5%"
+    assert command("input.path=data.h5", *steps, "cluster.k=1")[0] == 0
+    expected = np.column_stack([np.log(1 + values[:, 0]), values[:, 1], np.arcsinh(values[:, 2])])
+    income, rooms, age = expected.clip(*np.percentile(expected, [5, 95], axis=0)).mean(axis=0)
+    found = pl.read_csv("results/centroids.csv").select(NAMES)
+    np.testing.assert_allclose(found, [[np.exp(income) - 1, rooms, np.sinh(age)]], rtol=1e-6)
+    assert command("predict", "results", "input.path=data.h5")[0] == 0
+    np.testing.assert_array_equal(
+        read_result("predictions")["distances"], read_result("results")["distances"]
+    )
+    again = (
+        "cluster.init=results/result.h5",
+        "cluster.max_iter=0",
+        "output.dir=again",
+        "preprocess.scale=none",
+    )
+    assert command("input.path=data.h5", "cluster.k=1", *again)[0] == 0
+    np.testing.assert_allclose(read_result("again")["centroids"], found, rtol=1e-6)

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from preparations import SCALES, plainly, prepared, prepared_block, ragged
+from preparations import SCALES, place, plainly, prepared, prepared_block, ragged
 from sklearn import preprocessing
 
 from tsclust.errors import UserError
@@ -13,6 +13,11 @@ from tsclust.parallel import block as blocks
 from tsclust.parallel import threads
 from tsclust.parallel.grid import Grid
 from tsclust.parallel.group import Group
+from tsclust.preprocess import InputNames, Preprocessing
+from tsclust.preprocess.fitting import after_steps
+from tsclust.preprocess.measuring import Passes, SamplesAfter
+from tsclust.preprocess.scaling import Scale
+from tsclust.preprocess.step import Step
 
 from jobs import block_of
 
@@ -27,9 +32,8 @@ def test_every_combination_of_steps_matches_a_plain_reference(scale, missing, tr
         samples = ragged(seed, channels=channels, shorter=warps or bool(length))
         keys = {"missing": missing, "length": length, "transform": transform, "scale": scale}
         if scale == "zscore" and transform == "derivative" and length:
-            samples = samples[
-                ~np.isnan(samples[:, 4]).all(axis=1)
-            ]  # a line's slopes differ by rounding alone
+            # The reference scales up the rounding noise in the slopes of a line.
+            samples = samples[~np.isnan(samples[:, 4]).all(axis=1)]
         expected = plainly(samples, warps, **keys)
         found = prepared(samples, warps, **keys).block.values
         np.testing.assert_allclose(found, expected.reshape(len(expected), -1), rtol=1e-9, atol=1e-10)
@@ -138,3 +142,39 @@ def test_mixed_scales_ask_for_a_choice():
     assert prepared(samples, names=names, scale="none").block.values.tolist() == samples
     assert prepared(samples, names=names, transform="log1p").block.sample_count == 3  # now alike in spread
     assert prepared(samples).block.values.tolist() == samples  # a time axis
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize(
+    ("count", "clip", "tail"), [(9, "10%", 0.1), (20_001, "1%", 0.01), (9000, 1e-4, 1e-4)]
+)
+def test_clipping_is_at_numpys_percentiles_and_comes_before_the_scaling(count, clip, tail, dtype):
+    samples = np.random.default_rng(0).standard_cauchy((count, 3)).astype(dtype)
+    done = prepared(samples, clip=clip, scale="minmax")
+    floors, ceilings = np.quantile(samples.astype(float), [tail, 1 - tail], axis=0)
+    assert done.preprocessing.floors.tolist() == floors.tolist()
+    assert done.preprocessing.ceilings.tolist() == ceilings.tolist()
+    expected = (samples.clip(floors, ceilings) - floors) / (ceilings - floors)
+    np.testing.assert_allclose(done.block.values, expected, atol=1e-6)
+    assert not done.preprocessing.is_lossless
+
+
+class Extremes(Step):
+    """Replaces a series of any channels by its least and its greatest value."""
+
+    def apply(self, values):
+        return np.column_stack([values.min(axis=1), values.max(axis=1)])
+
+    def shape_after(self, length, channels):
+        return 2, 1
+
+
+def test_a_step_may_change_the_number_of_attributes():
+    samples = np.random.default_rng(0).normal(size=(50, 7, 3))
+    block = block_of(samples)
+    passes = Passes(block, Preprocessing(channels=3), InputNames(place))
+    scaling = Scale("standard").fit(SamplesAfter(passes, (Extremes(),)))
+    found = after_steps(block, [Extremes(), scaling])
+    expected = np.column_stack([samples.min(axis=(1, 2)), samples.max(axis=(1, 2))])
+    assert (found.length, found.channels) == (2, 1)
+    np.testing.assert_allclose(found.values, preprocessing.scale(expected), atol=1e-12)

@@ -4,17 +4,19 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import groupby
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 
 from tsclust.arrays import Array
-from tsclust.errors import Key, Remedy, UserError, listing
+from tsclust.errors import Key, Remedy, UserError
 from tsclust.io.input.formats import locate
 from tsclust.io.input.selection import Names
 from tsclust.io.input.source import Source
 from tsclust.io.output.result import Attributes, Fit
 from tsclust.parallel.block import Block
+from tsclust.pipeline.matching import Match, match
+from tsclust.pipeline.samples import Samples
 from tsclust.preprocess import InputNames, Prepared, Preprocessing, prepare
 from tsclust.preprocess.transforms import CODES
 from tsclust.settings import InputSettings, PreprocessSettings
@@ -23,24 +25,9 @@ WEIGHTS = "preprocess.attribute_weights"
 TRANSFORM = "preprocess.transform"
 
 
-class Named(Protocol):
-    """The shape and the names of some samples, in a file or in memory: see `Source`."""
-
-    length: int
-    channels: int
-    has_channel_axis: bool
-    is_time_axis: bool
-    attribute_names: list[str] | None
-    channel_names: list[str] | None
-    times: Array | None
-    time_name: str
-
-    def place(self, row: int, column: int | None = None) -> str: ...
-
-
 def prepare_samples(
     block: Block,
-    source: Named,
+    source: Samples,
     settings: PreprocessSettings,
     warps: bool,
     *,
@@ -61,7 +48,7 @@ def prepare_samples(
     return prepare(block, plan, _input_names(source, reading), checks_spreads)
 
 
-def _input_names(source: Named, reading: InputSettings | None) -> InputNames:
+def _input_names(source: Samples, reading: InputSettings | None) -> InputNames:
     names = InputNames(source.place, attributes=source.attribute_names, is_time_axis=source.is_time_axis)
     if not isinstance(source, Source):
         return names
@@ -91,7 +78,7 @@ def _exclusion(source: Source, excluded: Sequence[int | str], steps: list[int]) 
     return entries
 
 
-def attributes_of(source: Named) -> Attributes:
+def attributes_of(source: Samples) -> Attributes:
     """Return what a result keeps of the source's attributes. Dates become milliseconds since 1970."""
     times = source.times
     is_dated = times is not None and times.dtype.kind == "M"
@@ -113,46 +100,38 @@ def attributes_of(source: Named) -> Attributes:
     )
 
 
-def starting_centroids(start: Array | Fit, source: Named, prepared: Prepared) -> Array:
+def starting_centroids(start: Array | Fit, source: Samples, prepared: Prepared) -> Array:
     """Return an earlier result's centroids in this run's attribute order and scaling; an array as it is."""
     if not isinstance(start, Fit):
         return start
-    model, earlier = start.clustering.model, start.description
+    model, earlier = start.clustering.model, start.description.preprocessing
     length, channels = model.parameters.length, model.parameters.channels
-    steps, picks = np.arange(length), np.arange(channels)
-    if not (earlier.preprocessing.takes_any_length or prepared.preprocessing.takes_any_length):
-        is_period = source.is_time_axis and earlier.attributes.is_time_axis
-        steps = _positions(source.attribute_names, earlier.attributes.names, length, is_period)
-    if max(channels, source.channels) > 1:
-        picks = _positions(source.channel_names, earlier.attributes.channel_names, channels, False)
+    takes_any_length = earlier.takes_any_length or prepared.preprocessing.takes_any_length
+    matched = _match_start(source, start.description.attributes, takes_any_length)
+    steps = np.array(matched.steps or range(length))
+    picks = np.array(matched.channels or range(channels))
     shape = (-1, len(steps), len(picks))
-    centroids = model.centroids.reshape(-1, length, channels)[:, steps][:, :, picks]
-    if len(picks) != source.channels or not (
-        len(steps) == prepared.block.length or prepared.preprocessing.warps
-    ):
-        return centroids  # for the search to refuse
     columns = (steps[:, None] * channels + picks).ravel()
-    return prepared.preprocessing.adopted(model.centroids, earlier.preprocessing, columns).reshape(shape)
+    fits_length = len(steps) == prepared.block.length or prepared.preprocessing.warps
+    if len(picks) != source.channels or not fits_length:
+        return model.centroids[:, columns].reshape(shape)  # the search refuses these, and names both shapes
+    return prepared.preprocessing.adopted(model.centroids, earlier, columns).reshape(shape)
 
 
-def _positions(wanted: list[str] | None, known: list[str] | None, count: int, is_period: bool) -> Array:
-    """Return where an earlier result has each name. Without names, or for another period, positions count."""
-    if not wanted or not known or wanted == known:
-        return np.arange(count)
-    names = Names(known, count, "cluster.init", "attribute")
-    if missing := [name for name in wanted if names.find(name) is None]:
-        if is_period:
-            return np.arange(count)
+def _match_start(source: Samples, earlier: Attributes, takes_any_length: bool) -> Match:
+    """Return where an earlier result has the source's attributes and channels."""
+    if takes_any_length:  # its centroids' steps are no longer those that had the names
+        earlier = replace(earlier, names=None)
+    try:
+        return match(wanted=attributes_of(source), found=earlier, where="the earlier result")
+    except UserError as mismatch:
+        seeding = Remedy({"cluster.init": "k-means++"})
         raise UserError(
-            Key("cluster.init"),
-            f" was fitted without {listing(missing)}. Leave that out of the input, or seed anew with ",
-            Remedy({"cluster.init": "k-means++"}),
-            ".",
-        )
-    return np.array([names.find(name) for name in wanted])
+            Key("cluster.init"), ": ", *mismatch.args, " Or seed anew with ", seeding, "."
+        ) from None
 
 
-def _attribute_weights(source: Named, settings: PreprocessSettings, warps: bool) -> Array:
+def _attribute_weights(source: Samples, settings: PreprocessSettings, warps: bool) -> Array:
     """Return each attribute's weight. Where entries overlap, their factors multiply."""
     length = None if warps else settings.length or source.length
     step_names = None if settings.length else source.attribute_names
@@ -164,7 +143,7 @@ def _attribute_weights(source: Named, settings: PreprocessSettings, warps: bool)
     return weights.ravel()
 
 
-def _transform_codes(source: Named, functions: Mapping[Any, str], takes_any_length: bool) -> Array:
+def _transform_codes(source: Samples, functions: Mapping[Any, str], takes_any_length: bool) -> Array:
     """Return the code of each attribute's function. Where entries overlap, the later one counts."""
     length = None if takes_any_length else source.length
     codes = np.zeros((length or 1, source.channels), np.int8)
@@ -174,7 +153,7 @@ def _transform_codes(source: Named, functions: Mapping[Any, str], takes_any_leng
 
 
 def _index_of(
-    entry: int | str, source: Named, length: int | None, step_names: list[str] | None, key: str
+    entry: int | str, source: Samples, length: int | None, step_names: list[str] | None, key: str
 ) -> tuple[slice | list[int], ...]:
     """Return the index into (steps, channels) that a name, a position or a range stands for.
 

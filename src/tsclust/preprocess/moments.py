@@ -14,7 +14,7 @@ import numpy as np
 from tsclust.arrays import Array
 from tsclust.parallel.block import Block
 from tsclust.parallel.exact import ROUNDER, limb_bits
-from tsclust.preprocess.folding import TILE_ROWS, WIDTH, by_fold, load_strip, repeated, stride_for
+from tsclust.preprocess.strips import TILE_ROWS, WIDTH, in_whole_strips, load_strip
 from tsclust.preprocess.validation import LARGEST
 from tsclust.simd.jit import inline, kernel
 from tsclust.simd.lanes import Vector, convert, larger, load, prefetch, reinterpret, smaller, store, where
@@ -51,7 +51,7 @@ class Moments(NamedTuple):
 
 
 class _ThreadSums(NamedTuple):
-    """Holds what one thread has summed. The last axis is that of the folded columns."""
+    """Holds what one thread has summed. The last axis is that of the padded columns."""
 
     extremes: Array  # (2, columns)
     # (powers, columns): half the unit of the place above the top one, which no term reaches
@@ -61,14 +61,14 @@ class _ThreadSums(NamedTuple):
 
 
 @kernel
-def _extend(values: Array, stride: int, least: Array, greatest: Array) -> None:
+def _extend(values: Array, columns: int, least: Array, greatest: Array) -> None:
     """Widen each column's extremes to include the flat values."""
-    for tile in range(0, len(values), TILE_ROWS * stride):
-        for column in range(0, stride, WIDTH):
+    for tile in range(0, len(values), TILE_ROWS * columns):
+        for column in range(0, columns, WIDTH):
             low, high = load(least, column, WIDTH), load(greatest, column, WIDTH)
-            for index in range(tile + column, min(tile + TILE_ROWS * stride, len(values)), stride):
+            for index in range(tile + column, min(tile + TILE_ROWS * columns, len(values)), columns):
                 prefetch(values, index + 4 * WIDTH)
-                value = load_strip(values, index, stride - column)
+                value = load_strip(values, index, columns - column)
                 low, high = smaller(value, low), larger(value, high)
             store(least, column, low)
             store(greatest, column, high)
@@ -110,14 +110,14 @@ def _with_term(sums: tuple, term: Vector, rounders: tuple) -> tuple:
 
 
 @kernel
-def _add(values: Array, stride: int, origin: Array, limb: float, own: _ThreadSums) -> None:
+def _add(values: Array, columns: int, origin: Array, limb: float, own: _ThreadSums) -> None:
     """Add the powers of the differences from `origin`."""
     width = len(origin)
-    for tile in range(0, len(values), TILE_ROWS * stride):
-        stop = min(tile + TILE_ROWS * stride, len(values))
-        for column in range(0, stride, WIDTH):
+    for tile in range(0, len(values), TILE_ROWS * columns):
+        stop = min(tile + TILE_ROWS * columns, len(values))
+        for column in range(0, columns, WIDTH):
             centre = load(origin, column, WIDTH)
-            indices = range(tile + column, stop, stride)
+            indices = range(tile + column, stop, columns)
             for power in range(len(own.sums)):
                 top = load(own.ceilings, power * width + column, WIDTH) * (2 * ROUNDER / limb)
                 rounders = top, top * (1 / limb), top * (1 / limb**2)
@@ -125,7 +125,7 @@ def _add(values: Array, stride: int, origin: Array, limb: float, own: _ThreadSum
                 sums = count ^ count, count ^ count, count ^ count
                 for index in indices:
                     prefetch(values, index + 2 * WIDTH)
-                    value = load_strip(values, index, stride - column)
+                    value = load_strip(values, index, columns - column)
                     term = where(value == value, convert(value, np.float64) - centre, 0.0)
                     if power:
                         term = term * term
@@ -150,7 +150,7 @@ class MomentSums:
         self._bits = limb_bits(block.sample_count)
         self._columns = len(origin)
         self._powers = powers
-        self._origin = repeated(origin.astype(np.float64))
+        self._origin = in_whole_strips(origin.astype(np.float64))
         width = len(self._origin)
         lowest_ceiling = 2.0 ** (self._bits * (math.frexp(TINY)[1] // self._bits + 1) - 1)
         self._by_thread = [
@@ -166,23 +166,22 @@ class MomentSums:
     def add(self, worker: int, values: Array) -> None:
         """Add (rows, columns) values to the sums of the thread `worker`."""
         own = self._by_thread[worker]
-        stride = stride_for(self._columns)
-        _extend(values.ravel(), stride, *own.extremes)
+        _extend(values.ravel(), self._columns, *own.extremes)
         if self._powers:
             _raise_ceilings(own, self._origin, 2.0**self._bits)
-            _add(values.ravel(), stride, self._origin, 2.0**self._bits, own)
+            _add(values.ravel(), self._columns, self._origin, 2.0**self._bits, own)
 
     def merged(self) -> Moments:
         """Return the moments of all threads and ranks. With no powers, a count is just 0 or 1. Collective."""
         signs = np.array([[-1.0], [1.0]])
-        outward = by_fold(np.array([own.extremes for own in self._by_thread]) * signs, self._columns)
-        extremes = self._group.allreduce(outward.max(axis=(0, 2)), "max") * signs
+        outward = np.array([own.extremes[:, : self._columns] for own in self._by_thread]) * signs
+        extremes = self._group.allreduce(outward.max(axis=0), "max") * signs
         has_values = extremes[0] <= extremes[1]
         counts = has_values.astype(np.int64)
         means = np.zeros((2, self._columns))  # of the differences from the origin, and of their squares
         if self._powers:
             for own in self._by_thread:  # after this, all threads and ranks sum the same places
-                own.extremes[:] = repeated(extremes)
+                own.extremes[:] = in_whole_strips(extremes)
                 _raise_ceilings(own, self._origin, 2.0**self._bits)
             sums = self._total([own.sums for own in self._by_thread])
             counts = self._total([own.counts for own in self._by_thread])
@@ -200,8 +199,8 @@ class MomentSums:
         )
 
     def _total(self, parts: list[Array]) -> Array:
-        """Return the sum of the threads' arrays over folds and ranks. Collective."""
-        return self._group.allreduce(by_fold(sum(parts[1:], parts[0]), self._columns).sum(axis=-2))
+        """Return the sum of the threads' arrays over all ranks, without their padding. Collective."""
+        return self._group.allreduce(np.sum([part[..., : self._columns] for part in parts], axis=0))
 
 
 def middle_of(typical: Array, channels: int) -> Array:

@@ -14,7 +14,7 @@ import numpy as np
 
 from tsclust.arrays import Array
 from tsclust.parallel.block import Block
-from tsclust.preprocess.folding import TILE_ROWS, WIDTH, by_fold, load_strip, repeated, stride_for
+from tsclust.preprocess.strips import TILE_ROWS, WIDTH, in_whole_strips, load_strip
 from tsclust.simd.jit import inline, kernel
 from tsclust.simd.lanes import (
     bits_of,
@@ -49,7 +49,7 @@ class _Ranges(NamedTuple):
 
 
 class _Seen(NamedTuple):
-    """Holds what one thread has found, in flat arrays. A slot is one range of one folded column."""
+    """Holds what one thread has found, in flat arrays. A slot is one range of one padded column."""
 
     numbers: Array  # (columns,): how many values are not NaN
     below: Array  # (2, slots): how many keys are below the start, and at it, which may be very many
@@ -59,14 +59,14 @@ class _Seen(NamedTuple):
 
 
 @inline
-def _load_tile(values: Array, first: int, stride: int, column: int, seen: _Seen) -> int:
+def _load_tile(values: Array, first: int, columns: int, column: int, seen: _Seen) -> int:
     """Put the keys of a strip into `seen.tile`, padded to whole words. Return how many there are."""
     greatest = np.iinfo(seen.tile.dtype).max
     size = 0
     numbers = load(seen.numbers, column, WIDTH)
-    for index in range(first + column, min(first + TILE_ROWS * stride, len(values)), stride):
+    for index in range(first + column, min(first + TILE_ROWS * columns, len(values)), columns):
         prefetch(values, index + 2 * WIDTH)
-        value = load_strip(values, index, stride - column)
+        value = load_strip(values, index, columns - column)
         numbers = where(value == value, numbers + 1, numbers)
         key = reinterpret(value, seen.tile.dtype)
         key = where(key < 0, key ^ greatest, key)  # negative floats are stored in falling order
@@ -80,7 +80,7 @@ def _load_tile(values: Array, first: int, stride: int, column: int, seen: _Seen)
 
 
 @kernel
-def _sift(values: Array, stride: int, ranges: _Ranges, shifts: Array, seen: _Seen, hits: Array) -> int:
+def _sift(values: Array, columns: int, ranges: _Ranges, shifts: Array, seen: _Seen, hits: Array) -> int:
     """Count the keys in each slot's bins or, without bins, list their slots and keys in `hits`.
 
     A key's distance from its range's start, shifted right by the slot's shift, is its bin.
@@ -89,9 +89,9 @@ def _sift(values: Array, stride: int, ranges: _Ranges, shifts: Array, seen: _See
     width = len(seen.numbers)
     bins = len(seen.counts) // len(shifts)
     count = 0
-    for first in range(0, len(values), TILE_ROWS * stride):
-        for column in range(0, stride, WIDTH):
-            size = _load_tile(values, first, stride, column, seen)
+    for first in range(0, len(values), TILE_ROWS * columns):
+        for column in range(0, columns, WIDTH):
+            size = _load_tile(values, first, columns, column, seen)
             for slots in range(column, len(shifts), width):
                 start, last = load(ranges.starts, slots, WIDTH), load(ranges.lasts, slots, WIDTH)
                 below = level = start ^ start
@@ -172,8 +172,7 @@ class _Search:
         shifts = (span_bits - bins.bit_length() + 1).clip(0).astype(np.int64)
         found = self._pass(ranges, shifts, bins)
         own = np.reshape(reduce(operator.iadd, (seen.counts for seen in found.by_thread)), (3, -1, bins))
-        folds = own[:, : stride_for(self._columns)].reshape(3, -1, self._columns, bins)
-        counts = self._grid.sample_group.allreduce(folds.sum(axis=1))
+        counts = self._grid.sample_group.allreduce(np.ascontiguousarray(own[:, : self._columns]))
         counts[..., 0] += found.at_start
 
         wanted = ((found.numbers - 1) * self._levels).astype(np.int64) - found.below
@@ -197,9 +196,9 @@ class _Search:
         group = self._grid.sample_group
         found = self._pass(ranges, np.zeros_like(starts), 0)
         following = np.array([seen.following.reshape(3, -1) for seen in found.by_thread])
-        following = group.allreduce(by_fold(following, self._columns).min(axis=(0, 2)), "min")
+        following = group.allreduce(following[..., : self._columns].min(axis=0), "min")
         slots, keys = np.concatenate(group.allgather(found.hits), axis=1)
-        slots = repeated(np.arange(starts.size).reshape(starts.shape)).ravel()[slots]
+        slots = in_whole_strips(np.arange(starts.size).reshape(starts.shape)).ravel()[slots]
         held = np.bincount(slots, minlength=starts.size).reshape(starts.shape)
         order = np.argsort(keys)
         by_slot = np.sort(slots[order] << 32 | np.arange(len(order))) & 0xFFFFFFFF
@@ -213,9 +212,8 @@ class _Search:
     def _pass(self, ranges: _Ranges, shifts: Array, bins: int) -> _Pass:
         """Count the keys in `bins` bins of each range or, with no bins, gather them. Collective."""
         dtype = self._integer.dtype
-        stride = stride_for(self._columns)
-        flat = _Ranges._make(repeated(end).astype(dtype).ravel() for end in ranges)
-        shifts = repeated(shifts).ravel().view(np.uint64)
+        flat = _Ranges._make(in_whole_strips(end).astype(dtype).ravel() for end in ranges)
+        shifts = in_whole_strips(shifts).ravel().view(np.uint64)
         slots = len(shifts)
         hits = [np.empty((2, 0), dtype)]
         by_thread = [
@@ -231,12 +229,12 @@ class _Search:
 
         def add(worker: int, values: Array) -> None:
             room = np.empty((2, 0 if bins else 3 * values.size), dtype)
-            count = _sift(values.ravel(), stride, flat, shifts, by_thread[worker], room)
+            count = _sift(values.ravel(), self._columns, flat, shifts, by_thread[worker], room)
             hits.append(room[:, :count].copy())
 
         self._scan(add)
         totals = np.array([np.append(seen.numbers, seen.below).reshape(7, -1) for seen in by_thread])
-        totals = self._grid.sample_group.allreduce(by_fold(totals, self._columns).sum(axis=(0, 2)))
+        totals = self._grid.sample_group.allreduce(totals[..., : self._columns].sum(axis=0))
         return _Pass(
             numbers=totals[0],
             below=totals[1:4],

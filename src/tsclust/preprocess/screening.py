@@ -106,7 +106,7 @@ def _scan(
     first = min(faults, key=lambda fault: fault.row, default=None)
     if first is not None:
         first = first._replace(words=f"{place(first.row, first.column)} {first.words}")
-    first = next(filter(None, block.grid.world.allgather(first)), None)
+    first = block.grid.world.allreduce_object(first, lambda earlier, later: earlier or later)
     gap_counts = GapCounts._make(block.grid.sample_group.allreduce(counts.sum(axis=0)).tolist())
     return Screened(kept if gap_counts.dropped_samples else None, gap_counts), first
 
@@ -121,7 +121,7 @@ def _is_clean(block: Block, is_logarithmic: Array) -> bool:
         verdicts.append(not len(nan_rows) and not faults)
 
     own_columns_of(block).visit(work)
-    return all(block.grid.world.allgather(all(verdicts)))
+    return not block.grid.world.any(not all(verdicts))
 
 
 def _bad_values(values: Array, least: float, greatest: float, is_logarithmic: Array) -> list[_Fault]:

@@ -126,7 +126,7 @@ def validate(block: Block, place: Place) -> Validation:
         value_range=ValueRange(extremes[0], -extremes[1], heaviest, lightest),
         digest=f"{block.sample_count}x{block.length}x{block.channels}:{digest}",
         hashes=hashes,
-        has_nan=bool(grid.world.allreduce(np.array([sum(nan_counts)]))[0]),
+        has_nan=grid.world.any(any(nan_counts)),
     )
 
 
@@ -192,7 +192,7 @@ def check_distinct(block: Block, validation: Validation, k: int) -> None:
     if len(distinct) < k:
         distinct = np.unique(hashes)
     group = block.grid.sample_group
-    if group.allreduce(np.array([len(distinct)]), "max")[0] >= k:
+    if group.any(len(distinct) >= k):
         return
     count = count_distinct(distinct, k, group)
     if count < k:
