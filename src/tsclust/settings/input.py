@@ -1,11 +1,12 @@
 """The `input` section: where the samples are and how to read them."""
 
 import zoneinfo
+from functools import cache
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, StrictFloat, StrictInt, field_serializer
 
-from tsclust.passwords import without_passwords
+from tsclust.passwords import query_without_passwords, without_passwords
 from tsclust.settings.fields import Positive, Section, Text, Whole, setting
 
 STEP_PATTERN = r"^([0-9]{1,15}(?:\.[0-9]{1,15})?(?:e-?[0-9]{1,2})?) ?(ms|s|min|m|h|d|w|mo|q|y)?$"
@@ -23,6 +24,7 @@ def _text_codec(name: str) -> str:
     return name
 
 
+@cache
 def _zone_name(name: str) -> str:
     """Return the IANA spelling of a time zone that is written in any letter case."""
     zones = zoneinfo.available_timezones() - {"localtime", "Factory"}
@@ -50,7 +52,7 @@ class InputSettings(Section):
     path: Text = setting(
         ...,
         "a path, a glob or a database URL",
-        "HDF5, netCDF-4, MATLAB 7.3, `.npy`, CSV/TSV, Excel, Parquet, UCR `.ts`/`.tsv`, or a database. "
+        "HDF5, netCDF, MATLAB 7.3, `.npy`, CSV/TSV, Excel, Parquet, UCR `.ts`/`.tsv`, or a database. "
         "In a URL, `${NAME}` stands for an environment variable.",
     )
     values: Annotated[Names, Field(min_length=1)] | None = setting(
@@ -99,8 +101,8 @@ class InputSettings(Section):
     align: Literal["time", "first"] = setting(
         "time", "`time` or `first`", "`first` counts each series from its own first reading."
     )
-    duplicates: Literal["error", "mean", "first", "last"] = setting(
-        "error", "`error`, `mean`, `first` or `last`", "What several readings at one step become."
+    duplicates: Literal["error", "mean", "sum", "first", "last"] = setting(
+        "error", "`error`, `mean`, `sum`, `first` or `last`", "What several readings at one step become."
     )
     text_cells: Literal["error", "gap"] = setting(
         "error", "`error` or `gap`", "What text in a column of numbers becomes."
@@ -141,6 +143,10 @@ class InputSettings(Section):
     @field_serializer("path")
     def _path_as_shown(self, path: str) -> str:
         return without_passwords(path)
+
+    @field_serializer("query")
+    def _query_as_shown(self, query: str | None) -> str | None:
+        return query and query_without_passwords(query)
 
     @property
     def gap_numbers(self) -> list[float]:

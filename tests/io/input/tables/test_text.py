@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from tsclust.errors import UserError
 from tsclust.io.input.tables import decoding
 
+from advice import follow_advice, section
 from inputs import NAN, opened
 
 CLEAN = {"007": [1204.5, -2], "NA": [3, NAN], "1234567890": [0.25, 6]}
@@ -60,6 +61,12 @@ def test_a_table_reads_the_same_however_it_is_saved(read, text):
         ("cp932", ["佐藤", "田中さくら", "センサー"]),
         ("big5", ["陳怡君", "林志明", "台北"]),
         ("euc-kr", ["김민준", "이서연", "서울"]),
+        ("cp1250", ["Łódź", "Łódź 2", "Lublin"]),
+        ("cp1250", ["Plzeň", "České Budějovice", "Brno"]),
+        ("cp1250", ["Győr", "Pécs", "Székesfehérvár"]),
+        ("cp1257", ["Šiauliai", "Klaipėda", "Panevėžys"]),
+        ("cp1252", ["Århus", "Tromsø", "Hélène"]),
+        ("cp1252", ["Nürnberg", "Zürich", "Lübeck"]),
         ("utf-16", ["上海不", "三上", "\u0a05"]),
     ],
 )
@@ -187,3 +194,68 @@ def test_any_table_is_read_or_refused_in_words(read, rows, separator):
         assert "table.csv" in str(error)
     else:
         assert len(table.ids) == len(table.values) > 0
+
+
+def test_currency_signs_in_a_western_code_page(read):
+    read("id,a,b|p,£5.20,£1|q,£6.13,£2|", saved_as="cp1252").holds({"p": [5.2, 1], "q": [6.13, 2]})
+    read("id;a;b|p;5,20 €;1 €|q;6,13 €;2 €|", saved_as="cp1252").holds({"p": [5.2, 1], "q": [6.13, 2]})
+
+
+def test_a_close_choice_of_encoding_is_asked(read, monkeypatch):
+    ranking = [{"encoding": "cp1250", "confidence": 0.02}, {"encoding": "cp1257", "confidence": 0.019}]
+    monkeypatch.setattr("chardet.detect_all", lambda *_, **__: ranking)
+    tables = follow_advice(
+        lambda keys: read("name,x,y|Wrocław,1,2|", saved_as="cp1250", **section(keys, "input")),
+        match="Wrocław",
+    )
+    assert [table.ids for table in tables] == [["Wrocław"], ["Wroc³aw"]]
+
+
+@pytest.mark.parametrize(
+    ("text", "keys", "outcomes"),
+    [
+        ("id,a,b|p,1,2|q,lost,3|r,4,5|", {}, [[1, NAN, 4], [2, 3, 5], [1, NAN, 4]]),
+        ("id;a;b|p;1,234;2|q;1;3|", {}, [[1234, 1], [1.234, 1]]),
+        ("id,a,b|Иван,1,2|Смирнова,3,4|", {"input.encoding": "utf-8"}, [[1, 3]]),
+    ],
+)
+def test_the_advice_on_cells_works(read, text, keys, outcomes):
+    tables = follow_advice(lambda keys: read(text, saved_as="cp1251", **section(keys, "input")), keys)
+    np.testing.assert_array_equal([table.values[:, 0] for table in tables], outcomes)
+
+
+def test_a_column_in_two_currencies_is_refused(read):
+    with pytest.raises(UserError, match=r"row 3, column a: '€6' has another unit than '\$5'"):
+        read("id,a,b|p,$5,2|q,€6,3|")
+
+
+@pytest.mark.parametrize("separator", [" ", ",", "\t"])
+@pytest.mark.parametrize("remark", [["Provisional"], ["revised", "in", "2020"]])
+@pytest.mark.parametrize("count", [3, 300])
+def test_a_remark_after_the_last_column_is_left_out(read, separator, remark, count):
+    rows = [
+        ["id", "a", "b"],
+        *([f"p{row}", f"{row}.5", "2"] for row in range(count)),
+        ["q", "3", "4", *remark],
+    ]
+    table = read("|".join(map(separator.join, rows)), attributes=["a", "b"])
+    table.holds({f"p{row}": [row + 0.5, 2] for row in range(count)} | {"q": [3, 4]})
+
+
+def test_a_word_that_was_pushed_out_is_no_remark(read):
+    with pytest.raises(UserError, match="row 302 has more than"):
+        read("id,a,unit|" + "p,1,kg|" * 300 + "q,1,234,kg|")
+
+
+def test_aligned_columns_keep_their_blanks(read):
+    text = (
+        "Some station|Location 5000E 1700N, Lat 51.4 Lon -0.4, 25m amsl|"
+        "   yyyy  mm   tmax    tmin|"
+        "              degC    degC|"
+        "   2019   1    8.9*    3.3|"
+        "   2019   2            2.2|"
+        "   2019   3    9.9     ---|"
+        "   2019   4   12.5     2.5  Provisional|"
+    )
+    table = read(text, layout="columns", time=["yyyy", "mm"])
+    table.holds({"tmax": [8.9, NAN, 9.9, 12.5], "tmin": [3.3, 2.2, NAN, 2.5]})

@@ -6,6 +6,7 @@ import pytest
 from tsclust.errors import UserError
 from tsclust.io.input.tables import decoding, placing, spill_buffer
 
+from advice import follow_advice, section
 from inputs import NAN, opened
 
 
@@ -21,7 +22,7 @@ def test_missing_days_are_placed_by_time_never_by_position(read):
     assert table.source.place(1, 2).endswith("table.csv, id 10, time 3")
 
 
-@pytest.mark.parametrize("duplicates", ["mean", "first", "last"])
+@pytest.mark.parametrize("duplicates", ["mean", "sum", "first", "last"])
 def test_shuffled_readings_match_a_plain_pivot(read, monkeypatch, duplicates):
     monkeypatch.setattr(placing, "WINDOW_VALUES", 100)
     monkeypatch.setattr(spill_buffer, "HELD_BYTES", 1000)
@@ -33,7 +34,8 @@ def test_shuffled_readings_match_a_plain_pivot(read, monkeypatch, duplicates):
         cells.setdefault((sample, day), []).append(values)
     expected = np.full((12, 20, 2), NAN)
     for cell, values in cells.items():
-        expected[cell] = {"mean": np.mean(values, axis=0), "first": values[0], "last": values[-1]}[duplicates]
+        merged = {"mean": np.mean(values, axis=0), "sum": np.sum(values, axis=0)}
+        expected[cell] = (merged | {"first": values[0], "last": values[-1]})[duplicates]
     text = "id,day,a,b|" + "".join("P{},{},{},{}|".format(*row) for row in rows)
     table = read(text, values=["a", "b"], duplicates=duplicates)
     table.holds({f"P{sample}": expected[sample] for sample in range(12)})
@@ -247,3 +249,59 @@ def test_times_that_never_repeat(tmp_path):
     table = opened(tmp_path / "a.csv")
     table.holds({"p": np.arange(70_000)})
     np.testing.assert_array_equal(table.source.times, times)
+
+
+@pytest.mark.parametrize(
+    ("dates", "keys", "names"),
+    [
+        (["2024-01-15", "2024-02-15", "2024-04-15"], {}, ["01-15", "02-15", "03-15", "04-15"]),
+        (["2024-01-15", "2024-02-15", "2024-04-15"], {"step": "1mo"}, ["01-15", "02-15", "03-15", "04-15"]),
+        (["2024-01-31", "2024-02-29", "2024-04-30"], {}, ["01-31", "02-29", "03-31", "04-30"]),
+        (["2024-01-30", "2024-02-29", "2024-04-30"], {}, ["01-30", "02-29", "03-30", "04-30"]),
+        (["2024-01-02", "2024-02-01", "2024-04-03"], {}, ["01", "02", "03", "04"]),
+        (["2024-01-01", "2024-02-01", "2024-04-01"], {}, ["01-01", "02-01", "03-01", "04-01"]),
+    ],
+)
+def test_monthly_readings_show_their_dates_or_their_months(read, dates, keys, names):
+    table = read(long(dates), **keys)
+    table.holds({"p": [1, 2, NAN, 3]})
+    assert table.source.attribute_names == [f"2024-{name}" for name in names]
+
+
+IRREGULAR = "patient,day,value|" + "".join(
+    f"p{patient},0,1|p{patient},{180 + patient},2|p{patient},{3000 + patient},3|" for patient in range(40)
+)
+APART = "id,date,v|" + "".join(
+    f"p{year},{year}-01-0{day},{day}|" for year in range(1950, 2000) for day in (1, 2)
+)
+
+
+@pytest.mark.parametrize(
+    ("text", "keys"),
+    [
+        (IRREGULAR, {}),
+        (IRREGULAR, {"align": "first"}),
+        (APART, {}),
+        (long(["2024-01-01", "2024-01-02", "2424-01-03"]), {"duplicates": "last"}),
+        (long([0, 0.37, 1.9, 2.45, 7.01]), {}),
+        (long([0, 3.7e-7, 1.9e-6, 2.45e-6, 7.01e-6]), {}),
+        (long(["2024-01-01", "2024-01-02"]), {"step": 1}),
+        (long([1, 2]), {"step": "1h"}),
+        (long(["10:00", "10:30"]), {"step": "1mo"}),
+        (long([1, 2, 1]), {}),
+        (long([1, 2]), {"timezone": "UTC"}),
+        (long(["01/02/2024", "01/03/2024"]), {}),
+        ("id,test,day,v|p,a,1,1|p,b,1,2|p,a,2,2|", {}),
+        ("id,day,v,ok|p,1,1,0|p,2,2,0|", {"rows": "ok", "values": "v"}),
+    ],
+    ids=lambda value: str(value)[:30],
+)
+def test_each_piece_of_advice_on_times_leads_to_samples(read, text, keys):
+    settings = {f"input.{key}": value for key, value in keys.items()}
+    for table in follow_advice(lambda keys: read(text, **section(keys, "input")), settings):
+        assert np.isfinite(table.values).any(axis=1).all()
+
+
+def test_aligning_is_advised_where_it_helps(read):
+    aligned, _ = follow_advice(lambda keys: read(APART, **section(keys, "input")))
+    assert aligned.values.tolist() == [[1, 2]] * 50

@@ -61,6 +61,7 @@ class _Conversion:
                 readings=Readings(scratch),
             )
             _write(job, location)
+        job.sentinels.check()
         choice = final_choice(job, keeps_steps=bool(self.wanted.attributes))
         return choice, {"time_name": " ".join(roles.time), "reading": "\n".join(_account(job, location))}
 

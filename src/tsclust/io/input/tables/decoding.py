@@ -2,8 +2,6 @@
 
 import bz2
 import codecs
-import io
-import itertools
 import lzma
 from collections.abc import Iterator
 from pathlib import Path
@@ -11,29 +9,26 @@ from typing import Any
 
 from isal import igzip, isal_zlib
 
-from tsclust.errors import UserError
+from tsclust.errors import Key, Remedy, UserError
+from tsclust.io.input.tables.encodings import detect_encoding
 
 FIRST_BLOCK = 2**23
 BLOCK = 2**24  # larger ones are mapped afresh by the allocator each time, which costs more than it saves
 LONGEST_ROW = 2**27  # bytes
-# Without the Central European and Baltic code pages, for which Western names are too often mistaken.
-LIKELY_ENCODINGS = (
-    "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32",
-    "cp1252", "mac-roman", "cp850", "cp1254", "cp1251", "koi8-r", "cp866", "cp1253", "cp1255", "cp1256",
-    "cp874", "gb18030", "big5", "cp932", "euc-jp", "cp949",
-)  # fmt: skip
 OPENERS: dict[str, Any] = {".gz": igzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 
 
 class TextFile:
-    """`encoding` stays None for as long as the text is ASCII, unless it is given."""
+    """A file of text. Unless it is given, `encoding` stays None for as long as the text is ASCII."""
 
     def __init__(self, path: Path, encoding: str | None) -> None:
         self.path, self.encoding = path, encoding
+        self._is_given = encoding is not None
 
     def blocks(self, lead: bytes = b"") -> Iterator[bytes]:
-        """Each block starts with `lead`, and ends where a row does. Lines end in LF or CR LF."""
-        rest, has_old_line_ends = b"", None
+        """Yield blocks that start with `lead` and end where a row does. Lines end in LF or CR LF."""
+        rest = b""
+        has_old_line_ends = None
         for piece, is_last in self._pieces():
             if has_old_line_ends is None:
                 piece = piece.removeprefix(codecs.BOM_UTF8)
@@ -48,14 +43,23 @@ class TextFile:
                 raise UserError(f"{self.path} has a row of over {LONGEST_ROW >> 20} MB. Is it a table?")
 
     def undecodable(self) -> UserError:
+        problem = f"{self.path} is not {self.encoding or 'a table in'} text. "
+        if self._is_given:
+            detected = Remedy({"input.encoding": None})
+            return UserError(
+                problem, "Correct ", Key("input.encoding"), ", or have it detected with ", detected, "."
+            )
         return UserError(
-            f"{self.path} is not {self.encoding or 'a table in'} text. "
-            "If it is text, name its encoding with input.encoding, such as cp1250, gbk or utf-16."
+            problem,
+            "If it is text, name its encoding with ",
+            Key("input.encoding"),
+            ", such as cp1252 or utf-16.",
         )
 
     def _pieces(self) -> Iterator[tuple[bytes, bool]]:
-        """Each with whether it is the last."""
-        decoder, size = None, FIRST_BLOCK
+        """Yield the file as UTF-8 in pieces, each with whether it is the last."""
+        decoder = None
+        size = FIRST_BLOCK
         try:
             with OPENERS.get(self.path.suffix.lower(), open)(self.path, "rb") as file:
                 while piece := file.read(size):
@@ -74,20 +78,14 @@ class TextFile:
             raise UserError(f"{self.path} cannot be read: {error}. Copy or export it again.") from None
 
     def _detect(self, piece: bytes) -> str:
-        import chardet
-
-        # Lines of ASCII say nothing about the encoding, and would drown those that do.
-        telling = b"".join(itertools.islice((line for line in io.BytesIO(piece) if not line.isascii()), 1000))
-        found = chardet.detect(
-            telling, include_encodings=LIKELY_ENCODINGS, compat_names=False, no_match_encoding=None
-        )
-        if not found["encoding"]:
+        encoding = detect_encoding(piece, self.path)
+        if encoding is None:
             raise self.undecodable()
-        return codecs.lookup(found["encoding"]).name
+        return encoding
 
 
 def _last_row_end(piece: bytes, quotes_before: int) -> int:
-    """The position after the last line end outside quotes; after the very last, if a stray quote hides it."""
+    """Return the position after the last line end outside quotes, or after any if a quote is stray."""
     end = last = piece.rfind(b"\n") + 1
     quotes = quotes_before + (piece.count(b'"', 0, end) if b'"' in piece else 0)
     for _ in range(100):

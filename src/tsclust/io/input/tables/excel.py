@@ -1,4 +1,4 @@
-"""Tables in Excel and OpenDocument workbooks."""
+"""Reads tables in Excel and OpenDocument workbooks."""
 
 import datetime
 import itertools
@@ -11,11 +11,11 @@ import numpy as np
 import polars as pl
 from python_calamine import CalamineError, CalamineWorkbook, CellError, PasswordError, SheetVisibleEnum
 
-from tsclust.errors import UserError, listing
+from tsclust.errors import Key, Remedy, UserError, listing
 from tsclust.io.input.selection import Names
 from tsclust.io.input.tables import cells
-from tsclust.io.input.tables.header import TOP_ROWS, find_header, trimmed
-from tsclust.io.input.tables.table import Table, numbered, unnumbered
+from tsclust.io.input.tables.header import TOP_ROWS, find_header, tidy, trimmed
+from tsclust.io.input.tables.table import ROW, Table, numbered, unnumbered
 from tsclust.settings import InputSettings
 
 
@@ -29,10 +29,19 @@ class ExcelTable(Table):
         if others:
             self.notes.append(f"other sheets (input.sheet): {listing(others)}")
             if sum(any(cell.lstrip("-")[:1].isdigit() for cell in row[1:]) for row in top) < 2:
-                raise UserError(f"{self.name} holds no table. Choose input.sheet among {listing(others)}.")
+                raise UserError(
+                    f"{self.name} holds no table. Choose ",
+                    Key("input.sheet"),
+                    f" among {listing(others)}, as with ",
+                    Remedy({"input.sheet": others[0]}),
+                    ".",
+                )
         header = find_header(top, self)
         frame = _as_text(rows[header.rows :], header.names)
-        self._frame = trimmed(numbered(frame, header.rows + 1), self)
+        whole = numbered(frame, header.rows + 1)
+        filled = tidy(whole)
+        self.empty_rows.update(np.setdiff1d(whole[ROW].to_numpy(), filled[ROW].to_numpy()).tolist())
+        self._frame = trimmed(filled, self)
         self.head = unnumbered(self._frame)
 
     def frames(self, columns: Sequence[str], numeric: Sequence[str]) -> Iterator[pl.DataFrame]:
@@ -40,7 +49,7 @@ class ExcelTable(Table):
 
 
 def _read_sheet(path: Path, wanted: str | None) -> tuple[str, list[str], list[list[Any]]]:
-    """The sheet's name, the other sheets unless this one was asked for, and its rows from cell A1."""
+    """Return the sheet's name, the other sheets unless this one was asked for, and its rows from A1."""
     try:
         # From an open file, the format is told by content: many an .xls is something else.
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
@@ -61,7 +70,7 @@ def _read_sheet(path: Path, wanted: str | None) -> tuple[str, list[str], list[li
 
 
 def _as_text(rows: list[list[Any]], names: list[str]) -> pl.DataFrame:
-    """Polars spells the numbers, far sooner than Python."""
+    """Return the cells as text. Polars writes the numbers, since it is far faster than Python."""
     flat = list(itertools.chain.from_iterable(itertools.islice(zip(*rows, strict=True), len(names))))
     others = [position for position, cell in enumerate(flat) if type(cell) is not float]
     words = pl.Series([_text(flat[position]) for position in others], dtype=pl.String)
@@ -75,7 +84,7 @@ def _as_text(rows: list[list[Any]], names: list[str]) -> pl.DataFrame:
 def _text(cell: Any) -> str:
     if isinstance(cell, float):
         text = repr(cell).removesuffix(".0")
-        return text + "0" * (text[-4:-3] == ".")  # a stored 1.234 cannot be a thousand and more
+        return f"{text}0" if text[-4:-3] == "." else text  # 1.2340 cannot be misread as 1234
     if isinstance(cell, datetime.timedelta):
         minutes, seconds = divmod(round(cell.total_seconds()), 60)
         return f"{minutes // 60}:{minutes % 60:02}:{seconds:02}"

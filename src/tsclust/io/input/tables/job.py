@@ -1,25 +1,24 @@
 """Reads batches of rows whose roles are known, and writes them into one sample file, for any layout."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 import polars as pl
 
 from tsclust.arrays import Array
-from tsclust.errors import Remedy, UserError, listing
+from tsclust.errors import Remedy, UserError
 from tsclust.io.input.naming import LONGEST_ID, long_id
 from tsclust.io.input.sample_file import SampleWriter
 from tsclust.io.input.tables.batch import Batch, batches
 from tsclust.io.input.tables.closing_rows import ClosingRows
 from tsclust.io.input.tables.columns import Roles
 from tsclust.io.input.tables.late_numbers import NumberWatch
-from tsclust.io.input.tables.placing import Placing, Reading
 from tsclust.io.input.tables.readings import Readings
+from tsclust.io.input.tables.sentinels import Sentinels
 from tsclust.io.input.tables.sums import SampleSums
 from tsclust.io.input.tables.table import Table
-from tsclust.io.input.tables.time_grid import TimeGrid
-from tsclust.io.input.tables.times import Unit
 from tsclust.io.input.tables.vocabulary import TOTAL
 from tsclust.settings import InputSettings
 
@@ -46,6 +45,12 @@ class Job:
     def __post_init__(self) -> None:
         self._watch = NumberWatch(self.roles.watched)
 
+    @cached_property
+    def sentinels(self) -> Sentinels:
+        """Made at the first batch, when the value columns are in their final order."""
+        roles = self.roles
+        return Sentinels(self.settings, roles.values, is_pooled=roles.layout == "wide" and roles.is_time_axis)
+
     def batches(self, table: Table) -> Iterator[Batch]:
         """Yield the columns that have a role, without closing rows of sums. Pass each batch to `values`."""
         roles = self.roles
@@ -61,6 +66,7 @@ class Job:
     def values(self, batch: Batch) -> Array:
         """Return the numbers of the value columns as (rows, columns), in the file's precision."""
         values = batch.numbers(self.roles.values)
+        values = self.sentinels.screen(values, lambda row: batch.origin.place(row))
         self._closing_rows.add(values)
         if self.dtype == "float32" != values.dtype and not self.settings.dtype:
             raise UserError(
@@ -101,38 +107,3 @@ class Job:
                 padded[np.arange(width, dtype=np.uint32) < lengths[part, None]] = letters
                 letters = padded.ravel()
             self.writer.write_rows(name, start, letters.view(f"S{width}"))
-
-    def place_readings(self, ids: pl.Series, unit: Unit, channels: Sequence[str] | None) -> None:
-        """Write the readings that were kept as samples on one time grid."""
-        settings = self.settings
-        if not self.readings.count:
-            raise UserError(f"input.rows: {settings.rows} chooses no row of {settings.path}.")
-        time = self.roles.time[0] if self.roles.time else self.roles.values[0]
-        grid = TimeGrid(self.readings, len(ids), unit, time, settings)
-        shape = (len(ids), grid.length, len(channels or "-"))
-
-        def repeated(one: Reading, other: Reading) -> UserError:
-            elsewhere = "" if other.table == one.table else f"{other.table}, "
-            times = dict.fromkeys(map(grid.label, (one.time, other.time)))
-            spare = f", add {listing(self.roles.spare_keys)} to input.id" if self.roles.spare_keys else ""
-            shorter = ", set a shorter input.step" * (len(times) > 1)
-            return UserError(
-                f"{one.table}, row {one.row} and {elsewhere}row {other.row}: "
-                f"{ids[one.sample]} has two readings at one step of {grid.spacing} "
-                f"({' and '.join(times)}). Remove one{spare}{shorter}, "
-                "or set input.duplicates to mean, first or last."
-            )
-
-        placing = Placing(self.readings, grid.steps_of, shape)
-        for start, window in placing.windows(settings.duplicates, repeated):
-            samples = window if shape[2] > 1 else window[:, :, 0]
-            self.write_samples(start, samples.astype(self.dtype, copy=False))
-            del window, samples
-        names, times = grid.axis()
-        self.writer.name_axes(names, channels, times)
-        counted = ", counted from each sample's first reading" * (settings.align == "first")
-        self.notes.append(f"steps of {grid.spacing} from {names[0]} to {names[-1]}{counted}")
-        if gaps := np.prod(shape) - placing.filled:
-            self.notes.append(f"{gaps:,} of {np.prod(shape):,} values have no reading")
-        if placing.merged:
-            self.notes.append(f"{placing.merged:,} repeated readings merged ({settings.duplicates})")

@@ -1,4 +1,4 @@
-"""Tables in Parquet files."""
+"""Reads tables in Parquet files."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -12,6 +12,8 @@ from tsclust.settings import InputSettings
 
 
 class ParquetTable(Table):
+    """A Parquet file, without its columns of lists or bytes."""
+
     def __init__(self, path: Path, settings: InputSettings) -> None:
         super().__init__(str(path), settings)
         with self._reading():
@@ -26,7 +28,8 @@ class ParquetTable(Table):
             if odd or names != schema.names():
                 kept = (position for position, dtype in enumerate(schema.values()) if dtype not in unread)
                 scan = scan.select(pl.nth(position).alias(names[position]) for position in kept)
-            self._scan, self._head_rows = scan, BATCH_CELLS // len(names)
+            self._scan = scan
+            self._head_rows = BATCH_CELLS // len(names)
             self.head = scan.head(self._head_rows).collect()
 
     def frames(self, columns: Sequence[str], numeric: Sequence[str]) -> Iterator[pl.DataFrame]:

@@ -1,4 +1,4 @@
-"""Puts each reading in its place among the samples, a window of them at a time."""
+"""Scatters readings into the array of samples, a window of samples at a time, and merges duplicates."""
 
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
@@ -7,6 +7,7 @@ import numpy as np
 
 from tsclust.arrays import Array
 from tsclust.errors import UserError
+from tsclust.io.input.tables.clock_changes import is_repeated
 from tsclust.io.input.tables.readings import Part, Readings
 from tsclust.io.input.tables.table import ahead
 
@@ -20,87 +21,141 @@ class Reading(NamedTuple):
     time: float
 
 
+class _Window(NamedTuple):
+    """The readings of consecutive samples from `start`, which have `size` cells in all."""
+
+    readings: Readings
+    start: int
+    size: int
+
+
 class Placing:
-    """Readings as an array of `shape` (samples, steps, channels). `steps_of` gives each reading's step."""
+    """Arranges readings as an array of `shape` (samples, steps, channels).
+
+    `steps_of` gives the step of each reading. If the times are local to a `zone`, two readings in the hour
+    that its clocks repeat are averaged, and are no error.
+    """
 
     def __init__(
-        self, readings: Readings, steps_of: Callable[[Part], Array], shape: tuple[int, int, int]
+        self,
+        readings: Readings,
+        steps_of: Callable[[Part], Array],
+        shape: tuple[int, int, int],
+        zone: str | None = None,
     ) -> None:
-        self._readings, self._steps_of, self.shape = readings, steps_of, shape
-        self.filled = self.merged = 0
+        self._readings, self._steps_of, self.shape, self._zone = readings, steps_of, shape, zone
+        self.filled = 0  # cells that have a value
+        self.merged = 0  # values beyond the first of their cell
 
     def windows(
-        self, duplicates: str, complain: Callable[[Reading, Reading], UserError]
+        self, duplicates: str, clash_error: Callable[[Reading, Reading], UserError]
     ) -> Iterator[tuple[int, Array]]:
-        """Runs of samples, each with the number of its first."""
+        """Yield runs of samples (samples, steps, channels), each after the number of its first sample."""
         count, length, channels = self.shape
-        size = max(WINDOW_VALUES // (length * channels), 1)
-        for start, readings in zip(range(0, count, size), self._readings.split(count, size), strict=True):
-            cells = min(size, count - start) * length * channels
-            values, placed = self._fill(readings, start, cells, duplicates)
-            filled = cells - int(np.count_nonzero(np.isnan(values)))
-            if placed > filled and duplicates == "error":
-                raise complain(*self._first_clash(readings, start, cells))
+        height = max(WINDOW_VALUES // (length * channels), 1)
+        for start, readings in zip(range(0, count, height), self._readings.split(count, height), strict=True):
+            size = min(height, count - start) * length * channels
+            window = _Window(readings=readings, start=start, size=size)
+            averaged = 0
+            if duplicates == "error":
+                values, placed, averaged = self._scattered(window)
+            elif duplicates in ("mean", "sum"):
+                values, placed = self._added(window, is_mean=duplicates == "mean")
+            else:
+                values, placed = self._picked(window, is_first=duplicates == "first")
+            filled = size - int(np.count_nonzero(np.isnan(values)))
+            if placed - averaged > filled and duplicates == "error":
+                raise clash_error(*self._first_clash(window))
             self.filled += filled
             self.merged += placed - filled
             yield start, values.reshape(-1, length, channels)
             del values  # two windows might not fit
 
     def _cells(self, part: Part, start: int) -> Array:
-        """Of each value, in the window that begins with sample `start`."""
+        """Return each value's position in the window that begins with sample `start`."""
         _, length, channels = self.shape
         steps = (part.samples.astype(np.int64) - start) * length + self._steps_of(part)
         return steps[..., None] if channels == 1 else steps[..., None] * channels + np.arange(channels)
 
-    def _held(self, readings: Readings, start: int, with_times: bool = False) -> Iterator[list[Array]]:
-        """By part, without the gaps: the cells, the values, and perhaps the times."""
-        for part in readings:
-            entries = [self._cells(part, start), part.values]
-            if with_times:
-                entries.append(np.broadcast_to(part.by_reading(part.times)[..., None], part.values.shape))
+    def _entries(
+        self, window: _Window, by_time: Callable[[Array], Array] | None = None
+    ) -> Iterator[list[Array]]:
+        """Yield each part's cells and values without the gaps, then `by_time` of their times if given."""
+        for part in window.readings:
+            entries = [self._cells(part, window.start), part.values]
+            if by_time:
+                by_reading = part.by_reading(by_time(part.times))
+                entries.append(np.broadcast_to(by_reading[..., None], part.values.shape))
             gaps = np.isnan(part.values)
             yield [each[~gaps] for each in entries] if gaps.any() else [each.ravel() for each in entries]
 
-    def _fill(self, readings: Readings, start: int, size: int, duplicates: str) -> tuple[Array, int]:
-        window, placed = np.full(size, 0.0 if duplicates == "mean" else np.nan), 0
-        # The count of each cell's readings, or the time of the one that it holds.
-        ledger = np.full(
-            size * (duplicates != "error"), {"first": np.inf, "last": -np.inf}.get(duplicates, 0.0)
-        )
-        for cells, values, *rest in ahead(self._held(readings, start, duplicates in ("first", "last"))):
-            placed += len(cells)
-            if duplicates == "error":
-                window[cells] = values
-            elif duplicates == "mean":
-                np.add.at(window, cells, values.astype(np.float64))
-                np.add.at(ledger, cells, 1.0)
-            else:  # by time, and among equal times by the order of the rows
-                before, times = ledger[cells], rest[0]
-                (np.minimum if duplicates == "first" else np.maximum).at(ledger, cells, times)
-                wins = np.flatnonzero(times == ledger[cells])
-                wins = wins[times[wins] < before[wins]] if duplicates == "first" else wins[::-1]
-                wins = wins[np.unique(cells[wins], return_index=True)[1]]
-                window[cells[wins]] = values[wins]
-        if duplicates == "mean":
-            with np.errstate(invalid="ignore"):
-                window /= ledger
-        return window, placed
+    def _is_in_repeated_hour(self, times: Array) -> Array:
+        if self._zone is None:
+            return np.zeros(times.shape, bool)
+        return is_repeated(times.ravel(), self._zone).reshape(times.shape)
 
-    def _first_clash(self, readings: Readings, start: int, size: int) -> tuple[Reading, Reading]:
-        """Two readings of one cell."""
-        counts = np.zeros(size, np.int64)
-        for cells, _ in self._held(readings, start):
-            np.add.at(counts, cells, 1)
+    def _scattered(self, window: _Window) -> tuple[Array, int, int]:
+        """Return the window's values, the count of values placed, and that of pairs averaged."""
+        filled = np.full(window.size, np.nan)
+        placed = 0
+        twice = []  # the cells and values of the repeated hour
+        entries = self._entries(window, self._is_in_repeated_hour if self._zone else None)
+        for cells, values, *flags in ahead(entries):
+            placed += len(cells)
+            filled[cells] = values
+            twice += [(cells[is_twice], values[is_twice]) for is_twice in flags]
+        if not twice:
+            return filled, placed, 0
+        cells, values = map(np.concatenate, zip(*twice, strict=True))
+        distinct, which, counts = np.unique(cells, return_inverse=True, return_counts=True)
+        filled[distinct] = np.bincount(which, values) / counts
+        return filled, placed, int((counts > 1).sum())
+
+    def _added(self, window: _Window, is_mean: bool) -> tuple[Array, int]:
+        """Return each cell's sum or mean, and the count of values placed. A cell without any is a gap."""
+        sums, counts = np.zeros(window.size), np.zeros(window.size)
+        placed = 0
+        for cells, values in ahead(self._entries(window)):
+            placed += len(cells)
+            np.add.at(sums, cells, values.astype(np.float64))
+            np.add.at(counts, cells, 1.0)
+        if not is_mean:
+            np.minimum(counts, 1.0, out=counts)
+        with np.errstate(invalid="ignore"):
+            sums /= counts
+        return sums, placed
+
+    def _picked(self, window: _Window, is_first: bool) -> tuple[Array, int]:
+        """Return each cell's first or last value, by time and then by row, and the count of values placed."""
+        filled = np.full(window.size, np.nan)
+        best_times = np.full(window.size, np.inf if is_first else -np.inf)
+        placed = 0
+        for cells, values, times in ahead(self._entries(window, np.asarray)):
+            placed += len(cells)
+            before = best_times[cells]
+            (np.minimum if is_first else np.maximum).at(best_times, cells, times)
+            wins = np.flatnonzero(times == best_times[cells])
+            wins = wins[times[wins] < before[wins]] if is_first else wins[::-1]
+            wins = wins[np.unique(cells[wins], return_index=True)[1]]
+            filled[cells[wins]] = values[wins]
+        return filled, placed
+
+    def _first_clash(self, window: _Window) -> tuple[Reading, Reading]:
+        """Return two readings of one cell. Those of the repeated hour count half."""
+        counts = np.zeros(window.size)
+        for cells, _, is_twice in self._entries(window, self._is_in_repeated_hour):
+            np.add.at(counts, cells, np.where(is_twice, 0.5, 1.0))
         cell = np.argmax(counts > 1)
         found = (
             _reading(part, int(at) // self.shape[2])
             for part in self._readings
-            for at in np.flatnonzero((self._cells(part, start) == cell) & ~np.isnan(part.values))
+            for at in np.flatnonzero((self._cells(part, window.start) == cell) & ~np.isnan(part.values))
         )
         return next(found), next(found)
 
 
 def _reading(part: Part, position: int) -> Reading:
     assert part.origin
-    one, row = part[np.array([position])], int(np.unravel_index(position, part.shape)[0])
-    return Reading(*part.origin.place(row), int(one.samples[0]), float(one.by_reading(one.times)[0]))
+    one = part[np.array([position])]
+    table, row = part.origin.place(int(np.unravel_index(position, part.shape)[0]))
+    return Reading(table=table, row=row, sample=int(one.samples[0]), time=float(one.by_reading(one.times)[0]))

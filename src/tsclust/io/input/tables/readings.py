@@ -1,4 +1,4 @@
-"""Keeps readings until the time grid is known."""
+"""Holds the readings of a table (sample, time and values) until their time grid is known."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -39,17 +39,26 @@ class Part:
         return by_time if self.codes is None else by_time.take(self.codes)
 
     def __getitem__(self, chosen: Array) -> "Part":
-        """The readings at these positions among all, as rows without an origin."""
+        """Return the readings at these positions among all, as rows without an origin."""
         at = (chosen,) if len(self.shape) == 1 else np.unravel_index(chosen, self.shape)
 
         def pick(entries: Array) -> Array:
             return np.broadcast_to(entries, self.shape)[at]
 
         times, codes = (pick(self.times), None) if self.codes is None else (self.times, pick(self.codes))
-        return Part(None, pick(self.numbers), times, codes, self.values[at], self.renumbering)
+        return Part(
+            origin=None,
+            numbers=pick(self.numbers),
+            times=times,
+            codes=codes,
+            values=self.values[at],
+            renumbering=self.renumbering,
+        )
 
 
 class Readings:
+    """All the parts, in the order in which they were read. `count` is the number of their readings."""
+
     def __init__(self, scratch: IO[bytes], in_memory: bool = True) -> None:
         self._parts: SpillBuffer[Part] = SpillBuffer(scratch, in_memory)
         self.count = 0
@@ -64,7 +73,7 @@ class Readings:
         return (replace(part, renumbering=self.renumbering) for part in self._parts)
 
     def split(self, samples: int, size: int) -> list["Readings"]:
-        """Those of each run of `size` samples, in one pass."""
+        """Return the readings of each run of `size` samples, sorted out in one pass."""
         if samples <= size:
             return [self]
         runs = [Readings(self._parts.scratch, in_memory=False) for _ in range(0, samples, size)]

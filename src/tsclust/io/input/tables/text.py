@@ -1,4 +1,4 @@
-"""Tables in CSV, TSV and similar text."""
+"""Reads tables in CSV, TSV and similar text."""
 
 import contextlib
 import csv
@@ -10,22 +10,26 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import polars as pl
 
-from tsclust.errors import UserError
+from tsclust.errors import Key, UserError
 from tsclust.io.input.tables import cells
+from tsclust.io.input.tables.aligned import SpacedColumns, has_short_lines, single_spaced
+from tsclust.io.input.tables.cells import Kind
 from tsclust.io.input.tables.decoding import LONGEST_ROW, TextFile
 from tsclust.io.input.tables.header import TOP_ROWS, find_header, tidy, trimmed, without_footer
-from tsclust.io.input.tables.table import Table, ahead, numbered, unnumbered
+from tsclust.io.input.tables.table import ROW, Table, ahead, numbered, unnumbered
 from tsclust.settings import InputSettings
 
 SEPARATORS = {"tab": "\t", "semicolon": ";", "bar": "|", "comma": ",", "space": " "}  # least ambiguous first
 BEYOND = "\0beyond"  # catches a cell past the last column
 LEAD = b"-\n"  # starts each block, or Polars could take its first bytes for those of compressed data
+REMARKS_NOTE = "remarks after the last column left out"
 
 
 class TextTable(Table):
+    """A table of delimited text. Polars parses its blocks, and the csv module those that Polars cannot."""
+
     def __init__(self, path: Path, settings: InputSettings) -> None:
         super().__init__(str(path), settings)
         self._file = TextFile(path, settings.encoding)
@@ -38,10 +42,17 @@ class TextTable(Table):
         self._separator = SEPARATORS[separator]
         self.usual_point = "unknown" if separator == "semicolon" else "decimal"
         self.notes.append(f"{separator}-separated")
+        self._spaced = SpacedColumns(lines[:TOP_ROWS]) if separator == "space" else None
         top = list(itertools.islice(self._split(lines, 1, strict=False), TOP_ROWS))
-        header = find_header([row for row, _ in top], self)
-        self._columns, self.first_row = header.names, header.rows + 1
-        self.title_lines, end = (top[rows - 1][1] if rows else 0 for rows in (header.titles, header.rows))
+        rows = [row for row, _ in top]
+        if self._spaced:
+            rows = self._spaced.for_header(rows)
+        header = find_header(rows, self)
+        self._columns = header.names
+        self.first_row = header.rows + 1
+        lines_above = [0, *(count for _, count in top)]  # by row, since a quoted cell may span lines
+        self.title_lines = lines_above[header.titles]
+        end = lines_above[header.rows]
         self.header_text = "".join(lines[self.title_lines : end]).encode()
         self._skipped_bytes = len("".join(lines[:end]).encode())
         first = self._as_text(LEAD + block[self._skipped_bytes :], self.first_row)
@@ -57,23 +68,43 @@ class TextTable(Table):
         for count, block in enumerate(ahead(self._file.blocks(LEAD))):
             block = block if count else LEAD + block[len(LEAD) + self._skipped_bytes :]
             frame = self.as_numbers(block, numeric, columns)
-            whole = self._as_text(block, row) if frame is None else numbered(frame, row)
+            if frame is not None:
+                yield numbered(frame, row)
+                row += frame.height
+                continue
+            whole = self._as_text(block, row)
+            filled = tidy(whole)
+            if filled.height < whole.height:
+                self._record_empty_rows(block, whole[ROW], filled[ROW])
+            yield filled
             row += whole.height
-            yield tidy(whole) if frame is None else whole
+
+    def _record_empty_rows(self, block: bytes, rows: pl.Series, filled: pl.Series) -> None:
+        """Add the rows that have nothing but separators to `empty_rows`. A blank line is no row."""
+        if self._spaced:
+            return
+        lines = block[len(LEAD) :].removesuffix(b"\n").split(b"\n")
+        blank = (~rows.is_in(filled.implode())).arg_true().to_list()
+        if len(lines) == len(rows):
+            positions = [at for at in blank if self._separator.encode() in lines[at]]
+        else:
+            widths = [len(row) for row in self._rows_of(block, rows[0])]
+            positions = [at for at in blank if at < len(widths) and widths[at] > 1]
+        self.empty_rows.update(rows.gather(positions))
 
     @cached_property
     def _gap_mark(self) -> str | None:
-        """The commonest."""
+        """The commonest spelling of a gap, which Polars is told."""
         written = self.written_numbers
-        gaps = written.filter(written.str.to_lowercase().is_in(cells.GAP_MARKS))
+        gaps = written.filter(written.str.to_lowercase().is_in([*cells.GAP_MARKS, *self.settings.gap_words]))
         return next(iter(gaps.mode().sort()), None)
 
     def as_numbers(
         self, block: bytes, numeric: Sequence[str], columns: Sequence[str] = ()
     ) -> pl.DataFrame | None:
-        """The fast way, for a block with plain numbers and without blank or overlong rows.
+        """Parse a block the fast way, or return None if it has odd numbers, or blank or overlong rows.
 
-        Given `columns`, it may leave out the others.
+        Given `columns`, the frame may lack the others.
         """
         point, comma = self.marks
         if point != "decimal" and re.search(rb"\.[0-9]{3}(?![0-9.])", block):
@@ -88,8 +119,10 @@ class TextTable(Table):
             return None
         if numeric and not frame[numeric[-1]].has_nulls():
             return frame
-        unnamed = cells.as_text(frame.to_series()).is_null()
-        return None if (unnamed & frame[numeric[-1]].is_null() if numeric else unnamed).any() else frame
+        may_be_blank = cells.as_text(frame.to_series()).is_null()
+        if numeric:
+            may_be_blank &= frame[numeric[-1]].is_null()
+        return None if may_be_blank.any() else frame
 
     def _parse(self, block: bytes, numeric: Sequence[str] = (), **options: Any) -> pl.DataFrame | None:
         if b'"' in block and f'{self._separator} "'.encode() in block:  # Polars would keep those quotes
@@ -97,7 +130,9 @@ class TextTable(Table):
         if self._separator == " " and (b"  " in block or b"\n " in block):  # and see empty cells here
             if b'"' in block:
                 return None
-            block = _single_spaced(block)
+            block = single_spaced(block)
+            if self._spaced and self._spaced.is_aligned and has_short_lines(block, len(self._columns)):
+                return None
         schema = dict.fromkeys([*self._columns, BEYOND], pl.String()) | dict.fromkeys(numeric, pl.Float64())
         with contextlib.suppress(pl.exceptions.PolarsError):
             return pl.read_csv(
@@ -112,23 +147,52 @@ class TextTable(Table):
         return None
 
     def _as_text(self, block: bytes, first_row: int) -> pl.DataFrame:
-        frame, width = self._parse(block), len(self._columns)
+        """Return all rows of a block as text, with their numbers."""
+        frame = self._parse(block)
         if frame is None:  # Python's reader bears stray quotes and rows of any length
-            rows = self._split(io.StringIO(self._decoded(block[len(LEAD) :])), first_row, strict=True)
-            padded = [[*row[:width], *[""] * (width - len(row)), "".join(row[width:])] for row, _ in rows]
+            width = len(self._columns)
+            padded = [
+                [*row[:width], *[""] * (width - len(row)), next(filter(str.strip, row[width:]), "")]
+                for row in self._rows_of(block, first_row)
+            ]
             frame = pl.DataFrame(padded, dict.fromkeys([*self._columns, BEYOND], pl.String), orient="row")
-        if len(overlong := (frame.drop_in_place(BEYOND).str.strip_chars() != "").arg_true()):
-            raise UserError(
-                f"{self.name}, row {first_row + overlong[0]} has more than the table's {width} cells. "
-                f"Put quotes around a cell that holds a {self._separator!r}, "
-                "or check input.separator and input.header."
-            )
+        beyond = frame.drop_in_place(BEYOND)
+        if len(overlong := (beyond.str.strip_chars() != "").arg_true()):
+            self._check_remarks(frame, beyond, overlong, first_row)
         return numbered(frame, first_row)
 
+    def _check_remarks(
+        self, frame: pl.DataFrame, beyond: pl.Series, overlong: pl.Series, first_row: int
+    ) -> None:
+        """Refuse rows with a cell `beyond` the last column, unless that is a remark after the numbers.
+
+        A separator within a cell would push a number out, so a word there shows that no cell has moved.
+        """
+        last = cells.kinds_of(frame.to_series(-1), self.settings.gap_words)
+        is_remark = cells.kinds_of(beyond.gather(overlong), self.settings.gap_words) == Kind.TEXT
+        is_remark &= last[overlong.to_numpy()] != Kind.TEXT
+        if cells.column_kinds(last[:, None])[0] != Kind.NUMBER:
+            is_remark[:] = False
+        if not is_remark.all():
+            raise UserError(
+                f"{self.name}, row {first_row + overlong[int(is_remark.argmin())]} has more than the table's "
+                f"{frame.width} cells. Put quotes around a cell that holds a {self._separator!r}, or check ",
+                Key("input.separator"),
+                " and ",
+                Key("input.header"),
+                ".",
+            )
+        if REMARKS_NOTE not in self.notes:
+            self.notes.append(REMARKS_NOTE)
+
+    def _rows_of(self, block: bytes, first_row: int) -> Iterator[list[str]]:
+        lines = io.StringIO(self._decoded(block[len(LEAD) :]))
+        return (row for row, _ in self._split(lines, first_row, strict=True))
+
     def _split(self, lines: Iterable[str], first_row: int, strict: bool) -> Iterator[tuple[list[str], int]]:
-        """Each row's cells, and the lines read up to its end."""
-        if self._separator == " ":
-            lines = (line.strip() for line in lines)
+        """Yield each row's cells, with the count of lines read up to its end."""
+        if self._spaced:
+            lines = map(self._spaced.with_blanks, lines)
         reader = csv.reader(lines, delimiter=self._separator, skipinitialspace=True, strict=strict)
         for row in itertools.count(first_row):
             try:
@@ -147,16 +211,8 @@ class TextTable(Table):
             raise self._file.undecodable() from None
 
 
-def _single_spaced(block: bytes) -> bytes:
-    """Without the spaces that start a line or follow another."""
-    letters = np.frombuffer(block, np.uint8)
-    kept = letters != ord(" ")
-    kept[1:] |= kept[:-1] & (letters[:-1] != ord("\n"))
-    return letters[kept].tobytes()
-
-
 def _find_separator(lines: list[str]) -> str:
-    """The first separator that nearly all the later lines have, outside quotes."""
+    """Return the first separator that nearly all the later lines have, outside quotes."""
     bare = [line for line in re.sub(r'"[^"]*"', '""', "".join(lines)).split("\n") if line.strip()]
     later = bare[len(bare) // 2 :]
     shares = {name: sum(mark in line.strip(" ") for line in later) for name, mark in SEPARATORS.items()}

@@ -1,62 +1,87 @@
 """Finds the evenly spaced steps on which a table's readings lie."""
 
+import itertools
 import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from tsclust.arrays import Array
-from tsclust.errors import UserError
+from tsclust.errors import Key, Remedy, UserError
+from tsclust.errors import Part as MessagePart
 from tsclust.io.input.naming import time_labels, words_of
+from tsclust.io.input.tables.clock_changes import DAY
 from tsclust.io.input.tables.readings import Part, Readings
-from tsclust.io.input.tables.times import DAY, Unit
+from tsclust.io.input.tables.times import Unit
 from tsclust.settings import InputSettings
 from tsclust.settings.input import STEP_PATTERN
 
 SPANS = {"d": DAY, "h": 3600e6, "min": 60e6, "s": 1e6, "ms": 1e3, "w": 7 * DAY, "m": 60e6}
 MONTHS = {"mo": 1, "q": 3, "y": 12}
 MOST_STEPS = 10_000_000
-SPARSEST = 100  # steps to a reading, on a grid of over 100,000
+SMALL_GRID = 100_000  # values
+SPARSEST = 100  # steps to a reading, on a grid that is not small
 STUDIED_READINGS = 2**20  # whose spacing suggests the step
 SLACK = 0.25  # of a step: a reading this near to one belongs to it
 MONDAY = 4 * DAY  # the first after 1970-01-01
+ROUND_SPANS = {
+    "ms": (1, 10, 100),
+    "s": (1, 5, 15),
+    "min": (1, 5, 15, 30),
+    "h": (1, 3, 6, 12),
+    "d": (1, 7, 30),
+}
+
+
+@dataclass
+class _Extent:
+    """Where the readings lie in time."""
+
+    earliest: float
+    latest: float
+    firsts: Array  # each sample's first time with a value; found only if the samples are aligned
+    earlier: Array  # some times, and in `later` the next one of the same sample
+    later: Array
 
 
 class TimeGrid:
-    """`length` steps, `step` apart: in the times' own unit, or in calendar months."""
+    """A grid of `length` steps, `step` apart: in the times' own unit, or in calendar months.
+
+    `count` is the number of samples, and `column` the name of the time column.
+    """
 
     def __init__(
         self, readings: Readings, count: int, unit: Unit, column: str, settings: InputSettings
     ) -> None:
-        self._readings, self._unit, self._where = readings, unit, settings.path
+        self._readings, self._unit, self._settings = readings, unit, settings
         self._is_aligned = settings.align == "first"
-        self._in_months = False
-        firsts, self._earliest, self._latest, pairs = self._survey(count)
+        self._extent = extent = _extent_of(readings, count, self._is_aligned)
+        # A grid must have fewer steps than this.
+        self._step_limit = min(MOST_STEPS, max(SPARSEST * readings.count, SMALL_GRID) / count)
+        self._are_monthly = unit == "date" and _are_monthly(extent.earlier, extent.later)
+        self._in_months = self._are_monthly
         if settings.step:
-            self.step = self._given_step(settings.step, column)
-        else:
-            self._in_months = unit == "date" and _are_monthly(*pairs)
-        # Each sample's origin: the time of its step 0.
-        self._origins = self._scaled(firsts if self._is_aligned else np.full(count, self._earliest))
+            self.step, self._in_months = self._given_step(settings.step, column)
+        # Each sample's origin is the time of its step 0.
+        self._origins = self._scaled(extent.firsts if self._is_aligned else np.full(count, extent.earliest))
         self._rounding = 0.5
         if not settings.step:
-            self.step = self._found_step(self._scaled(pairs[1]) - self._scaled(pairs[0]))
-        elif any(_are_off(self._offsets(part), self.step).any() for part in readings) or self._in_months:
+            self.step = self._found_step(self._scaled(extent.later) - self._scaled(extent.earlier))
+        elif self._in_months or any(_are_off(self._offsets(part), self.step).any() for part in readings):
             # Readings between the steps belong to the hour, day or month in which they fall.
             phase = MONDAY if self.step == SPANS["w"] and unit == "date" else 0
             if unit != "number":
                 self._origins = self._origins - (self._origins - phase) % self.step
             self._rounding = 1e-9
         last = max(float((self._offsets(part) / self.step).max()) for part in readings) + self._rounding
-        if last >= MOST_STEPS or last * count > max(SPARSEST * readings.count, 100_000):
-            raise UserError(
-                f"{self._where}: from {self.label(self._earliest)} to {self.label(self._latest)} there are "
-                f"{last + 1:,.0f} steps of {self.spacing}, too many for {readings.count:,} readings. "
-                "Check those two times, set a longer input.step, or start each series at its own first "
-                "reading with input.align=first."
-            )
+        if last >= self._step_limit:
+            raise self._too_many_steps(last + 1)
         self.length = int(last) + 1
 
     def steps_of(self, part: Part) -> Array:
+        """Return the step of each reading."""
         steps = np.floor(self._offsets(part) / self.step + self._rounding).astype(np.int64)
         return steps if self._is_aligned else part.by_reading(steps)
 
@@ -70,92 +95,90 @@ class TimeGrid:
         return self._labels(np.array([time]))[0]
 
     def axis(self) -> tuple[list[str], Array]:
-        """The steps' names and times. Aligned ones are in the step's unit."""
+        """Return the names and the times of the steps. Aligned ones are counted in the step's unit."""
         offsets = np.arange(self.length) * self.step
         if self._is_aligned:
             name, size = self._step_unit()
             return [label + name for label in time_labels(offsets / size)], offsets / size
         times = self._origins[0] + offsets
         if self._in_months:
-            times = times.astype(np.int64).astype("M8[M]").astype("M8[us]").astype(np.float64)
-        elif self._unit == "date" and not self.step % DAY:
+            return self._monthly_axis(times.astype(np.int64).astype("M8[M]"))
+        if self._unit == "date" and not self.step % DAY:
             times = times // DAY * DAY
         return self._labels(times), real_times(times, self._unit)
+
+    def _monthly_axis(self, months: Array) -> tuple[list[str], Array]:
+        """Name the steps by the readings' own dates if those follow one rule, and else by month."""
+        starts, ends = months.astype("M8[D]"), (months + 1).astype("M8[D]") - 1
+        dates = starts
+        if self._are_monthly or not self._settings.step:
+            days = np.unique(np.concatenate([np.unique(part.times // DAY) for part in self._readings]))
+            seen = days.astype(np.int64).astype("M8[D]")
+            same_day = np.minimum(starts + (_days_of_month(days * DAY).max() - 1), ends)
+            rule = next((rule for rule in (ends, same_day) if np.isin(seen, rule).all()), None)
+            if rule is not None:
+                dates = rule
+            elif (_days_of_month(days * DAY) > 1).any():
+                return months.astype(str).tolist(), starts.astype("M8[us]")
+        return time_labels(dates), dates.astype("M8[us]")
 
     def _labels(self, times: Array) -> list[str]:
         if self._unit != "clock":
             return time_labels(real_times(times, self._unit))
-        whole_minutes = not (times % 60e6).any()
-        return [
-            f"{time // 3600e6:02.0f}:{time // 60e6 % 60:02.0f}"
-            + f":{time % 60e6 / 1e6:02g}" * (not whole_minutes)
-            for time in times.tolist()
-        ]
+        labels = [f"{time // 3600e6:02.0f}:{time // 60e6 % 60:02.0f}" for time in times.tolist()]
+        seconds = times % 60e6 / 1e6
+        if seconds.any():
+            return [f"{label}:{second:02g}" for label, second in zip(labels, seconds.tolist(), strict=True)]
+        return labels
 
     def _step_unit(self) -> tuple[str, float]:
-        if self._in_months or self._unit == "number":
-            return "mo" * self._in_months, 1
+        """Return the name and the size of the longest unit of which the step is a multiple."""
+        if self._in_months:
+            return "mo", 1
+        if self._unit == "number":
+            return "", 1
         return next(((name, size) for name, size in SPANS.items() if self.step % size == 0), ("s", 1e6))
 
     def _scaled(self, times: Array) -> Array:
+        """Return times in the unit of `step`."""
         return _dates(times).astype("M8[M]").astype(np.float64) if self._in_months else times
 
     def _offsets(self, part: Part) -> Array:
-        """Of each reading if the samples are aligned, and else of each of the part's times."""
+        """Return the time since the origin: of each reading if aligned, and else of each of `part.times`."""
         times = self._scaled(part.times)
-        return (
-            part.by_reading(times) - self._origins[part.samples]
-            if self._is_aligned
-            else times - self._origins[0]
-        )
+        if self._is_aligned:
+            return part.by_reading(times) - self._origins[part.samples]
+        return times - self._origins[0]
 
-    def _survey(self, count: int) -> tuple[Array, float, float, tuple[Array, Array]]:
-        """Each sample's first time with a value; the earliest and latest time; some successive times."""
-        firsts, earliest, latest = np.full(count, np.inf), np.inf, -np.inf
-        is_studied = np.arange(count) % (1 + self._readings.count // STUDIED_READINGS) == 0
-        if self._readings.renumbering is not None:
-            is_studied = is_studied[self._readings.renumbering]
-        studied, room = [], 2 * STUDIED_READINGS
-        for part in self._readings:
-            earliest, latest = min(earliest, part.times.min()), max(latest, part.times.max())
-            if self._is_aligned:
-                times = np.where(np.isnan(part.values).all(axis=-1), np.inf, part.by_reading(part.times))
-                np.minimum.at(firsts, np.broadcast_to(part.samples, part.shape).ravel(), times.ravel())
-            if room > 0:
-                chosen = np.flatnonzero(np.broadcast_to(is_studied.take(part.numbers), part.shape))
-                studied.append(part[chosen])
-                room -= len(chosen)
-        return np.minimum(firsts, latest), earliest, latest, _successive(studied)
-
-    def _given_step(self, text: str, column: str) -> float:
+    def _given_step(self, text: str, column: str) -> tuple[float, bool]:
+        """Return the size of the step that the user set, and whether it is in months."""
         ((number, name),) = re.findall(STEP_PATTERN, text)
+        in_months = self._unit == "date" and name in MONTHS
         if self._unit == "number":
             # 1d suits a column of numbers that is called day.
-            fits, size = not name or any(word[0] == name[0] for word in words_of(column)), 1.0
+            is_suited = not name or any(word[0] == name[0] for word in words_of(column))
+            step = float(number) if is_suited else 0.0
         else:
-            self._in_months = name in MONTHS
-            fits, size = (
-                name in SPANS or (self._in_months and self._unit == "date"),
-                {**SPANS, **MONTHS}.get(name, 0),
-            )
-        if not fits or not float(number) or (self._in_months and float(number) * size % 1):
-            kind, example = {
-                "number": ("plain numbers", "1"),
-                "date": ("dates", "1d"),
-                "clock": ("times of day", "15min"),
-            }[self._unit]
+            step = float(number) * (MONTHS[name] if in_months else SPANS.get(name, 0))
+        if not step or (in_months and step % 1):
+            kind = {"number": "plain numbers", "date": "dates", "clock": "times of day"}[self._unit]
             raise UserError(
-                f"input.step: {text} does not suit the times, which are {kind}. Write, say, {example}."
+                Key("input.step"),
+                f": {text} does not suit the times, which are {kind}. Write, say, ",
+                Remedy({"input.step": self._round_step()}),
+                ".",
             )
-        return float(number) * size
+        return step, in_months
 
     def _found_step(self, spacings: Array) -> float:
+        """Return the step that the spacings between successive readings suggest."""
         exact = self._common_divisor()
-        is_counted = self._unit == "number" and max(-self._earliest, self._latest) < 1e6
+        earliest, latest = self._extent.earliest, self._extent.latest
+        is_counted = self._unit == "number" and max(-earliest, latest) < 1e6
         if exact and (is_counted or self._in_months or exact % DAY == 0 or not len(spacings)):
             return exact  # whole days and counts never drift, so no reading is moved
         if not len(spacings):
-            return (self._latest - self._earliest) or 1.0
+            return (latest - earliest) or 1.0
         shortest = spacings[spacings < 1.6 * np.quantile(spacings, 0.1)]
         usual, mean = float(f"{np.median(shortest):.12g}"), float(shortest.mean())
         candidates = [usual] if np.isclose(shortest, usual, rtol=1e-4, atol=0).mean() > 0.5 else []
@@ -170,12 +193,14 @@ class TimeGrid:
         if exact and usual <= 12 * exact:
             return exact
         raise UserError(
-            f"{self._where}: the times are unevenly spaced. Choose their grid with input.step, "
-            "and what becomes of several readings at one step with input.duplicates."
+            f"{self._settings.path}: the times are unevenly spaced. Choose their grid, "
+            "and what becomes of several readings at one step, as with ",
+            self._coarser_grid(),
+            ".",
         )
 
     def _common_divisor(self) -> float | None:
-        """The longest step on which all readings lie, if their times are whole."""
+        """Return the longest step on which all readings lie, if their times are whole."""
         divisor = 0
         for part in self._readings:
             offsets = self._offsets(part)
@@ -186,14 +211,94 @@ class TimeGrid:
             divisor = int(np.gcd.reduce(offsets.astype(np.int64), axis=None, initial=divisor))
         return float(divisor or (DAY if self._unit == "date" and not self._in_months else 1))
 
+    def _too_many_steps(self, steps: float) -> UserError:
+        aligning: list[MessagePart] = []
+        if not self._is_aligned:
+            firsts = _extent_of(self._readings, len(self._origins), True).firsts
+            if self._longest_span(self._scaled(firsts), self._in_months) / self.step + 2 < self._step_limit:
+                aligning = ["start each series at its own first reading with "]
+                aligning += [Remedy({"input.align": "first"}), ", or "]
+        return UserError(
+            f"{self._settings.path}: from {self.label(self._extent.earliest)} to "
+            f"{self.label(self._extent.latest)} there are {steps:,.0f} steps of {self.spacing}, too many for "
+            f"{self._readings.count:,} readings. If those two times are right, ",
+            *aligning,
+            "take longer steps, as with ",
+            self._coarser_grid(),
+            ".",
+        )
+
+    def _longest_span(self, firsts: Array, is_scaled: bool = False) -> float:
+        """Return the longest time from a sample's first reading to its last."""
+        return max(
+            float(
+                (
+                    part.by_reading(self._scaled(part.times) if is_scaled else part.times)
+                    - firsts[part.samples]
+                ).max()
+            )
+            for part in self._readings
+        )
+
+    def _coarser_grid(self) -> Remedy:
+        values: dict[str, Any] = {"input.step": self._round_step()}
+        if self._settings.duplicates == "error":
+            values["input.duplicates"] = "mean"
+        return Remedy(values)
+
+    def _round_step(self) -> str:
+        """Return a round value for `input.step` that is near the usual spacing and keeps within the limit."""
+        extent = self._extent
+        span = self._longest_span(extent.firsts) if self._is_aligned else extent.latest - extent.earliest
+        usual = float(np.quantile(extent.later - extent.earlier, 0.25)) if len(extent.later) else span
+        least = max(span / (self._step_limit - 2), usual / 2) or (DAY if self._unit == "date" else 1)
+        return next(text for text, size in _round_steps(self._unit) if size >= least)
+
 
 def real_times(times: Array, unit: Unit) -> Array:
-    """Dates as datetime64, and times of day in hours."""
-    return _dates(times) if unit == "date" else times / SPANS["h"] if unit == "clock" else times
+    """Return dates as datetime64, times of day in hours, and numbers as they are."""
+    if unit == "date":
+        return _dates(times)
+    return times / SPANS["h"] if unit == "clock" else times
+
+
+def _round_steps(unit: Unit) -> Iterator[tuple[str, float]]:
+    """Yield ever longer round steps, each as `input.step` takes it and in the times' unit."""
+    if unit == "number":
+        for power, digit in itertools.product(range(-30, 32), (1, 2, 5)):
+            size = float(f"{digit}e{power}")
+            yield f"{size:.15g}".replace("e+", "e"), size
+        return
+    for name, counts in ROUND_SPANS.items():
+        yield from ((f"{count}{name}", count * SPANS[name]) for count in counts)
+    yield from ((f"{10**power}d", 10**power * DAY) for power in range(2, 15))
+
+
+def _extent_of(readings: Readings, count: int, finds_firsts: bool) -> _Extent:
+    firsts = np.full(count, np.inf)
+    earliest, latest = np.inf, -np.inf
+    is_studied = np.arange(count) % (1 + readings.count // STUDIED_READINGS) == 0
+    if readings.renumbering is not None:
+        is_studied = is_studied[readings.renumbering]
+    studied = []
+    room = 2 * STUDIED_READINGS
+    for part in readings:
+        earliest, latest = min(earliest, part.times.min()), max(latest, part.times.max())
+        if finds_firsts:
+            times = np.where(np.isnan(part.values).all(axis=-1), np.inf, part.by_reading(part.times))
+            np.minimum.at(firsts, np.broadcast_to(part.samples, part.shape).ravel(), times.ravel())
+        if room > 0:
+            chosen = np.flatnonzero(np.broadcast_to(is_studied.take(part.numbers), part.shape))
+            studied.append(part[chosen])
+            room -= len(chosen)
+    earlier, later = _successive(studied)
+    return _Extent(
+        earliest=earliest, latest=latest, firsts=np.minimum(firsts, latest), earlier=earlier, later=later
+    )
 
 
 def _successive(parts: list[Part]) -> tuple[Array, Array]:
-    """The pairs of times that follow each other within a sample."""
+    """Return the pairs of times that follow each other within a sample."""
     times, ranks = np.unique(np.concatenate([part.times for part in parts]), return_inverse=True)
     by_part = np.split(ranks, np.cumsum([len(part.times) for part in parts[:-1]], dtype=int))
     # Sample and time in one integer sort many times as fast as the two apart.
@@ -213,18 +318,20 @@ def _dates(times: Array) -> Array:
     return np.rint(times).astype(np.int64).astype("M8[us]")
 
 
+def _days_of_month(times: Array) -> Array:
+    return (_dates(times) - _dates(times).astype("M8[M]")).astype("m8[D]").astype(int) + 1
+
+
 def _are_off(offsets: Array, step: float) -> Array:
+    """Return whether each offset lies between the steps."""
     return np.abs(offsets / step - np.rint(offsets / step)) > SLACK
 
 
 def _are_monthly(earlier: Array, later: Array) -> bool:
-    """Whether times that follow each other are on one day of their months, or near their starts or ends."""
+    """Return whether successive times are on one day of their months, or near their starts or ends."""
     if not len(earlier) or (later - earlier).min() < 25 * DAY:
         return False
-    first, second = (
-        (_dates(times) - _dates(times).astype("M8[M]")).astype("m8[D]").astype(int) + 1
-        for times in (earlier, later)
-    )
+    first, second = _days_of_month(earlier), _days_of_month(later)
     return bool(
         ((first == second) | (np.minimum(first, second) >= 26) | (np.maximum(first, second) <= 4)).all()
     )

@@ -1,4 +1,4 @@
-"""The layouts in which each row has a time: long, a column a sample, and a file a sample."""
+"""Converts the layouts in which each row has a time: long, a column a sample, and a file a sample."""
 
 import os
 from collections.abc import Iterator
@@ -8,9 +8,10 @@ import numpy as np
 import polars as pl
 
 from tsclust.arrays import Array
-from tsclust.errors import UserError, listing
+from tsclust.errors import Key, UserError, listing
 from tsclust.io.input.tables.batch import Batch, batches
 from tsclust.io.input.tables.cells import same_spelling
+from tsclust.io.input.tables.gridding import place_readings
 from tsclust.io.input.tables.job import Job
 from tsclust.io.input.tables.readings import Part
 from tsclust.io.input.tables.table import Table
@@ -18,57 +19,67 @@ from tsclust.io.input.tables.times import TimeReader
 
 
 def write_long(job: Job) -> None:
-    """Samples are ordered by id, so the order of the rows does not matter."""
-    roles, reader, weights = job.roles, _time_reader(job), _Weights(job)
+    """Write a table with a row for each reading. Samples are ordered by id, whatever the rows' order."""
+    roles = job.roles
+    reader = _time_reader(job)
+    weights = _Weights(job)
     categories = pl.Categories.random()
     alive = pl.Series(dtype=pl.Categorical(categories))  # Polars forgets categories that no column has
     for table in job.tables():
         for batch, times, codes in _timed_batches(job, table, reader):
             samples = batch.ids(roles.id).cast(alive.dtype).to_physical().to_numpy()
-            job.readings.add(Part(batch.origin, samples, times, codes, job.values(batch)))
+            values = job.values(batch)
+            job.readings.add(Part(batch.origin, numbers=samples, times=times, codes=codes, values=values))
             weights.add(batch, samples)
     ids, numbers = _ordered(same_spelling(categories.to_series()))
     job.readings.renumbering = numbers
     if len(alike := ids.filter(ids.str.to_lowercase().is_duplicated())):
-        job.notes.append(f"different samples, though only letter case parts them: {listing(alike[:8])}")
+        job.notes.append(f"different samples, though they differ only in letter case: {listing(alike[:8])}")
     weights.write(ids, numbers)
-    job.place_readings(ids, reader.unit, roles.values)
+    place_readings(job, ids, reader.unit, roles.values)
     job.write_text("ids", ids)
 
 
 def _ordered(written: pl.Series) -> tuple[pl.Series, Array]:
-    """The distinct ids, and the position of each written one among them. P2 comes before P10."""
+    """Return the distinct ids, and the position of each written one among them. P2 comes before P10."""
     frame = written.to_frame("id").with_row_index("met").drop_nulls()
     stems = frame["id"].str.strip_chars_end("0123456789")
     key = frame["id"].str.strip_prefix(stems[0] if len(stems) else "").cast(pl.Int64, strict=False)
     if key.has_nulls() or stems.n_unique() > 1:
         key = frame["id"].str.replace_all(r"\d+", "0" * 20 + "$0").str.replace_all(r"0*(\d{20})", "$1")
     frame = frame.with_columns(key=key).sort("key", "id")
-    positions, numbers = frame["id"].rle_id(), np.zeros(len(written), np.int64)
+    positions = frame["id"].rle_id()
+    numbers = np.zeros(len(written), np.int64)
     numbers[frame["met"].to_numpy()] = positions.to_numpy()
     return frame["id"].filter(positions.diff().fill_null(1) > 0), numbers
 
 
 def write_columns(job: Job) -> None:
-    roles, reader = job.roles, _time_reader(job)
+    """Write a table with a column for each sample."""
+    roles = job.roles
+    reader = _time_reader(job)
     samples = np.arange(len(roles.values))
     for table in job.tables():
         for batch, times, codes in _timed_batches(job, table, reader):
             times, codes = (times[:, None], None) if codes is None else (times, codes[:, None])
-            job.readings.add(Part(batch.origin, samples, times, codes, job.values(batch)[:, :, None]))
+            values = job.values(batch)[:, :, None]
+            job.readings.add(Part(batch.origin, numbers=samples, times=times, codes=codes, values=values))
     ids = same_spelling(pl.Series(roles.values))
-    job.place_readings(ids, reader.unit, None)
+    place_readings(job, ids, reader.unit, None)
     job.write_text("ids", ids)
 
 
 def write_files(job: Job, files: list[Path]) -> None:
-    reader, weights = _time_reader(job), _Weights(job)
+    """Write a sample for each file, named after it."""
+    reader = _time_reader(job)
+    weights = _Weights(job)
     first = 0
     for table in job.tables():
         for batch, times, codes in _timed_batches(job, table, reader):
             within = batch.origin.files
             samples = np.full(len(batch), first, np.uint32) if within is None else first + within
-            job.readings.add(Part(batch.origin, samples, times, codes, job.values(batch)))
+            values = job.values(batch)
+            job.readings.add(Part(batch.origin, numbers=samples, times=times, codes=codes, values=values))
             weights.add(batch, samples)
         first += len(table.files)
     names = [path.stem for path in files]
@@ -77,7 +88,7 @@ def write_files(job: Job, files: list[Path]) -> None:
         names = [path.absolute().relative_to(folder).as_posix() for path in files]
     ids = pl.Series([os.fsencode(name).decode(errors="replace") for name in names])
     weights.write(ids, np.arange(len(ids)))
-    job.place_readings(ids, reader.unit, job.roles.values)
+    place_readings(job, ids, reader.unit, job.roles.values)
     job.write_text("ids", ids)
 
 
@@ -86,18 +97,31 @@ def _time_reader(job: Job) -> TimeReader:
     if not columns:
         job.notes.append("no time column, so readings are placed in the order of the rows")
         return TimeReader(pl.Series([0]), None)
-    reader = TimeReader(Batch(job.first, job.first.head).joined(columns), job.settings.dates)
+    reader = TimeReader(Batch(job.first, job.first.head).joined(columns), job.settings.dates, job.settings)
+
+    def whole_column() -> Iterator[pl.Series]:
+        return (batch.joined(columns) for table in job.tables() for batch in batches(table, columns))
+
     if reader.needs_order:
-        every = (batch.joined(columns) for table in job.tables() for batch in batches(table, columns))
-        reader.find_order(every, job.settings.path)
+        reader.find_order(whole_column(), job.settings.path)
         job.notes.append(f"dates are {reader.order}")
+    if reader.needs_hours:
+        reader.find_hours(whole_column())
+    if reader.zone_note:
+        job.notes.append(reader.zone_note)
     return reader
 
 
 def _timed_batches(job: Job, table: Table, reader: TimeReader) -> Iterator[tuple[Batch, Array, Array | None]]:
-    roles, first_row = job.roles, None
+    """Yield the chosen rows of a table, with their times and codes as `TimeReader.coded` gives them."""
+    roles = job.roles
+    first_row = None
     if not roles.time and table is not job.first and roles.layout == "columns":
-        raise UserError(f"{table.name} has no times by which to join it to {job.first.name}. Set input.time.")
+        raise UserError(
+            f"{table.name} has no times by which to join it to {job.first.name}. Name them with ",
+            Key("input.time"),
+            ".",
+        )
     for whole in job.batches(table):
         first_row = first_row or whole.rows[0]
         batch = whole.only(whole.flags(roles.flag)) if roles.flag else whole
@@ -108,7 +132,7 @@ def _timed_batches(job: Job, table: Table, reader: TimeReader) -> Iterator[tuple
 
 
 class _Weights:
-    """A sample's weight, which all its rows repeat."""
+    """Collects each sample's weight, which all its rows must repeat."""
 
     def __init__(self, job: Job) -> None:
         self._job = job
@@ -132,7 +156,8 @@ class _Weights:
             respelled = met[weights[numbers[met]] != self._seen[met]]
             if len(clashes := numbers[np.concatenate([respelled, *self._clashes])]):
                 raise UserError(
-                    f"input.weight: {self._job.roles.weight} differs between the rows of "
-                    f"{ids[int(clashes.min())]}. Give all rows of a sample one weight."
+                    Key("input.weight"),
+                    f": {self._job.roles.weight} differs between the rows of "
+                    f"{ids[int(clashes.min())]}. Give all rows of a sample one weight.",
                 )
             self._job.writer.write_rows("weights", 0, weights)

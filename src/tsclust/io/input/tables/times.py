@@ -1,83 +1,60 @@
-"""Reads times as they are written: numbers, labels such as wk3, dates, and times of day."""
+"""Reads a column of times: numbers, labels such as wk3, dates, or times of day."""
 
-import itertools
 from collections.abc import Iterable
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
 import polars as pl
 
 from tsclust.arrays import Array
-from tsclust.errors import UserError
+from tsclust.errors import Remedy, UserError
 from tsclust.io.input.naming import CALENDAR, words_of
-from tsclust.io.input.tables import cells
+from tsclust.io.input.tables import cells, clock_changes
 from tsclust.io.input.tables.cells import Kind
+from tsclust.io.input.tables.clock_changes import DAY, HOUR, as_times
+from tsclust.io.input.tables.dates import DateParser, written_offsets
+from tsclust.settings import InputSettings
 
-Unit = Literal["number", "date", "clock"]
+Unit = Literal["number", "date", "clock"]  # dates and times of day are counted in microseconds
 
-DAY = 86_400e6  # dates and times of day are counted in microseconds
-YEAR_1000 = float(np.datetime64("1000-01-01", "us").astype(np.int64))
 SPREADSHEET_1970 = 25_569  # the serial number of that year's first day
-DATES = (
-    *("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%Y %m %d", "%Y%m%d", "%Y年%m月%d日", "%d.%m.%y", "%d.%m.%Y"),
-    *("%d %B %Y", "%d. %B %Y", "%d-%B-%y", "%d-%B-%Y", "%B %d, %Y", "%B %d %Y"),
-)
-MONTHS = (
-    "%Y-%m",
-    "%Y/%m",
-    "%Y %m",
-    "%Y%m",
-    "%m/%Y",
-    "%B %Y",
-    "%B-%y",
-    "%B-%Y",
-    "%Y %B",
-    "%Y-%B",
-    "%G-W%V-%u",
-)
-ORDERED = {
-    "day-first": ("%d/%m/%y", "%d/%m/%Y", "%d-%m-%y", "%d-%m-%Y"),
-    "month-first": ("%m/%d/%y", "%m/%d/%Y", "%m-%d-%y", "%m-%d-%Y"),
-}
-_HOURS = ("%H:%M:%S%.f", "%H:%M", "%H:%M:%S%.f%#z", "%H:%M%#z")
-CLOCKS = ("", " %I:%M:%S %p", " %I:%M %p", *(joint + clock for joint in " T" for clock in _HOURS))
 _NEEDS_ORDER = r"^(\d\d?)[-/](\d\d?)[-/](?:\d{4}|\d\d)\b"
-# Rewritings that bring other spellings to one of the formats.
-_RESPELLINGS = (
-    (r" ?(?:UTC|GMT)$| (Z|[-+]\d\d:?\d\d)$", "$1"),
-    (r"^(\S{8,10}) (\d\d?)$", "$1 $2:00"),  # a column of dates and one of hours
-    (r"^(Q[1-4])[- ](\d{4})$", "$2$1"),
-    *((rf"^(\d{{4}})[- ]?Q{quarter + 1}$", f"$1-{3 * quarter + 1}") for quarter in range(4)),
-    (r"^(\d{4})[-/ ](\d)$", "$1-0$2"),
-    (r"^(\d{4}-W\d\d?)$", "$1-1"),
-)
-_END_OF_DAY = r"[ T]24:00(:00)?$"
+_DATE_AND_HOUR = r"^(\d{8}|\d+[-/. ]\w+[-/. ]\d+) (\d\d?)$"
 _CLOCK = r"(?i)^(\d\d?):(\d\d)(?::(\d\d(?:\.\d+)?))? ?([ap]m)?(?: ?- ?\d\d?:\d\d)?$"
 
 
 class TimeReader:
-    """Turns one time column into float64. `order` may be left open until a date needs it."""
+    """Turns one time column into float64. Dates come as the local wall clock shows them.
 
-    def __init__(self, head: pl.Series, order: str | None) -> None:
+    `head` is the start of the column. `order` may be left open until a date needs it. Of the `settings`,
+    the reader heeds the time zone and whether the step is a day or longer.
+    """
+
+    def __init__(self, head: pl.Series, order: str | None, settings: InputSettings | None = None) -> None:
         self.order = order
-        self._formats: list[str] = []
-        self._is_serial = False
+        self._head = head
+        self._zone = settings.timezone if settings else None
+        self._is_by_day = bool(
+            settings and settings.step and settings.step.endswith(("d", "w", "mo", "q", "y"))
+        )
+        self._where = settings.path if settings else head.name
         text = cells.as_text(head.head(1000)).drop_nulls()
-        self.unit: Unit = "number"
-        if head.dtype == pl.Duration or _mostly(text.str.contains(_CLOCK)):
-            self.unit = "clock"
-        elif (
-            _mostly(cells.kinds_of(text) == Kind.TIME)
-            or _mostly(text.str.contains(r"^\d{4} \w"))
-            or _mostly(text.str.contains(r"^(19|20)\d\d(0[1-9]|1[0-2])([0-3]\d)?$"), 0.99)
-        ):
+        self._is_serial = "date" in words_of(head.name) and _mostly(
+            text.str.contains(r"^[2-6]\d{4}(\.\d+)?$"), 0.99
+        )
+        self.unit: Unit = "date" if self._is_serial else _unit_of(head.dtype, text)
+        self._unix_tick = _unix_tick(text) if self._zone and self.unit == "number" else None
+        if self._unix_tick:
             self.unit = "date"
-        elif "date" in words_of(head.name) and _mostly(text.str.contains(r"^[2-6]\d{4}(\.\d+)?$"), 0.99):
-            self.unit, self._is_serial = "date", True
         self.needs_order = order is None and bool(text.str.contains(_NEEDS_ORDER).any())
+        self._has_hour_column = self.unit == "date" and _mostly(text.str.contains(_DATE_AND_HOUR), 0.99)
+        self.needs_hours = self._has_hour_column and bool(self._zone or self._is_by_day)
+        self._first_hour = 0  # the number of the hour that starts at midnight
+        self._counted_days = np.empty(0)  # the days of a clock change whose hours are counted through
 
     def find_order(self, columns: Iterable[pl.Series], where: str) -> None:
-        """Look for a day after the 12th."""
+        """Look through the whole column for a day after the 12th, which shows the order of day and month."""
         example = None
         for column in columns:
             text = cells.as_text(column.unique(maintain_order=True))
@@ -90,19 +67,40 @@ class TimeReader:
         if example:
             raise UserError(
                 f"{where}: no date tells whether {example!s} starts with the day or the month. "
-                "Say which with input.dates=day-first or input.dates=month-first."
+                "Say which with ",
+                Remedy({"input.dates": "day-first"}),
+                " or ",
+                Remedy({"input.dates": "month-first"}),
+                ".",
             )
         self.order = "day-first"
 
+    def find_hours(self, columns: Iterable[pl.Series]) -> None:
+        """Look through a whole column of dates with hour numbers, to learn how the hours are numbered.
+
+        They may run from 0 or from 1. On the day of a clock change they may follow the clock, or be
+        counted through to 23 or 25 hours.
+        """
+        days, hours = self._days_and_hours(pl.concat(column.unique() for column in columns).unique())
+        is_read = ~np.isnan(days)
+        days, hours = days[is_read], hours[is_read]
+        self._first_hour = int(not (hours == 0).any() and (hours >= 24).any())
+        if self._zone:
+            distinct, which = np.unique(days, return_inverse=True)
+            counts = np.zeros(len(distinct))
+            np.maximum.at(counts, which, hours - self._first_hour + 1)
+            lengths = clock_changes.day_lengths(distinct, self._zone)
+            self._counted_days = distinct[(lengths != 24) & (counts == lengths)]
+
     def read(self, column: pl.Series) -> Array:
-        """NaN where a cell holds no time. Times with a zone are brought to UTC."""
+        """Return the time of each cell, or NaN where it holds none."""
         times, codes = self.coded(column)
         return times if codes is None else times[codes]
 
     def coded(self, column: pl.Series) -> tuple[Array, Array | None]:
-        """The time of each cell; or that of each distinct spelling, and each cell's position among those."""
+        """Return the time of each cell and None; or that of each distinct spelling, and each cell's code."""
         if column.dtype in (pl.Date, pl.Datetime):
-            return column.dt.epoch("us").cast(pl.Float64).to_numpy(), None
+            return self._local(*self._stored(column)), None
         if column.dtype == pl.Duration:
             return column.dt.total_microseconds().cast(pl.Float64).to_numpy(), None
         if column.dtype.is_numeric() and self.unit == "number":
@@ -116,34 +114,117 @@ class TimeReader:
         times = self._spelled(categories.to_series())
         return times, coded.to_physical().to_numpy().astype(np.min_scalar_type(len(times)))
 
+    @property
+    def zone_note(self) -> str | None:
+        """The zone in which dates are shown, if they have one."""
+        if self._zone or self.unit != "date" or self._unix_tick or self._is_serial:
+            return self._zone and f"local times of {self._zone}"
+        offsets = self._head_offsets
+        if len(offsets) > 1:
+            shown = "local dates" if self._shown_offset is None else "UTC (input.timezone shows local times)"
+            return f"times have several offsets, and are shown as {shown}"
+        if not offsets.any():
+            return None
+        hours, minutes = divmod(round(abs(offsets[0]) / 60e6), 60)
+        return f"local times at UTC{'+' if offsets[0] > 0 else '-'}{hours:02}:{minutes:02}"
+
+    @cached_property
+    def _parser(self) -> DateParser:
+        return DateParser(self.order)
+
+    @cached_property
+    def _head_instants(self) -> tuple[Array, Array]:
+        """The head's distinct times that state an offset, in UTC, and their offsets."""
+        if self._head.dtype in (pl.Date, pl.Datetime):
+            times, offsets = self._stored(self._head.unique())
+        elif np.isnan(written_offsets(cells.as_text(self._head.head(1000)))).all():
+            return np.empty(0), np.empty(0)
+        else:
+            text = cells.as_text(self._head.unique(maintain_order=True))
+            times, offsets = self._parser.parse(text), written_offsets(text)
+        if offsets is None:
+            return np.empty(0), np.empty(0)
+        is_stated = ~np.isnan(times + offsets)
+        return times[is_stated], offsets[is_stated]
+
+    @cached_property
+    def _head_offsets(self) -> Array:
+        return np.unique(self._head_instants[1])
+
+    @cached_property
+    def _shown_offset(self) -> float | None:
+        """The offset at which all times are shown, or None if each keeps its own.
+
+        Several offsets are brought to UTC, which keeps the readings evenly spaced. Readings by the day
+        keep their own instead, so that they keep their dates.
+        """
+        if len(self._head_offsets) <= 1:
+            return None if self._is_by_day else float(self._head_offsets.sum())
+        times, offsets = self._head_instants
+        is_daily = np.ptp((times + offsets) % DAY) == 0
+        return None if self._is_by_day or is_daily else 0.0
+
+    def _stored(self, column: pl.Series) -> tuple[Array, Array | None]:
+        """Return the times of a typed column and, if it has a zone, their offsets from UTC."""
+        times = as_times(column)
+        zone = getattr(column.dtype, "time_zone", None)
+        if zone is None:
+            return times, None
+        if zone == "UTC":
+            return times, np.broadcast_to(0.0, len(times))
+        return times, as_times(column.dt.replace_time_zone(None)) - times
+
+    def _local(self, times: Array, offsets: Array | None) -> Array:
+        """Bring the times that state an offset from UTC to the wall clock. The others are local already."""
+        if offsets is None:
+            return times
+        if self._zone:
+            local = clock_changes.wall_clock(times, self._zone)
+        elif self._shown_offset == 0:
+            return times
+        else:
+            local = times + (offsets if self._shown_offset is None else self._shown_offset)
+        return np.where(np.isnan(offsets), times, local)
+
     def _spelled(self, text: pl.Series) -> Array:
         text = cells.as_text(text)
         if self._is_serial:
             return np.rint((_numbers(text) - SPREADSHEET_1970) * 86_400) * 1e6
-        return {"number": _numbers, "clock": _clocks, "date": self._dates}[self.unit](text)
+        if self._unix_tick:
+            return self._local(np.rint(_numbers(text) * self._unix_tick), np.zeros(len(text)))
+        if self.unit != "date":
+            return _numbers(text) if self.unit == "number" else _clocks(text)
+        if self._has_hour_column:
+            return self._numbered_hours(text)
+        times = self._parser.parse(text)
+        is_shifted = self._zone or (self._parser.has_met_offsets and self._shown_offset != 0)
+        return self._local(times, written_offsets(text) if is_shifted else None)
 
-    def _dates(self, text: pl.Series) -> Array:
-        if not self._formats and len(text) > 100:
-            self._dates(text[:100])  # to learn the usual one
-        times = _parse(text, self._formats[0]) if self._formats else np.full(len(text), np.nan)
-        unread = np.flatnonzero(np.isnan(times) & text.is_not_null().to_numpy())
-        rest = text.gather(unread)
-        for pattern, spelling in _RESPELLINGS if len(unread) else ():
-            rest = rest.str.replace(pattern, spelling)
-        late = unread[rest.str.contains(_END_OF_DAY).to_numpy()]
-        rest = rest.str.replace(_END_OF_DAY, "")
-        dates = DATES + ORDERED.get(self.order or "", ())
-        formats = [date + clock for date, clock in itertools.product(dates, CLOCKS)] + list(MONTHS)
-        # A column may mix spellings. Each round learns that of the first date still unread.
-        while len(unread):
-            fitting = (form for form in self._formats + formats if not np.isnan(_parse(rest[:1], form)[0]))
-            if (form := next(fitting, None)) is None:
-                break
-            self._formats += [form] * (form not in self._formats)
-            times[unread] = _parse(rest, form)
-            failed = np.isnan(times[unread])
-            unread, rest = unread[failed], rest.filter(failed)
-        times[late] += DAY
+    def _days_and_hours(self, text: pl.Series) -> tuple[Array, Array]:
+        dates, hours = text.str.extract_groups(_DATE_AND_HOUR).struct.unnest()
+        return self._parser.parse(dates), hours.cast(pl.Float64, strict=False).to_numpy()
+
+    def _numbered_hours(self, text: pl.Series) -> Array:
+        days, hours = self._days_and_hours(text)
+        elapsed = (hours - self._first_hour) * HOUR
+        times = days + elapsed
+        is_counted = np.isin(days, self._counted_days)
+        if self._zone and is_counted.any():
+            instants = clock_changes.day_starts(days[is_counted], self._zone) + elapsed[is_counted]
+            times[is_counted] = clock_changes.wall_clock(instants, self._zone)
+        is_beyond = (hours > 24) & ~is_counted
+        for position in np.flatnonzero(is_beyond & (hours == 25) & ~np.isnan(days))[:1]:
+            if zone := clock_changes.zone_with_long_day(days[position]):
+                date = text[int(position)].rpartition(" ")[0]
+                cause = f"but not in {self._zone}" if self._zone else "as on the day of a clock change"
+                raise UserError(
+                    f"{self._where}: {date} has 25 hours, {cause}. ",
+                    *clock_changes.name_the_zone(zone),
+                    ".",
+                )
+        times[is_beyond] = np.nan
+        others = np.flatnonzero(np.isnan(hours))
+        times[others] = self._parser.parse(text.gather(others))
         return times
 
 
@@ -151,21 +232,28 @@ def _mostly(flags: pl.Series | Array, share: float = 0.5) -> bool:
     return bool(flags.sum() > share * len(flags))
 
 
-def _parse(text: pl.Series, form: str) -> Array:
-    dates = pl.first().str.to_datetime(form, time_unit="us", strict=False, cache=False)
-    # The streaming engine shares many rows among its threads.
-    found = (
-        text.to_frame()
-        .lazy()
-        .select(dates)
-        .collect(engine="streaming" if len(text) > 10_000 else "in-memory")
+def _unit_of(dtype: pl.DataType, text: pl.Series) -> Unit:
+    if dtype == pl.Duration or _mostly(text.str.contains(_CLOCK)):
+        return "clock"
+    is_dated = (
+        _mostly(cells.kinds_of(text) == Kind.TIME)
+        or _mostly(text.str.contains(r"^\d{4} \w|^(19|20)\d{6} \d"))
+        or _mostly(text.str.contains(r"^(19|20)\d\d(0[1-9]|1[0-2])([0-3]\d)?$"), 0.99)
     )
-    times = found.to_series().dt.epoch("us").cast(pl.Float64).to_numpy()
-    return np.where(times >= YEAR_1000, times, np.nan)  # %Y takes 24 too
+    return "date" if is_dated else "number"
+
+
+def _unix_tick(text: pl.Series) -> float | None:
+    """Return the microseconds in a unit of these numbers, if they are Unix times from 1973 to 2286."""
+    numbers = _numbers(text)
+    for tick in (1e6, 1e3, 1.0, 1e-3):
+        if _mostly((numbers * tick >= 1e14) & (numbers * tick < 1e16), 0.99):
+            return tick
+    return None
 
 
 def _numbers(text: pl.Series) -> Array:
-    """Also 3 for `Day 3`, `wk3` and `March`."""
+    """Read numbers, and labels: `Day 3`, `wk3` and `March` are all 3."""
     number = text.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
     if not number.has_nulls():
         return number.to_numpy()
@@ -175,7 +263,7 @@ def _numbers(text: pl.Series) -> Array:
 
 
 def _clocks(text: pl.Series) -> Array:
-    """A span such as 00:15-00:30 counts as its start."""
+    """Read times of day. A span such as 00:15-00:30 counts as its start."""
     hours, minutes, seconds, half = text.str.extract_groups(_CLOCK).struct.unnest()
     hour, minute, second = (
         part.cast(pl.Float64, strict=False).to_numpy() for part in (hours, minutes, seconds.fill_null("0"))

@@ -12,21 +12,24 @@ from tsclust.io.input.selection import position_range
 from tsclust.io.input.tables import cells
 from tsclust.io.input.tables.batch import Batch, Origin
 from tsclust.io.input.tables.columns import Choice, offer, one_or_list
+from tsclust.io.input.tables.gridding import place_readings
 from tsclust.io.input.tables.job import Job
 from tsclust.io.input.tables.readings import Part
 from tsclust.io.input.tables.time_grid import real_times
 from tsclust.io.input.tables.times import TimeReader, Unit
 
+GRID_KEYS = ("step", "align", "timezone")  # any of these puts a wide table on a time grid
+
 
 def write_wide(job: Job) -> None:
     settings, roles, writer = job.settings, job.roles, job.writer
     times, unit = _order_by_time(job)
-    is_gridded = bool(settings.given("step", "align"))
+    is_gridded = bool(settings.given(*GRID_KEYS))
     if is_gridded and times is None and job.first.has_header:
         raise UserError(
-            Key(f"input.{settings.given('step', 'align')[0]}"),
+            Key(f"input.{settings.given(*GRID_KEYS)[0]}"),
             f" needs times, but the columns of {job.first.name} name none. Leave it out with ",
-            Remedy(dict.fromkeys(f"input.{key}" for key in settings.given("step", "align"))),
+            Remedy(dict.fromkeys(f"input.{key}" for key in settings.given(*GRID_KEYS))),
             ".",
         )
     ids, origins, classes, count = [], [], [], 0
@@ -55,7 +58,7 @@ def write_wide(job: Job) -> None:
         job.write_text("classes", pl.concat(classes))
     _write_row_numbers(origins, job)
     if is_gridded:
-        job.place_readings(names, unit, None)
+        place_readings(job, names, unit, None)
     else:
         axis = None if times is None else real_times(times, unit)
         writer.name_axes(roles.values if job.first.has_header else None, None, axis, roles.is_time_axis)
@@ -130,11 +133,12 @@ def _order_by_time(job: Job) -> tuple[Array | None, Unit]:
     before, _, after = stem_of(names[0]).rpartition("#")
     if "#" not in before:
         names = names.str.slice(len(before)).str.head(-len(after) or 10**6)
-    reader = TimeReader(names, job.settings.dates)
+    reader = TimeReader(names, job.settings.dates, job.settings)
     if reader.needs_order:
         reader.find_order([names], job.first.name)
     times = reader.read(names)
-    if not np.isfinite(times).all() or len(np.unique(times)) < len(times):
+    has_repeats = len(np.unique(times)) < len(times)
+    if not np.isfinite(times).all() or (has_repeats and not job.settings.given("timezone", "step")):
         return None, "number"
     if reader.unit != "date" and (np.diff(times) < 0).sum() == 1 and times[-1] < times[0] and len(times) > 2:
         return None, "number"  # July to June, or 06:00 to 05:00: the file's order is that of time
