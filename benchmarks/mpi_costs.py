@@ -37,7 +37,17 @@ RECEIVES = {"Recv", "recv"}
 FILE_COLLECTIVES = {"Close", "Read_at_all", "Set_size", "Sync", "Write_at_all"}
 FILE_CALLS = {"Read_at", "Write_at"}
 LOCAL = {"rank", "size", "Get_rank", "Get_size", "Abort"}
-CHARGED = {*COLLECTIVES, *SENDS, *RECEIVES, *FILE_COLLECTIVES, *FILE_CALLS, "Ibarrier", "Open", "Free"}
+CHARGED = {
+    *COLLECTIVES,
+    *SENDS,
+    *RECEIVES,
+    *FILE_COLLECTIVES,
+    *FILE_CALLS,
+    "Ibarrier",
+    "Test",
+    "Open",
+    "Free",
+}
 
 
 RealFile = MPI.File

@@ -1,4 +1,4 @@
-"""Seeded synthetic samples, made a piece at a time."""
+"""Generates seeded synthetic samples with known groups, a piece at a time, for tests and benchmarks."""
 
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
@@ -12,11 +12,11 @@ COMPONENTS = 24
 WIDEST_WARP = 0.06
 
 Random = np.random.Generator
-Maker = Callable[[Random, int], tuple[Array, Array]]  # `count` samples, and their groups
+Maker = Callable[[Random, int], tuple[Array, Array]]  # It returns `count` samples and their groups.
 
 
 def _profiles(random: Random, length: int, groups: int) -> Maker:
-    """Overlapping groups of uneven size, each a mix of cosines."""
+    """Return a maker of overlapping groups of uneven size, each a mix of cosines."""
     orders = np.arange(COMPONENTS)[:, None]
     cosines = np.cos(np.pi * orders * (np.arange(length) + 0.5) / length) / (1 + orders) ** 0.7
     means = random.standard_normal((groups, COMPONENTS))
@@ -31,7 +31,7 @@ def _profiles(random: Random, length: int, groups: int) -> Maker:
 
 
 def _sines(_: Random, length: int, groups: int) -> Maker:
-    """A sine from -pi a to -pi b, times noise. The group is a x `groups` + b."""
+    """Return a maker of sines from -pi a to -pi b, times noise. The group is a x `groups` + b."""
 
     def make(random: Random, count: int) -> tuple[Array, Array]:
         first, last = random.integers(groups, size=(2, count))
@@ -42,7 +42,7 @@ def _sines(_: Random, length: int, groups: int) -> Maker:
 
 
 def _warped(random: Random, length: int, groups: int) -> Maker:
-    """Random walks under smooth time warps, z-scored, plus noise."""
+    """Return a maker of random walks under smooth time warps, z-scored, plus noise."""
     prototypes = random.standard_normal((groups, length)).cumsum(axis=1)
     times = np.linspace(0, 1, length)
     bends = np.sin(np.pi * np.arange(1, 4)[:, None] * times)
@@ -50,9 +50,8 @@ def _warped(random: Random, length: int, groups: int) -> Maker:
     def make(random: Random, count: int) -> tuple[Array, Array]:
         classes = random.integers(groups, size=count)
         warps = random.standard_normal((count, len(bends))) @ bends
-        warps *= random.uniform(0, WIDEST_WARP, (count, 1)) / np.abs(warps).max(axis=1, keepdims=True).clip(
-            1e-9
-        )
+        widest = np.abs(warps).max(axis=1, keepdims=True).clip(1e-9)
+        warps *= random.uniform(0, WIDEST_WARP, (count, 1)) / widest
         places = (times + warps).clip(0, 1) * (length - 1) + length * classes[:, None]
         series = np.interp(places, np.arange(prototypes.size), prototypes.ravel())
         series -= series.mean(axis=1, keepdims=True)
@@ -63,11 +62,13 @@ def _warped(random: Random, length: int, groups: int) -> Maker:
 
 
 def _noise(_: Random, length: int, groups: int) -> Maker:
-    """Uniform values, with no groups."""
+    """Return a maker of uniform values, with no groups."""
     return lambda random, count: (random.random((count, length)), np.zeros(count, np.int64))
 
 
 class Kind(NamedTuple):
+    """A kind of synthetic data, with its default groups and type. `prepare` draws the groups."""
+
     prepare: Callable[[Random, int, int], Maker]
     groups: int
     dtype: str = "float32"
@@ -85,7 +86,7 @@ KINDS = {
 def generate(
     name: str, samples: int, length: int, seed: int = 0, groups: int | None = None, dtype: str | None = None
 ) -> Iterator[tuple[Array, Array]]:
-    """Pieces of (rows, length) samples, with their int32 groups."""
+    """Yield pieces of (rows, length) samples, with their (rows,) int32 groups."""
     kind = KINDS[name]
     make = kind.prepare(np.random.default_rng(seed), length, groups or kind.groups)
     step = max(1, PIECE_VALUES // max(length, COMPONENTS))

@@ -3,9 +3,6 @@
 import ast
 import json
 import os
-import runpy
-
-import mpi4py
 
 from jobs import PROJECT, python
 
@@ -66,11 +63,16 @@ if world.is_root:
 """
 
 
-def test_the_clock_knows_every_mpi_call_of_the_package(monkeypatch):
-    monkeypatch.setattr(mpi4py.rc, "initialize", False)
-    monkeypatch.setattr(mpi4py.rc, "finalize", None)
-    model = runpy.run_path(BENCHMARKS / "mpi_costs.py")
-    kinds = [getattr(model["MPI"], name) for name in ("Intracomm", "File", "Win")]
+MODEL = """
+import json, mpi_costs as model
+kinds = model.MPI.Intracomm, model.MPI.File, model.MPI.Win
+pickled = *model.PKL5_COLLECTIVES, *model.SENDS, *model.RECEIVES
+print(json.dumps([[name for kind in kinds for name in dir(kind)], [*model.CHARGED, *model.LOCAL], pickled]))
+"""
+
+
+def test_the_clock_knows_every_mpi_call_of_the_package():
+    mpi_names, known, known_pickled = map(set, json.loads(python("-c", MODEL, cwd=BENCHMARKS).stdout))
     sources = [path.read_text() for path in (PROJECT / "src" / "tsclust" / "parallel").glob("*.py")]
     calls = {
         (ast.unparse(node.func.value), node.func.attr)
@@ -81,12 +83,10 @@ def test_the_clock_knows_every_mpi_call_of_the_package(monkeypatch):
     }
     pickled = {name for owner, name in calls if owner.endswith("_pickling")}
     plain = {
-        name
-        for owner, name in calls
-        if any(hasattr(kind, name) for kind in kinds) and (name[0].isupper() or "communicator" in owner)
+        name for owner, name in calls if name in mpi_names and (name[0].isupper() or "communicator" in owner)
     }
-    assert {"Allreduce", "Ibarrier", "allgather"} <= plain <= model["CHARGED"] | model["LOCAL"]
-    assert {"bcast"} <= pickled <= {*model["PKL5_COLLECTIVES"], *model["SENDS"], *model["RECEIVES"]}
+    assert {"Allreduce", "Ibarrier", "allgather"} <= plain <= known
+    assert {"bcast"} <= pickled <= known_pickled
 
 
 def test_each_collective_costs_its_messages_on_four_ranks(tmp_path):

@@ -1,1 +1,1 @@
-"""Scaling studies: the same job on ever more ranks, as a table and a plot."""
+"""Strong and weak scaling studies: runs one job on ever more ranks, and makes a table and a plot."""

@@ -13,7 +13,10 @@ FILES = ("scaling.csv", "scaling.md", "scaling.png")
 
 
 def collect(folder: Path) -> bool:
-    """Returns whether every point has finished and, in a strong study, with the same centroids."""
+    """Write and print the results of the study in a folder.
+
+    Return whether every point has finished and, in a strong study, with the same centroids.
+    """
     study = Study.load(folder)
     runs = {size: finished_runs(study, folder, size) for size in study.sizes}
     points = [measured(size, finished) for size, finished in runs.items() if finished]

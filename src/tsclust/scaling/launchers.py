@@ -1,4 +1,4 @@
-"""Runs a study's jobs here, or submits them to Slurm."""
+"""Runs a scaling study's jobs on this machine, or submits them to Slurm."""
 
 import os
 import shlex
@@ -17,17 +17,19 @@ SRUN = 'srun --mpi="${SLURM_MPI_TYPE:-$mpi}" --cpu-bind=none --kill-on-bad-exit=
 
 
 def local_launcher(given: str | None) -> list[str]:
-    """By default the `mpirun` of this Python's environment, which matches its MPI library."""
+    """Return the launcher's words. The default is this environment's `mpirun`, which matches its MPI."""
     name, *options = _words(given or "mpirun", "--launcher")
-    beside_python = f"{Path(sys.executable).parent}{os.pathsep}" * (not given)
+    beside_python = "" if given else f"{Path(sys.executable).parent}{os.pathsep}"
     if not (program := shutil.which(name, path=beside_python + os.environ.get("PATH", ""))):
         raise UserError(f"There is no {name}. Load an MPI, install the extra `mpich`, or give --launcher.")
     return [program, *options]
 
 
 def run_here(jobs: Jobs, launcher: list[str]) -> None:
+    """Run the jobs one after another, and raise at the first that fails."""
     for index, (ranks, commands) in enumerate(jobs):
-        print(f"{ranks} rank{'s' * (ranks > 1)}" if index else "Warming up", flush=True)
+        noun = "rank" if ranks == 1 else "ranks"
+        print(f"{ranks} {noun}" if index else "Warming up", flush=True)
         for command in commands:
             done = subprocess.run(
                 [*launcher, "-n", str(ranks), *command], stdin=subprocess.DEVNULL, capture_output=True
@@ -39,7 +41,7 @@ def run_here(jobs: Jobs, launcher: list[str]) -> None:
 
 
 def submit(jobs: Jobs, folder: Path, ranks_per_node: int, options: str, launcher: str | None) -> list[str]:
-    """A batch job for each, then one that collects. Returns their ids.
+    """Submit a batch job for each job, and then one that collects the results. Return their ids.
 
     Each waits for the one before, so that no two compete for the file system.
     """
@@ -82,6 +84,7 @@ def submit(jobs: Jobs, folder: Path, ranks_per_node: int, options: str, launcher
 
 
 def _words(text: str, option: str) -> list[str]:
+    """Split an option's text as a shell does."""
     try:
         if words := shlex.split(text):
             return words

@@ -1,4 +1,4 @@
-"""A study's picture: time by phase, speed-up and efficiency."""
+"""Plots a scaling study: the time by phase, the speed-up and the efficiency."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -24,11 +24,14 @@ COLOURS = {
 
 
 def draw(path: Path, study: Study, points: list[Point]) -> None:
+    """Write the three charts as one PNG file."""
     figure = Figure(figsize=(13, 4.2), layout="constrained")
     phases, speed_up, efficiency = figure.subplots(1, 3)
     first = points[0]
-    each = f" on {first.size} {study.unit if first.size > 1 else study.unit[:-1]}" * (study.kind == "weak")
-    figure.suptitle(f"{study.kind.capitalize()} scaling: {first.samples:,} samples{each}")
+    title = f"{study.kind.capitalize()} scaling: {first.samples:,} samples"
+    if study.kind == "weak":
+        title += f" on {first.size} {study.unit if first.size > 1 else study.unit.removesuffix('s')}"
+    figure.suptitle(title)
     _stack(phases, [point for point in points if point.is_measured])
     _curve(speed_up, points, lambda point: point.speed_up(first), lambda point: point.size / first.size)
     speed_up.set_yscale("log", base=2)
@@ -46,6 +49,8 @@ def draw(path: Path, study: Study, points: list[Point]) -> None:
 
 
 def _stack(axes: Axes, points: list[Point]) -> None:
+    """Draw a bar for each point, stacked by phase."""
+
     def seconds(point: Point, part: str) -> float:
         phase, _, share = part.partition(": ")
         return getattr(point, share) * point.iterations if share else (point.seconds or {})[phase]
@@ -62,6 +67,7 @@ def _stack(axes: Axes, points: list[Point]) -> None:
 def _curve(
     axes: Axes, points: list[Point], value: Callable[[Point], float], ideal: Callable[[Point], float]
 ) -> None:
+    """Draw the measured, projected and ideal values against the size."""
     sizes, values = [point.size for point in points], [value(point) for point in points]
     count = sum(point.is_measured for point in points)
     axes.plot(sizes, [ideal(point) for point in points], ":", color=GREY, label="ideal")

@@ -1,4 +1,4 @@
-"""The points of a study: measured by its runs, or projected from them."""
+"""Reads a scaling study's timings from its runs, and projects them to more ranks."""
 
 import json
 import math
@@ -16,7 +16,11 @@ from tsclust.scaling.study import Study
 
 @dataclass(frozen=True)
 class Point:
-    """`compute` (the mean rank's), `waiting`, `messages` and `message_bytes` are those of one iteration."""
+    """The timings at one size, which is a number of ranks or of nodes.
+
+    `compute` (the mean rank's seconds), `waiting`, `messages` and `message_bytes` are those of one
+    iteration.
+    """
 
     size: int
     ranks: int
@@ -39,44 +43,54 @@ class Point:
         return self.compute + self.waiting
 
     def efficiency(self, first: "Point") -> float:
-        """Samples iterated a second by each rank or node, against the first point."""
+        """Return the samples that each rank or node iterates in a second, over those of the first point."""
         return self.speed_up(first) * first.size / self.size
 
     def speed_up(self, first: "Point") -> float:
+        """Return the samples iterated in a second, over those of the first point."""
         return (self.samples / self.iteration) / (first.samples / first.iteration)
 
 
 def finished_runs(study: Study, folder: Path, size: int) -> list[Path]:
+    """Return the folders of the runs of one size that have a result."""
     return [run for run in study.run_folders(folder, size) if (run / RESULT).exists()]
 
 
 def measured(size: int, runs: list[Path]) -> Point:
-    """From the run whose iterations took the median time."""
+    """Return the point of the run whose iterations took the median time."""
     summaries: list[dict[str, Any]] = [json.loads((run / SUMMARY).read_text()) for run in runs]
     summary = sorted(summaries, key=lambda run: run["seconds"]["iterate"])[len(runs) // 2]
-    balance, iterations = summary["balance"], max(summary["iterations"], 1)
+    balance = summary["balance"]
+    iterations = max(summary["iterations"], 1)
     compute = float(np.mean(balance["compute"]))
-    whole = compute, summary["seconds"]["iterate"] - compute, balance["messages"], balance["message_bytes"]
-    compute, waiting, messages, message_bytes = (amount / iterations for amount in whole)
-    shape = summary["ranks"], summary["threads"], summary["samples"]
-    seconds = {phase: summary["seconds"][phase] for phase in (*PHASES, "total")}
     return Point(
-        size, *shape, compute, waiting, messages, message_bytes, iterations, balance["imbalance"], seconds
+        size=size,
+        ranks=summary["ranks"],
+        threads=summary["threads"],
+        samples=summary["samples"],
+        compute=compute / iterations,
+        waiting=(summary["seconds"]["iterate"] - compute) / iterations,
+        messages=balance["messages"] / iterations,
+        message_bytes=balance["message_bytes"] / iterations,
+        iterations=iterations,
+        imbalance=balance["imbalance"],
+        seconds={phase: summary["seconds"][phase] for phase in (*PHASES, "total")},
     )
 
 
 def differing_runs(runs: list[Path]) -> list[Path]:
-    """Those whose centroids are not the first one's, to the bit."""
+    """Return the runs whose centroids differ from the first run's in any bit."""
     bits = [read_fit(run / RESULT, "The study").clustering.model.centroids.tobytes() for run in runs]
     return [run for run, own in zip(runs, bits, strict=True) if own != bits[0]]
 
 
 def projected(study: Study, points: list[Point]) -> list[Point]:
-    """Larger sizes, from the largest that was measured. There are none unless that sent messages.
+    """Return points for the larger sizes, or none if the largest measured one has a single rank.
 
-    Compute is a fixed part plus a part in proportion to a rank's samples, fitted to the points of a strong
-    study. The measured waiting keeps its share of the compute, as imbalance does. Each further doubling of
-    the ranks adds a level to the tree of every collective, which pays the latency and sends the message.
+    Compute follows Amdahl's law: a fixed part, fitted to the points of a strong study, plus a part in
+    proportion to a rank's samples. The measured waiting keeps its share of the compute, as imbalance does.
+    Each further doubling of the ranks adds a level to the tree of every collective, which pays the latency
+    and sends the message.
     """
     last = points[-1]
     if last.ranks == 1:

@@ -1,4 +1,4 @@
-"""A study's plan, and the runs that it is made of."""
+"""The stored plan of a scaling study, and the commands of its runs."""
 
 import sys
 from pathlib import Path
@@ -13,7 +13,7 @@ PLAN = "study.json"
 
 
 class Study(BaseModel):
-    """A point has `size` ranks, or `size` nodes. The plan is stored, so that a later job can collect it."""
+    """The plan of a study. Each size is a number of ranks or nodes. A later job loads it to collect."""
 
     kind: Literal["strong", "weak"]
     unit: Literal["ranks", "nodes"]
@@ -21,8 +21,8 @@ class Study(BaseModel):
     repeats: int
     samples: int  # of a weak study's largest point
     projected: list[int]
-    latency: float  # seconds a message, and
-    bandwidth: float  # bytes a second, that the projection assumes
+    latency: float  # The projection assumes these seconds a message,
+    bandwidth: float  # and these bytes a second.
 
     @classmethod
     def load(cls, folder: Path) -> "Study":
@@ -32,15 +32,16 @@ class Study(BaseModel):
             raise UserError(f"{folder} holds no scaling study. Name the output.dir of one.") from None
 
     def run_folders(self, folder: Path, size: int) -> list[Path]:
+        """Return the output folder of each repeat of one size."""
         return [folder / "runs" / f"{size}-{self.unit}-{repeat + 1}" for repeat in range(self.repeats)]
 
     def results(self, folder: Path) -> list[Path]:
-        """Those that its runs have written."""
+        """Return the result files that the runs have written so far."""
         runs = [run for size in self.sizes for run in self.run_folders(folder, size)]
         return [run / RESULT for run in runs if (run / RESULT).exists()]
 
     def jobs(self, folder: Path, words: list[str], takes_start: bool) -> list[tuple[int, list[list[str]]]]:
-        """Each job's size, and its commands without a launcher. `words` are the settings common to all.
+        """Return each job's size, and its commands without a launcher. `words` are the common settings.
 
         The first job is not timed: it compiles the kernels. The points of a strong study seed alike. Those
         of a weak one hold different samples, so they start from the first job's centroids.
@@ -53,19 +54,20 @@ class Study(BaseModel):
             settings = overridden(words, f"output.dir={_quoted(target)}", "output.overwrite=true", *overrides)
             return [sys.executable, "-m", "tsclust", "run", *settings]
 
-        given = [f"cluster.init={_quoted(start / RESULT)}"] * (self.kind == "weak" and takes_start)
-        return [(self.sizes[0], [command(self.sizes[0], start, "cluster.max_iter=2")])] + [
-            (size, [command(size, target, *given) for target in self.run_folders(folder, size)])
-            for size in self.sizes
-        ]
+        shares_start = self.kind == "weak" and takes_start
+        given = [f"cluster.init={_quoted(start / RESULT)}"] if shares_start else []
+        jobs = [(self.sizes[0], [command(self.sizes[0], start, "cluster.max_iter=2")])]
+        for size in self.sizes:
+            jobs.append((size, [command(size, target, *given) for target in self.run_folders(folder, size)]))
+        return jobs
 
 
 def overridden(words: list[str], *overrides: str) -> list[str]:
-    """Settings with some keys set anew: a command line may not give a key twice."""
+    """Return the settings with some keys set anew, since a command line may not give a key twice."""
     keys = {override.partition("=")[0] for override in overrides}
     return [word for word in words if word.partition("=")[0].strip() not in keys] + list(overrides)
 
 
 def _quoted(path: Path) -> str:
-    """As YAML text, whatever letters the path holds."""
+    """Quote a path as YAML text, whatever characters it holds."""
     return "'" + str(path).replace("'", "''") + "'"

@@ -1,4 +1,4 @@
-"""A study's points as CSV and as a Markdown table, which reads well on a terminal too."""
+"""Writes a scaling study's points as CSV and as a Markdown table, which reads well on a terminal too."""
 
 import csv
 from pathlib import Path
@@ -52,6 +52,7 @@ def write_csv(path: Path, study: Study, points: list[Point]) -> None:
 
 
 def table(study: Study, points: list[Point]) -> str:
+    """Return the main columns as a Markdown table."""
     rows = [_row(study, point, points[0]) for point in points]
     columns = []
     for name, heading, style in COLUMNS:

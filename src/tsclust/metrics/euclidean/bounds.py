@@ -1,12 +1,17 @@
-"""Bounds that carry a row's label from one iteration to the next without looking at the row.
+"""Triangle-inequality bounds that keep a row's label between iterations without reading the row.
 
-When a row is estimated, it gets a *gap* for each *slot*: at least how much farther the slot's centroids
-are than its own. Slot s holds the centroids s, s + slots, ...; each centroid has its own slot unless
-the gaps would outweigh half the row. By the triangle inequality a gap shrinks by no more than the two
-centroids drift, so an iteration only reads the gaps. It skips even those until the smallest could have
-run out: the row's *expiry*. Where estimating a row costs little more than reading gaps, none are kept.
+When a row is estimated, it gets a *gap* for each *slot*: a lower bound on how much farther the slot's
+centroids are than its own. Slot s holds the centroids s, s + slots, and so on. Each centroid has its own
+slot, as in Elkan, "Using the triangle inequality to accelerate k-means" (2003), unless the gaps would
+outweigh half the row. Then they share slots, as in Yinyang k-means (Ding et al., 2015).
 
-Distances are in the panels' unit. Every rounding is outward, by SLACK.
+A gap shrinks by no more than the two centroids drift, so an iteration reads only the gaps. It skips even
+those until the smallest could have run out: the row's *expiry*. That is the single bound of Hamerly,
+"Making k-means even faster" (2010), kept against the cluster's summed drift, its *clock* (Hamerly and
+Drake, 2015). Where estimating a row costs little more than reading its gaps, only the expiry is kept.
+
+An *epoch* is one move of the centroids, and a row is *due* if it must be estimated again. Distances are in
+the unit of the quantised centroids. Every rounding is outward, by SLACK.
 """
 
 from typing import NamedTuple
@@ -37,14 +42,14 @@ from tsclust.simd.lanes import (
 )
 
 SLACK = 2e-6
-FLOOR = 1e-15  # covers underflow in float32
+FLOOR = 1e-15  # This covers underflow in float32.
 EPOCHS = 256
-UNPROVEN = -1.0  # the expiry of a near tie, which has a gap of zero too
-CHEAP_PRODUCT = 4000  # centroids x attributes
+UNPROVEN = -1.0  # This is the expiry of a near tie, whose gap is zero too.
+CHEAP_PRODUCT = 4000  # With fewer centroids x attributes, rows keep no gaps.
 
 
 class Bounds(NamedTuple):
-    """One entry a row."""
+    """The label and the bounds of each row."""
 
     labels: Array  # int32
     gaps: Array  # (rows, slots) uint16: the upper half of a float32, which rounds it down
@@ -52,11 +57,12 @@ class Bounds(NamedTuple):
     expiry: Array  # float64, on the clock of the row's cluster
 
     def of(self, rows: slice) -> "Bounds":
+        """Return a view of some rows' bounds."""
         return Bounds(self.labels[rows], self.gaps[rows], self.epochs[rows], self.expiry[rows])
 
 
 class Drift(NamedTuple):
-    """How far the centroids have moved."""
+    """Upper bounds on how far the centroids have moved."""
 
     since: Array  # (EPOCHS, k) float32: each centroid, since each epoch
     slot_since: Array  # (EPOCHS, slots): no centroid of the slot has moved farther
@@ -64,17 +70,22 @@ class Drift(NamedTuple):
     epoch: int
 
     def advanced(self, before: Array, after: Array, unit: float) -> "Drift":
-        """The next epoch, once the centroids have moved. It takes over this one's arrays."""
-        _add_steps(before, after, unit, *self)
-        return Drift(self.since, self.slot_since, self.clocks, self.epoch + 1)
+        """Return the drift of the next epoch, given the (k, width) centroids before and after their move.
+
+        It takes over this one's arrays.
+        """
+        _add_steps(before, after, unit, self.since, self.slot_since, self.clocks, self.epoch)
+        return self._replace(epoch=self.epoch + 1)
 
 
 @kernel
 def _add_steps(
     before: Array, after: Array, unit: float, since: Array, slot_since: Array, clocks: Array, epoch: int
 ) -> None:
+    """Add the length of each centroid's move to the arrays of a `Drift`."""
     # The last epoch's own entries start from zero, and so become the steps.
-    steps, slot_steps, longest = since[epoch], slot_since[epoch], np.float32(0)
+    steps, slot_steps = since[epoch], slot_since[epoch]
+    longest = np.float32(0)
     for centroid in range(len(steps)):
         steps[centroid] = distance_between(before, centroid, after, centroid) / unit * (1 + SLACK) + FLOOR
         longest = max(longest, steps[centroid])
@@ -90,6 +101,7 @@ def _add_steps(
 
 
 def slot_count(k: int, columns: int, itemsize: int, spare_bytes: float) -> int:
+    """Return how many gaps a row keeps within its `spare_bytes`: a multiple of STRIP, or none."""
     if k * columns < CHEAP_PRODUCT:
         return 0
     wanted = min(padded(k, STRIP), max(STRIP, columns * itemsize // 4 // STRIP * STRIP))
@@ -97,17 +109,27 @@ def slot_count(k: int, columns: int, itemsize: int, spare_bytes: float) -> int:
 
 
 def no_bounds(count: int, k: int, slots: int) -> tuple[Bounds, Drift]:
-    """The state in which every row is due."""
-    rows = np.zeros(count, np.int32), aligned((count, slots), np.uint16), np.zeros(count, np.uint8)
-    since = np.zeros((EPOCHS, k), np.float32), np.zeros((EPOCHS, slots), np.float32)
-    return Bounds(*rows, np.full(count, UNPROVEN)), Drift(*since, np.zeros(k), 0)
+    """Return the bounds and drift with which each of `count` rows is due."""
+    bounds = Bounds(
+        labels=np.zeros(count, np.int32),
+        gaps=aligned((count, slots), np.uint16),
+        epochs=np.zeros(count, np.uint8),
+        expiry=np.full(count, UNPROVEN),
+    )
+    drift = Drift(
+        since=np.zeros((EPOCHS, k), np.float32),
+        slot_since=np.zeros((EPOCHS, slots), np.float32),
+        clocks=np.zeros(k),
+        epoch=0,
+    )
+    return bounds, drift
 
 
 @kernel
 def find_due(bounds: Bounds, drift: Drift, start: int, stop: int, due: Array) -> tuple[int, int]:
     """List the rows from `start` whose label may have changed, as far as `due` has room.
 
-    Returns the row to go on from, and how many were listed. The loops have no branch to mispredict.
+    Return the row to go on from, and how many were listed. The loops have no branch to mispredict.
     """
     slots = bounds.gaps.shape[1]
     count = 0
@@ -127,10 +149,8 @@ def find_due(bounds: Bounds, drift: Drift, start: int, stop: int, due: Array) ->
                 for slot in range(0, slots, STRIP):
                     prefetch(bounds.gaps, ahead + slot)
                     stored = convert(load(bounds.gaps, np.int64(row) * slots + slot, STRIP), np.uint32) << 16
-                    shrunk = reinterpret(stored, np.float32) - load(
-                        drift.slot_since, epoch * slots + slot, STRIP
-                    )
-                    left = smaller(left, shrunk)
+                    moved = load(drift.slot_since, epoch * slots + slot, STRIP)
+                    left = smaller(left, reinterpret(stored, np.float32) - moved)
                 gap = least(left) * (1 - SLACK) - drift.since[epoch, label]
                 due[np.uint64(count)] = row
                 count += gap <= 0
@@ -140,17 +160,19 @@ def find_due(bounds: Bounds, drift: Drift, start: int, stop: int, due: Array) ->
 
 @inline
 def reach_of(upper_cost: Vector) -> Vector:
+    """Return an upper bound on a distance, given one on its square."""
     return square_root(larger(upper_cost, 0)) * (1 + SLACK) + FLOOR
 
 
 @inline
 def gap_to(lower_cost: Vector, reach: Vector) -> Vector:
+    """Return a lower bound on how far a centroid lies beyond `reach`, given one on its squared distance."""
     return larger(square_root(larger(lower_cost, 0)) * (1 - SLACK) - reach, 0)
 
 
 @inline
 def store_gaps(bounds: Bounds, due: Array, first: int, labels: Vector, reach: Vector, tile: Tile) -> None:
-    """Store the gaps of a tile's rows, from `tile.lower`. It reuses the product's working arrays."""
+    """Store the gaps of a tile's rows, from `tile.lower`. This overwrites `tile.pairs`."""
     slots = bounds.gaps.shape[1]
     for strip in range(0, slots, STRIP):
         packed = splat(0, np.uint32, TILE)
@@ -159,9 +181,8 @@ def store_gaps(bounds: Bounds, due: Array, first: int, labels: Vector, reach: Ve
             rival = splat(np.inf, np.float32, TILE)
             centroid = strip + slot
             while centroid < len(tile.lower):
-                rival = smaller(
-                    rival, where(labels == centroid, np.inf, load(tile.lower, centroid * TILE, TILE))
-                )
+                lower = load(tile.lower, centroid * TILE, TILE)
+                rival = smaller(rival, where(labels == centroid, np.inf, lower))
                 centroid += slots
             gaps = gap_to(rival, reach) if strip + slot < len(tile.lower) else rival
             packed = (packed >> 16) + (reinterpret(gaps, np.uint32) & 0xFFFF0000)  # two slots make a pair

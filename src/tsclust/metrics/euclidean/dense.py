@@ -1,6 +1,7 @@
-"""Every pair of some rows and some centroids, with the rows side by side in the lanes.
+"""Brute-force Euclidean distances between all rows and all centroids, with one row in each SIMD lane.
 
-It makes the additions of the true distance in the same order, so a cost has the same bits.
+A *tile* is TILE rows, and a *slab* is SLAB of its columns. The additions are those of `distance`, in the
+same order, so a cost has the same bits.
 """
 
 import numpy as np
@@ -29,19 +30,21 @@ from tsclust.simd.lanes import (
     where,
 )
 
-COSTS, DISTANCES, PRODUCTS, NEAREST = range(4)  # what is written for each row
-SLAB = 8 * WIDTH  # columns of a tile that fit the first-level cache
-GROUP = 64  # centroids whose running sums fit the second
-FEW_COLUMNS = 4  # are copied sooner one by one than in squares
+COSTS, DISTANCES, PRODUCTS, NEAREST = range(4)  # These say what is written for each row.
+SLAB = 8 * WIDTH  # This many columns of a tile fit the first-level cache.
+GROUP = 64  # The running sums of this many centroids fit the second-level cache.
+FEW_COLUMNS = 4  # So few columns are copied sooner one by one than in squares.
 _NO_LIMITS, _NO_TABLE, _NO_LABELS = np.empty(0), np.empty((0, 0)), np.empty(0, np.int32)
 
 
 @inline
-def _turn(
+def _transpose_slab(
     values: Array, first: int, filled: int, left: int, origin: Array | None, tile: Array, spare: Array
 ) -> None:
     """Fill `tile`, (SLAB, TILE), with the columns from `left` of the rows from `first`, less any origin.
-    Zeros follow them, as far as `_slab_total` reads."""
+
+    Zeros follow them, as far as `_slab_total` reads.
+    """
     columns = values.shape[1]
     size = min(SLAB, columns - left)
     ahead = SLAB if left + SLAB < columns else TILE * columns - left
@@ -67,7 +70,9 @@ def _turn(
 
 @inline
 def _term(origin: Array | None, tile: Array, centroid: Array, left: int, column: int) -> Vector:
-    value, index = load(tile, column * TILE, TILE), left + column
+    """Return one column's squared differences from the centroid, or its products if there is an origin."""
+    value = load(tile, column * TILE, TILE)
+    index = left + column
     other = centroid[np.uint64(index)] if index < len(centroid) else 0.0
     return (value - other) * (value - other) if origin is None else value * other
 
@@ -99,7 +104,10 @@ def _four_sums(
 
 @inline
 def _slab_total(origin: Array | None, tile: Array, centroid: Array, left: int, sums: Array) -> Vector:
-    """The 16 running sums, folded as the true distance does. Folds of zeros alone are left out."""
+    """Add a slab to the 16 running sums, and return their total, folded in the order of `distance`.
+
+    Additions of zeros alone are left out.
+    """
     step = 1 if len(centroid) <= 4 else 2 if len(centroid) <= 8 else 4
     even = odd = splat(0, np.float64, TILE)
     place = 0
@@ -134,7 +142,11 @@ def _all_pairs(
     offset: int,
     labels: Array,
 ) -> None:
-    """PRODUCTS take an `origin`. `limits` has one for NEAREST, and none or one a row for COSTS."""
+    """Compute the rows from `start` to `stop` against every centroid, and write the `kind` of output.
+
+    NEAREST fills `labels`, and the others `table`. PRODUCTS takes an `origin`. `limits` has one value for
+    NEAREST, and none or one for each row for COSTS.
+    """
     k, columns = centroids.shape
     spare, ready, tile, sums = scratch, scratch[SQUARE:], scratch[2 * SQUARE :], scratch[2 * SQUARE + SLAB :]
     group = GROUP if columns > SLAB else k
@@ -145,7 +157,7 @@ def _all_pairs(
         limit = load_first(limits, first, filled, TILE) if kind == COSTS and len(limits) else best
         for lowest in range(0, k, group):
             for left in range(0, columns, SLAB):
-                _turn(values, first, filled, left, origin, tile, spare)
+                _transpose_slab(values, first, filled, left, origin, tile, spare)
                 for centroid in range(lowest, min(lowest + group, k)):
                     own = sums[(centroid - lowest) * WIDTH :] if columns > SLAB else sums
                     total = _slab_total(origin, tile, centroids[centroid], left, own)
@@ -154,15 +166,11 @@ def _all_pairs(
                     if kind == NEAREST:
                         best, winners = smaller(total, best), where(total < best, centroid, winners)
                     elif kind == COSTS:
-                        store_first(
-                            table, centroid * table.shape[1] + offset + first, filled, smaller(total, limit)
-                        )
+                        index = centroid * table.shape[1] + offset + first
+                        store_first(table, index, filled, smaller(total, limit))
                     else:
-                        store(
-                            ready,
-                            centroid % SQUARE * TILE,
-                            square_root(total) if kind == DISTANCES else total,
-                        )
+                        entries = square_root(total) if kind == DISTANCES else total
+                        store(ready, centroid % SQUARE * TILE, entries)
                         if centroid % SQUARE == SQUARE - 1 or centroid == k - 1:
                             _write_rows(ready, centroid, offset + first, filled, spare, table)
         if kind == NEAREST:
@@ -170,32 +178,39 @@ def _all_pairs(
 
 
 def pair_cycles(columns: int, k: int) -> float:
-    """About the processor cycles that a row takes."""
+    """Return about how many processor cycles one row takes against k centroids."""
     return 0.6 * columns + k * (columns + 12) / 6
 
 
 class Dense:
-    """For rows that this rank holds whole. Each method fills its last argument from `offset` on."""
+    """Computes all pairs of (rows, width) values, which this rank holds whole, and (k, width) centroids.
+
+    Each method fills its last argument, from the row `offset` on.
+    """
 
     def __init__(self, pool: ThreadPool) -> None:
         self._pool = pool
         self._scratches: dict[int, Array] = {}
 
     def nearest(self, values: Array, centroids: Array, limit: float, offset: int, labels: Array) -> None:
-        """The label is -1 where no cost is under the limit."""
-        self._run(NEAREST, values, centroids, np.array([limit]), _NO_TABLE, offset, labels)
+        """Fill `labels` with each row's nearest centroid, or -1 where no squared distance is under the
+        limit.
+        """
+        self._run(NEAREST, values, centroids, np.array([limit]), offset, labels)
 
     def costs(self, values: Array, centroids: Array, limits: Array | None, offset: int, table: Array) -> None:
-        """`table` is (k, rows)."""
-        self._run(COSTS, values, centroids, _NO_LIMITS if limits is None else limits, table, offset)
+        """Fill `table`, (k, rows), with the squared distances, each capped at its row's limit."""
+        self._run(COSTS, values, centroids, _NO_LIMITS if limits is None else limits, offset, table)
 
     def distances(self, values: Array, centroids: Array, offset: int, matrix: Array) -> None:
-        """`matrix` is (rows, k)."""
-        self._run(DISTANCES, values, centroids, _NO_LIMITS, matrix, offset)
+        """Fill `matrix`, (rows, k), with the distances."""
+        self._run(DISTANCES, values, centroids, _NO_LIMITS, offset, matrix)
 
     def products(self, values: Array, origin: Array, directions: Array, matrix: Array) -> None:
-        """Of the rows less the origin. `matrix` is (rows, at least the directions)."""
-        self._run(PRODUCTS, values, directions, _NO_LIMITS, matrix, 0, origin=origin)
+        """Fill `matrix`, (rows, at least the directions), with the dot products of the rows less the
+        origin.
+        """
+        self._run(PRODUCTS, values, directions, _NO_LIMITS, 0, matrix, origin=origin)
 
     def _run(
         self,
@@ -203,13 +218,16 @@ class Dense:
         values: Array,
         centroids: Array,
         limits: Array,
-        table: Array,
         offset: int,
-        labels: Array = _NO_LABELS,
+        output: Array,
+        *,
         origin: Array | None = None,
     ) -> None:
-        centroids, (k, columns) = np.ascontiguousarray(centroids), centroids.shape
-        room = 2 * SQUARE + SLAB + WIDTH * min(k, GROUP) * (columns > SLAB)
+        centroids = np.ascontiguousarray(centroids)
+        k, columns = centroids.shape
+        table, labels = (_NO_TABLE, output) if kind == NEAREST else (output, _NO_LABELS)
+        running_sums = WIDTH * min(k, GROUP) if columns > SLAB else 0
+        room = 2 * SQUARE + SLAB + running_sums
 
         def work(worker: int, start: int, stop: int) -> None:
             scratch = self._scratches.get(worker)

@@ -1,4 +1,4 @@
-"""Turns estimates into labels, and lists the pairs that only the true distance can decide."""
+"""Finds nearest centroids from the int16 estimates, and lists the near ties that need a true distance."""
 
 import numpy as np
 
@@ -19,11 +19,12 @@ from tsclust.metrics.euclidean.products import (
 from tsclust.simd.jit import inline, kernel
 from tsclust.simd.lanes import Vector, bits_of, larger, load, lowest_bit, smaller, splat, store, where
 
-MULTIPLY, LABEL, SCREEN, SIFT = 1, 2, 4, 8  # the steps of `estimate`
+MULTIPLY, LABEL, SCREEN, SIFT = 1, 2, 4, 8  # These flags choose the steps of `estimate`.
 
 
 @inline
 def queue(lanes: int, due: Array, first: int, centroid: int, pairs: Array, count: int) -> int:
+    """Append to `pairs`, (2, room), the centroid with each row whose bit is set. Return the new count."""
     while lanes:
         pairs[0, count], pairs[1, count] = due[first + lowest_bit(lanes)], centroid
         count += 1
@@ -40,32 +41,38 @@ def _label(
     first: int,
     products: Array,
     terms: tuple,
-    panels: QuantisedCentroids,
+    centroids: QuantisedCentroids,
     tile: Tile,
 ) -> Vector:
-    """Give a tile's rows their likely labels and new bounds. Returns, for the rows whose label is not
-    proven, a cost that the nearest centroid is within, and minus infinity for the others."""
+    """Give a tile's rows their likely labels and new bounds.
+
+    Return an upper bound on the nearest centroid's cost for each row whose label is not proven, and minus
+    infinity for the others.
+    """
     best = second = splat(np.inf, np.float32, TILE)
-    labels, length = splat(0, np.int32, TILE), splat(0, np.float32, TILE)
-    for centroid in range(len(panels.lengths)):
-        lower = lower_cost(products, centroid, terms, panels)
+    labels = splat(0, np.int32, TILE)
+    length = splat(0, np.float32, TILE)
+    for centroid in range(len(centroids.lengths)):
+        lower = lower_cost(products, centroid, terms, centroids)
         store(tile.lower, centroid * TILE, lower)
         is_best = lower < best
         second = smaller(second, larger(lower, best))
         best, labels = smaller(lower, best), where(is_best, centroid, labels)
-        length = where(is_best, panels.lengths[centroid], length)
+        length = where(is_best, centroids.lengths[centroid], length)
     upper = upper_cost(best, length, terms)
     store(tile.labels, 0, labels)
-    if len(panels.rests):  # a row's rest is its last column, rounded up; its length is in the terms
+    if len(centroids.rests):  # A sketch's last column is its residual, as a fraction of the row's length.
         for lane in range(min(TILE, len(due) - first)):
             rest = rows.wholes[np.uint64(due[first + lane]), -1] + 1
-            tile.numbers[0, lane] = np.float32(rest) * panels.rests[np.uint32(tile.labels[lane])]
+            tile.numbers[0, lane] = np.float32(rest) * centroids.rests[np.uint32(tile.labels[lane])]
         upper = upper + load(tile.numbers, 0, TILE) * terms[1] * (2 * LENGTH * (1 + ROUNDING))
     reach = reach_of(upper)
     gaps = gap_to(second, reach)
     store(tile.numbers, 0, gaps)
     for lane in range(min(TILE, len(due) - first)):
-        row, label, gap = np.uint64(due[first + lane]), np.uint32(tile.labels[lane]), tile.numbers[0, lane]
+        row = np.uint64(due[first + lane])
+        label = np.uint32(tile.labels[lane])
+        gap = tile.numbers[0, lane]
         bounds.labels[row], bounds.epochs[row] = label, drift.epoch
         bounds.expiry[row] = drift.clocks[label] + gap if gap > 0 else UNPROVEN
     store_gaps(bounds, due, first, labels, reach, tile)
@@ -77,7 +84,7 @@ def estimate(
     steps: int,
     rows: Rows,
     due: Array,
-    panels: QuantisedCentroids,
+    centroids: QuantisedCentroids,
     bounds: Bounds,
     drift: Drift,
     limits: Array,
@@ -87,41 +94,48 @@ def estimate(
 ) -> tuple[int, int]:
     """Take the rows in `due` through the given steps, a tile at a time, while `pairs` has room.
 
-    LABEL lists in `pairs` the near ties, and SCREEN the pairs that may cost less than their row's limit.
-    With SIFT, LABEL instead moves the rows of the near ties to the front of `due`, and counts those.
-    `products` has room for every tile, or for one that is used over and over.
-    Either lists a row's centroids in order. Returns how many rows are done, and how many pairs there are.
+    MULTIPLY fills `products`, which has room for every tile, or for one that is used over and over. LABEL
+    labels the rows and lists their near ties in `pairs`. SCREEN lists the pairs that may cost less than
+    their row's limit. Either lists a row's centroids in order. With SIFT, LABEL instead moves the rows that
+    have near ties to the front of `due`, and counts those.
+
+    Return how many rows are done, and how many pairs are listed.
     """
-    k, count = len(panels.lengths), 0
+    k, count = len(centroids.lengths), 0
     for first in range(0, len(due), TILE):
         if count + k * TILE > pairs.shape[1] and not steps & SIFT:
             return first, count
         own = products[min(first // TILE, len(products) - 1)]
         if steps & MULTIPLY:
-            multiply(rows, due, first, panels, tile, own)
+            multiply(rows, due, first, centroids, tile, own)
         if steps == MULTIPLY:
             continue
-        terms, filled = row_terms(rows, due, first, panels, tile), min(TILE, len(due) - first)
+        terms = row_terms(rows, due, first, centroids, tile)
+        filled = min(TILE, len(due) - first)
         if steps & LABEL:
-            limit = _label(rows, bounds, drift, due, first, own, terms, panels, tile)
+            limit = _label(rows, bounds, drift, due, first, own, terms, centroids, tile)
         else:
             for lane in range(filled):
-                tile.numbers[0, lane] = limits[due[first + lane]] / panels.unit / panels.unit * (1 + ROUNDING)
+                tile.numbers[0, lane] = (
+                    limits[due[first + lane]] / centroids.unit / centroids.unit * (1 + ROUNDING)
+                )
             limit = load(tile.numbers, 0, TILE)
         lanes = bits_of(limit > -np.inf) & ((1 << filled) - 1)
         if steps & SIFT:
             while lanes:
-                due[count], count, lanes = due[first + lowest_bit(lanes)], count + 1, lanes & (lanes - 1)
+                due[count] = due[first + lowest_bit(lanes)]
+                count += 1
+                lanes &= lanes - 1
         elif lanes:
             for centroid in range(k):
-                lanes = bits_of(lower_cost(own, centroid, terms, panels) <= limit) & ((1 << filled) - 1)
+                lanes = bits_of(lower_cost(own, centroid, terms, centroids) <= limit) & ((1 << filled) - 1)
                 count = queue(lanes, due, first, centroid, pairs, count)
     return len(due), count
 
 
 @kernel
 def settle(bounds: Bounds, rows: Array, clusters: Array, costs: Array) -> None:
-    """Label the near ties by their true costs. Their expiry serves to hold the least cost so far."""
+    """Label the rows of the near ties by the pairs' true costs. Meanwhile `expiry` holds the least so far."""
     for pair in range(len(costs)):
         bounds.expiry[rows[pair]] = np.inf
     for pair in range(len(costs)):

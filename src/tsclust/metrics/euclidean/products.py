@@ -1,4 +1,4 @@
-"""Estimates all distances of some rows by a matrix product in int16, with a proven error.
+"""Estimates Euclidean distances by a quantised (int16) matrix product, with a proven bound on the error.
 
 A sample x and a centroid c, both less the origin, are each scaled to length L = 32,000 and rounded.
 No dot product of such vectors overflows int32, so it is exact, adds across an attribute split, and
@@ -8,6 +8,9 @@ Rounding moves each of d elements by at most 1/2, and float32 arithmetic moves t
 0.02, so its direction is off by at most e = (sqrt(d) / 2 + 0.02) / L. The cosine is then off by at
 most E = 2e + e^2, and |x|^2 + |c|^2 - 2 |x| |c| cos by at most 2 E |x| |c|. The few float32 operations
 that evaluate this add under ROUNDING (|x|^2 + |c|^2), and underflow adds under TINY.
+
+The product is blocked for the caches and registers as in Goto and van de Geijn, "Anatomy of
+high-performance matrix multiplication" (2008): a *tile* of rows meets one *panel* of centroids at a time.
 """
 
 import math
@@ -38,14 +41,14 @@ from tsclust.simd.lanes import (
     where,
 )
 
-TILE = 32 if HAS_AVX512 else 16  # rows, one a lane, in two registers
-PANEL = 5  # centroids a pass: ten accumulators hide the multiplier's latency
-STRIP = 2 * SQUARE  # columns that make one transposed square of pairs
-SLAB = 16 * STRIP  # columns of a tile that fit the first-level cache
+TILE = 32 if HAS_AVX512 else 16  # A tile has a row in each lane of two registers.
+PANEL = 5  # Five centroids make ten accumulators, which hide the multiplier's latency.
+STRIP = 2 * SQUARE  # This many columns make one transposed square of int16 pairs.
+SLAB = 16 * STRIP  # This many columns of a tile fit the first-level cache.
 LENGTH = 32_000.0
 ROUNDING = 2e-6
 TINY = 1e-30
-SHORTEST, LONGEST = 1e-30, 1e30  # beyond these a row's scale leaves float32, and nothing is estimated
+SHORTEST, LONGEST = 1e-30, 1e30  # A row with a norm beyond these has no float32 scale, and no estimate.
 _NO_RESTS = np.empty(0, np.float32)
 
 
@@ -54,10 +57,10 @@ class QuantisedCentroids(NamedTuple):
 
     wholes: Array  # (k, columns) int16, both padded
     lengths: Array  # (k,) float32
-    squares: Array  # rounded down
-    rests: Array  # of sketches; else empty
+    squares: Array  # (k,): the squared lengths, rounded down
+    rests: Array  # (k,): the lengths of the residuals, if these are sketches; or else empty
     unit: float
-    error: float  # E
+    error: float  # E, the bound on the error of a cosine
 
 
 class Rows(NamedTuple):
@@ -81,17 +84,22 @@ class Tile(NamedTuple):
 
     @staticmethod
     def for_clusters(k: int, earlier: "Tile | None") -> "Tile":
-        """It takes over the arrays of an earlier one that do not depend on k."""
-        shapes, dtypes = (
-            ((TILE, SLAB), (SLAB // 2, TILE), (4, TILE), (TILE,), (TILE,)),
-            (np.int16, np.int32, np.float32, np.int32, np.float64),
+        """Allocate the arrays for k centroids, or reuse those of an earlier tile that do not depend on k."""
+        lower = aligned((k, TILE), np.float32)
+        if earlier:
+            return earlier._replace(lower=lower)
+        return Tile(
+            quantised=aligned((TILE, SLAB), np.int16),
+            pairs=aligned((SLAB // 2, TILE), np.int32),
+            numbers=aligned((4, TILE), np.float32),
+            labels=aligned((TILE,), np.int32),
+            norms=aligned((TILE,), np.float64),
+            lower=lower,
         )
-        fixed = earlier[:-1] if earlier else map(aligned, shapes, dtypes)
-        return Tile._make([*fixed, aligned((k, TILE), np.float32)])
 
 
 @kernel
-def _fill_panels(
+def _quantise_centroids(
     centroids: Array,
     origin: Array,
     first: int,
@@ -102,7 +110,12 @@ def _fill_panels(
     lengths: Array,
     sizes: Array,
 ) -> float:
-    """`sizes` takes the lengths in units, and their squares. Returns the unit."""
+    """Fill `wholes` with the centroids' columns from `first` to `last`, scaled and rounded. Return the
+    unit.
+
+    `lengths`, (k,), takes their distances to the origin, and `sizes`, (2, k), those in units and their
+    squares.
+    """
     width, stride = centroids.shape[1], wholes.shape[1]
     for centroid in range(len(centroids)):
         lengths[centroid] = distance_between(centroids, centroid, origin, 0)
@@ -112,11 +125,10 @@ def _fill_panels(
     for centroid, length in enumerate(lengths):
         sizes[0, centroid] = scaled = np.float32(length / unit)
         sizes[1, centroid] = scaled * scaled * np.float32(1 - ROUNDING)
+        scale = LENGTH / length if length else 0.0
         for column in range(first, last, SQUARE):
             value = load_first(centroids, centroid * width + column, last - column, SQUARE)
-            value = (value - load_first(origin, column, last - column, SQUARE)) * (
-                LENGTH / length if length else 0.0
-            )
+            value = (value - load_first(origin, column, last - column, SQUARE)) * scale
             store(wholes, centroid * stride + column - first, convert(convert(value, np.int32), np.int16))
     return unit
 
@@ -124,41 +136,51 @@ def _fill_panels(
 def make_panels(
     centroids: Array, origin: Array, columns: range, longest: float, unit: float
 ) -> QuantisedCentroids:
-    """`longest` is among the rows. The given unit is kept if it is large enough, and not far too large."""
+    """Quantise some columns of the (k, width) centroids.
+
+    `longest` is the greatest distance of a row to the origin. The given unit is kept if it is large enough,
+    and not far too large.
+    """
     k, width = centroids.shape
-    wholes, sizes = (
-        np.zeros((padded(k, PANEL), padded(len(columns), SQUARE)), np.int16),
-        np.empty((2, k), np.float32),
-    )
-    unit = _fill_panels(
+    wholes = np.zeros((padded(k, PANEL), padded(len(columns), SQUARE)), np.int16)
+    sizes = np.empty((2, k), np.float32)
+    unit = _quantise_centroids(
         centroids, origin, columns.start, columns.stop, longest, unit, wholes, np.empty(k), sizes
     )
     tilt = (math.sqrt(width) / 2 + 0.02) / LENGTH
-    return QuantisedCentroids(wholes, sizes[0], sizes[1], _NO_RESTS, unit, 2 * tilt + tilt**2)
+    return QuantisedCentroids(
+        wholes=wholes,
+        lengths=sizes[0],
+        squares=sizes[1],
+        rests=_NO_RESTS,
+        unit=unit,
+        error=2 * tilt + tilt**2,
+    )
 
 
 @inline
 def _quantise(rows: Rows, row: int, left: int, size: int, target: Array, index: int) -> None:
     """Store some of a row's columns, scaled and rounded, and a zero after an odd number of them."""
-    norm, first = rows.norms[np.uint64(row)], row * rows.values.shape[1] + left
+    norm = rows.norms[np.uint64(row)]
+    first = row * rows.values.shape[1] + left
     scale = LENGTH / norm if SHORTEST < norm < LONGEST else 0.0
     for column in range(0, size, STRIP):
         value = load_first(rows.values, first + column, size - column, STRIP)
         scaled = (value - load(rows.origin, left + column, STRIP)) * scale
-        store_first(
-            target, index + column, size + size % 2 - column, convert(convert(scaled, np.int32), np.int16)
-        )
+        rounded = convert(convert(scaled, np.int32), np.int16)
+        store_first(target, index + column, size + size % 2 - column, rounded)
 
 
 @kernel
 def fill_wholes(rows: Rows, start: int, stop: int) -> None:
+    """Quantise the rows from `start` to `stop` into `rows.wholes`."""
     for row in range(start, stop):
         _quantise(rows, row, 0, rows.values.shape[1], rows.wholes, row * rows.wholes.shape[1])
 
 
 @inline
-def _fetch(array: Array, row: int, left: int) -> None:
-    """Prefetch a row's slab."""
+def _prefetch_slab(array: Array, row: int, left: int) -> None:
+    """Prefetch a row's slab of columns from `left`."""
     index = row * array.shape[1] + left
     last = index + min(SLAB, array.shape[1] - left) - 1
     while index < last:
@@ -169,12 +191,12 @@ def _fetch(array: Array, row: int, left: int) -> None:
 
 @inline
 def multiply(
-    rows: Rows, due: Array, first: int, panels: QuantisedCentroids, tile: Tile, products: Array
+    rows: Rows, due: Array, first: int, centroids: QuantisedCentroids, tile: Tile, products: Array
 ) -> None:
     """Fill `products`, (k padded, TILE) int32, for the TILE rows listed from `due[first]`."""
     is_kept = len(rows.wholes) > 0
     columns = rows.wholes.shape[1] if is_kept else rows.values.shape[1]
-    panel_count, stride = len(panels.wholes) // PANEL, panels.wholes.shape[1]
+    panel_count, stride = len(centroids.wholes) // PANEL, centroids.wholes.shape[1]
     for centroid in range(len(products)):
         store(products, centroid * TILE, splat(0, np.int32, TILE))
     for left in range(0, columns, SLAB):
@@ -202,45 +224,51 @@ def multiply(
         for panel in range(panel_count):
             ahead = next_first + panel
             while ahead < min(next_first + TILE, len(due)):
-                row, ahead = due[np.uint64(ahead)], ahead + panel_count
+                row = due[np.uint64(ahead)]
+                ahead += panel_count
                 prefetch(rows.norms, row)
                 if is_kept:
-                    _fetch(rows.wholes, row, next_left)
+                    _prefetch_slab(rows.wholes, row, next_left)
                 else:
-                    _fetch(rows.values, row, next_left)
+                    _prefetch_slab(rows.values, row, next_left)
             sums = load_many(products, panel * PANEL * TILE, TILE, PANEL)
             for pair in range((size + 1) // 2):
-                index, lanes = panel * PANEL * stride + left + 2 * pair, load(tile.pairs, pair * TILE, TILE)
-                sums = add_pair_products(panels.wholes, index, stride, lanes, sums)
+                index = panel * PANEL * stride + left + 2 * pair
+                lanes = load(tile.pairs, pair * TILE, TILE)
+                sums = add_pair_products(centroids.wholes, index, stride, lanes, sums)
             store_many(products, panel * PANEL * TILE, sums)
 
 
 @inline
 def row_terms(
-    rows: Rows, due: Array, first: int, panels: QuantisedCentroids, tile: Tile
+    rows: Rows, due: Array, first: int, centroids: QuantisedCentroids, tile: Tile
 ) -> tuple[Vector, Vector, Vector]:
-    """The parts of the estimate that depend on the row alone."""
+    """Return the parts of the estimate that depend only on each row x of the tile.
+
+    They are |x|^2 rounded down, the factor that turns a product into 2 |x| cos, and its error, 2 E |x|.
+    """
     for lane in range(np.uint64(min(TILE, len(due) - first))):
         tile.norms[lane] = rows.norms[np.uint32(due[np.uint64(first) + lane])]
     norm = load(tile.norms, 0, TILE)
-    length, is_estimated = convert(norm * (1 / panels.unit), np.float32), (norm > SHORTEST) & (norm < LONGEST)
+    length = convert(norm * (1 / centroids.unit), np.float32)
+    is_estimated = (norm > SHORTEST) & (norm < LONGEST)
     slope = where(is_estimated, length * (2 / LENGTH**2), 0)
-    doubt = where(is_estimated, length * (2 * panels.error), length * 2)
-    return length * length * (1 - ROUNDING) - TINY, slope, doubt
+    margin = where(is_estimated, length * (2 * centroids.error), length * 2)
+    return length * length * (1 - ROUNDING) - TINY, slope, margin
 
 
 @inline
 def lower_cost(
-    products: Array, centroid: int, terms: tuple[Vector, Vector, Vector], panels: QuantisedCentroids
+    products: Array, centroid: int, terms: tuple[Vector, Vector, Vector], centroids: QuantisedCentroids
 ) -> Vector:
-    """A lower bound, in squared units, from each row of the tile to one centroid."""
-    square, slope, doubt = terms
-    reach = multiply_add(convert(load(products, centroid * TILE, TILE), np.float32), slope, doubt)
-    return multiply_add(reach, -panels.lengths[centroid], square + panels.squares[centroid])
+    """Return a lower bound on the squared distance, in units, from each row of the tile to one centroid."""
+    square, slope, margin = terms
+    projection = multiply_add(convert(load(products, centroid * TILE, TILE), np.float32), slope, margin)
+    return multiply_add(projection, -centroids.lengths[centroid], square + centroids.squares[centroid])
 
 
 @inline
 def upper_cost(lower: Vector, length: Vector, terms: tuple[Vector, Vector, Vector]) -> Vector:
-    """The upper bound that goes with a `lower_cost` to a centroid of this length."""
-    square, _, doubt = terms
-    return lower + doubt * length * 2 + (square + length * length) * (3 * ROUNDING) + 3 * TINY
+    """Return the upper bound that goes with a `lower_cost` to a centroid of this length."""
+    square, _, margin = terms
+    return lower + margin * length * 2 + (square + length * length) * (3 * ROUNDING) + 3 * TINY

@@ -1,9 +1,10 @@
-"""Short stand-ins for long rows, from which most labels can be proven at a fraction of the cost.
+"""Projects long rows onto the centroids' principal directions, for bounds that prove most labels cheaply.
 
 Centroids average their members' noise away, so they often lie close to a space of few directions. A
-*sketch* holds a vector's coordinates along those, and then the length of its *rest*, the part across them.
-It is as long as the vector. Two sketches are no farther apart than their vectors, and the squares of the
-two distances differ by at most four times the product of the rests.
+*sketch* holds a vector's coordinates along those, and then the length of its residual (`rest`), the part
+orthogonal to them. It has the vector's norm. Two sketches are no farther apart than their vectors, and the
+squares of the two distances differ by at most four times the product of the residuals. This is the lower
+bound of dimensionality reduction (Faloutsos et al., 1994), tightened by the Cauchy-Schwarz inequality.
 
 Each rank chooses its directions, or none, for itself: they change no label.
 """
@@ -20,22 +21,23 @@ from tsclust.parallel.threads import SINGLE_THREAD
 from tsclust.simd.jit import kernel
 from tsclust.simd.lanes import aligned
 
-WIDTHS = (STRIP, 2 * STRIP, 4 * STRIP)  # of a sketch
-MOST_SPANNED = 192  # centroids
+WIDTHS = (STRIP, 2 * STRIP, 4 * STRIP)  # A sketch has one of these widths.
+MOST_SPANNED = 192  # The directions are found from at most this many centroids.
 TRIAL_ROWS = 96
-RUN = 1024  # rows that are sketched at a time
-SKEW = 1e-9  # by which the directions may miss being orthonormal
-LEAST_REST = 1e-8  # of a squared length: covers the skew, and rounding in float64
-LEAST_CYCLES = 2e7  # of an estimate of all rows, for sketches to be tried
-ROWS_A_CLUSTER = 30  # at least, since every iteration sketches the centroids
+RUN = 1024  # This many rows are sketched at a time.
+SKEW = 1e-9  # The directions may miss being orthonormal by this much.
+LEAST_REST = 1e-8  # This fraction of a squared length covers the skew, and rounding in float64.
+LEAST_CYCLES = 2e7  # Sketches are tried only if an estimate of all rows takes this long.
+ROWS_A_CLUSTER = 30  # Fewer would not repay sketching the centroids in every iteration.
 MOST_UNPROVEN = 0.3
-BUSY = 0.2  # of the rows were due: the fit has enough iterations left to repay a pass
-LONGEST_WAIT = 16  # assignments between two trials
+BUSY = 0.2  # While this fraction of the rows is due, the fit has enough iterations left to repay a pass.
+LONGEST_WAIT = 16  # At most this many assignments pass between two trials.
 _NO_WHOLES = np.empty((0, 0), np.int16)
 
 
 @kernel
 def _add_rests(sketches: Array, lengths: Array) -> None:
+    """Put each residual's length, rounded up, into its sketch's last column. `lengths` are the vectors'."""
     for row, length in enumerate(lengths):
         rest = length * length * (1 + LEAST_REST)
         for coordinate in sketches[row, :-1]:
@@ -44,7 +46,7 @@ def _add_rests(sketches: Array, lengths: Array) -> None:
 
 
 def _dots(first: Array, second: Array) -> Array:
-    """Not by BLAS, whose threads would fight with those of the other ranks."""
+    """Return `first @ second.T` without BLAS, whose threads would compete with the other ranks."""
     return np.einsum("ij,kj->ik", first, second)
 
 
@@ -53,7 +55,7 @@ def _lengths(vectors: Array) -> Array:
 
 
 def _spanning(vectors: Array, most: int) -> Array:
-    """Orthonormal rows, each along the longest part of a vector that those before it leave."""
+    """Return at most `most` orthonormal rows that span the vectors, by Gram-Schmidt with pivoting."""
     rests = vectors / _lengths(vectors).max()
     directions = np.empty((min(most, len(vectors)), vectors.shape[1]))
     for count, direction in enumerate(directions):
@@ -65,7 +67,7 @@ def _spanning(vectors: Array, most: int) -> Array:
 
 
 def _directions(centred: Array, most: int) -> Array:
-    """Near the centroids' principal components, after one step of subspace iteration."""
+    """Return orthonormal rows near the centroids' principal components, by a step of subspace iteration."""
     spanned = centred / np.abs(centred).max()
     directions = _spanning(spanned, most)
     if len(directions) == most < len(spanned):
@@ -74,7 +76,7 @@ def _directions(centred: Array, most: int) -> Array:
 
 
 class Sketched(NamedTuple):
-    """What one assignment estimates from."""
+    """The quantised sketches of the rows and of the centroids, for one assignment."""
 
     wholes: Array  # the rows' sketches
     panels: QuantisedCentroids
@@ -84,33 +86,41 @@ class Sketcher:
     """Decides when a block's rows are worth sketching, and keeps the sketches."""
 
     def __init__(self, block: Block, origin: Array, norms: Array) -> None:
-        self._block, self._origin, self._norms = block, origin, norms
+        self._block = block
+        self._origin = origin
+        self._norms = norms
         self._directions: Array | None = None
         self._wholes = _NO_WHOLES
         self._dense = Dense(block.grid.pool)
-        self._wait, self._patience = 3, 1  # a fit that ends with its first update has no use for them
-        self.due = self.unproven = 0  # rows of the last assignment, which the caller counts
+        self._wait = 3  # A fit that ends with its first update has no use for sketches.
+        self._patience = 1  # The wait doubles after each trial.
+        self.due = self.unproven = 0  # The caller counts these rows in each assignment.
 
     def advance(
         self, centroids: Array, panels: QuantisedCentroids, spare_row_bytes: float
     ) -> Sketched | None:
-        """For the next assignment, whose `panels` are of the whole centroids."""
+        """Return the sketches for the next assignment, or None if there are none.
+
+        `panels` are the (k, width) centroids, quantised with all their columns.
+        """
         is_wanted = self.due > BUSY * self._block.count and self.unproven > 2 * MOST_UNPROVEN * self.due
-        self._wait, self.due, self.unproven = self._wait - 1, 0, 0
-        if 2 * self._wholes.shape[1] > spare_row_bytes:  # the gaps of more clusters have taken their room
+        self._wait -= 1
+        self.due = self.unproven = 0
+        if 2 * self._wholes.shape[1] > spare_row_bytes:  # The gaps of more clusters have taken their room.
             self._directions, self._wholes = None, _NO_WHOLES
         if is_wanted and self._wait <= 0:
             self._wait = self._patience = min(2 * self._patience, LONGEST_WAIT)
             self._renew(centroids, spare_row_bytes)
         if self._directions is None:
             return None
-        width, zeros = self._wholes.shape[1], np.zeros(self._wholes.shape[1])
+        width = self._wholes.shape[1]
         sketches = self._sketches(centroids, self._directions, width)
-        own = make_panels(sketches, zeros, range(width), 0.0, panels.unit)
+        own = make_panels(sketches, np.zeros(width), range(width), 0.0, panels.unit)
         rests = (sketches[:, -1] / panels.unit).astype(np.float32)
         return Sketched(self._wholes, own._replace(rests=rests)) if own.unit == panels.unit else None
 
     def _renew(self, centroids: Array, spare_row_bytes: float) -> None:
+        """Keep the directions if they still prove most labels, or else seek the fewest new ones that do."""
         block, k = self._block, len(centroids)
         if (
             k < 2
@@ -135,34 +145,40 @@ class Sketcher:
                 return
 
     def _proves(self, trial: Array, centroids: Array, directions: Array) -> bool:
-        """Whether these directions would prove most labels of the trial's rows."""
+        """Return whether these directions would prove most labels of the trial's rows."""
         costs = np.empty((len(centroids), len(trial)))
         self._dense.costs(trial, centroids, None, 0, costs)
         rests, centroid_rests = (
             self._sketches(each, directions, len(directions) + 1)[:, -1] for each in (trial, centroids)
         )
-        doubts, nearest = 2 * centroid_rests[:, None] * rests, (costs.argmin(axis=0), np.arange(len(trial)))
-        rivals = np.count_nonzero(costs - doubts <= costs[nearest] + doubts[nearest], axis=0)
+        margins = 2 * centroid_rests[:, None] * rests
+        nearest = costs.argmin(axis=0), np.arange(len(trial))
+        rivals = np.count_nonzero(costs - margins <= costs[nearest] + margins[nearest], axis=0)
         return bool(np.mean(rivals > 1) < MOST_UNPROVEN)
 
     def _sketches(self, vectors: Array, directions: Array, width: int) -> Array:
+        """Return the vectors' sketches, as (vectors, width) float64."""
         sketches = np.zeros((len(vectors), width))
         self._dense.products(vectors, self._origin, directions, sketches)
         _add_rests(sketches, _lengths(vectors - self._origin))
         return sketches
 
     def _sketch_rows(self, directions: Array, width: int) -> Array:
-        """As the product reads them."""
-        block, wholes, zeros = self._block, aligned((self._block.count, width), np.int16), np.zeros(width)
+        """Return the quantised sketches of all the block's rows, as (rows, width) int16."""
+        block = self._block
+        wholes = aligned((block.count, width), np.int16)
+        zeros = np.zeros(width)
         for held, values in block.chunks():
 
             def work(_: int, start: int, stop: int) -> None:
-                dense, sketches = Dense(SINGLE_THREAD), np.zeros((RUN, width))
+                dense = Dense(SINGLE_THREAD)
+                sketches = np.zeros((RUN, width))
                 for part in (slice(row, min(row + RUN, stop)) for row in range(start, stop, RUN)):
                     norms = self._norms[held][part]
                     dense.products(values[part], self._origin, directions, sketches)
                     _add_rests(sketches, norms)
-                    fill_wholes(Rows(sketches, norms, zeros, wholes[held][part]), 0, len(norms))
+                    rows = Rows(values=sketches, norms=norms, origin=zeros, wholes=wholes[held][part])
+                    fill_wholes(rows, 0, len(norms))
 
             block.grid.pool.spread(work, len(values), block.width * width / 16, STRIP)
         return wholes

@@ -1,4 +1,4 @@
-"""A rank's GPU: which one it is, how its memory is spent, and how kernels are launched."""
+"""Chooses a rank's GPU, divides its memory, and launches Triton kernels on it."""
 
 import socket
 import threading
@@ -13,11 +13,11 @@ import triton
 from torch import Tensor
 
 from tsclust.arrays import Array
-from tsclust.errors import UserError
+from tsclust.errors import Key, Remedy, UserError
 from tsclust.parallel.grid import Device
 
 INTERPRETED = triton.knobs.runtime.interpret  # TRITON_INTERPRET=1: NumPy runs the kernels, for tests
-OLDEST = (8, 0)  # the compute capability that Triton needs
+OLDEST = (8, 0)  # Triton needs this compute capability.
 # Shares of the memory that was free at the start. The reserve has room for the piece that crossed into
 # it, two pieces being streamed, and a batch within a batch.
 PIECE_SHARE, BATCH_SHARE, RESERVE_SHARE = 0.09, 0.04, 0.4
@@ -40,12 +40,16 @@ def launch(function: Any, count: int, tile: int, *arguments: Any, **options: Any
 
 
 def download(tensor: Tensor, target: Array) -> None:
+    """Copy a tensor into an array on the host."""
     torch.from_numpy(target).copy_(tensor)
 
 
 @dataclass(frozen=True)
 class Card:
-    """A *piece* is a run of samples on the GPU. A *batch* is as much work as has room for its arrays."""
+    """A rank's GPU, and its budgets of memory.
+
+    A *piece* is a run of samples on the GPU. A *batch* is as much work as has room for its arrays.
+    """
 
     name: str
     device: torch.device
@@ -55,43 +59,64 @@ class Card:
 
     @property
     def has_room(self) -> bool:
-        """Whether more may be kept, beside all that this and other processes hold."""
+        """Return whether more may be kept, beside all that this and other processes hold."""
         if self.device.type == "cpu":
             return not self.reserve_bytes
         cached = torch.cuda.memory_reserved(self.device) - torch.cuda.memory_allocated(self.device)
         return torch.cuda.mem_get_info(self.device)[0] + cached > self.reserve_bytes
 
     def batches(self, count: int, item_bytes: int) -> Iterator[slice]:
+        """Yield runs of `count` items, each within the memory of one batch."""
         step = max(1, self.batch_bytes // item_bytes)
         return (slice(start, min(start + step, count)) for start in range(0, count, step))
 
     def upload(self, array: Array) -> Tensor:
-        """A contiguous copy."""
+        """Return a contiguous copy of an array on the GPU."""
         return torch.tensor(np.ascontiguousarray(array), device=self.device)
 
     def numbers(self, run: slice) -> Tensor:
+        """Return the integers of a slice, on the GPU."""
         return torch.arange(run.start, run.stop, device=self.device)
 
 
 @cache
-def open_card(seat: Device) -> Card:
+def open_card(place: Device) -> Card:
+    """Return this rank's GPU. The ranks of a node take its GPUs in turn, and share their memory evenly."""
     if INTERPRETED:
-        return Card("Triton's interpreter", torch.device("cpu"), 2**28, 2**27, 0)
+        return Card(
+            name="Triton's interpreter",
+            device=torch.device("cpu"),
+            piece_bytes=2**28,
+            batch_bytes=2**27,
+            reserve_bytes=0,
+        )
     if not (torch.version.cuda and torch.cuda.is_available()):
         cause = "finds no NVIDIA GPU" if torch.version.cuda else "was built without CUDA"
         raise UserError(
-            f"parallel.device is gpu, but PyTorch {torch.__version__} on {socket.gethostname()} {cause}. "
-            "Run a CUDA build on a machine with a GPU and its driver, or set parallel.device=cpu."
+            Key("parallel.device"),
+            f" is gpu, but PyTorch {torch.__version__} on {socket.gethostname()} {cause}. "
+            "Run a CUDA build on a machine with a GPU and its driver, or set ",
+            Remedy({"parallel.device": "cpu"}),
+            ".",
         )
     cards = torch.cuda.device_count()
-    device = torch.device("cuda", seat.node_rank % cards)
+    device = torch.device("cuda", place.node_rank % cards)
     name = torch.cuda.get_device_name(device)
     if torch.cuda.get_device_capability(device) < OLDEST:
         raise UserError(
-            f"parallel.device=gpu needs compute capability {OLDEST[0]}.{OLDEST[1]} (Ampere) or later, "
-            f"which the {name} lacks. Use a newer GPU, or set parallel.device=cpu."
+            Key("parallel.device"),
+            f" is gpu, which needs compute capability {OLDEST[0]}.{OLDEST[1]} (Ampere) or later, "
+            f"but the {name} is older. Use a newer GPU, or set ",
+            Remedy({"parallel.device": "cpu"}),
+            ".",
         )
-    torch.cuda.set_device(device)  # or every rank would also open the first GPU
+    torch.cuda.set_device(device)  # Otherwise every rank would also open the first GPU.
     free = torch.cuda.mem_get_info(device)[0]
-    own = free / len(range(device.index, seat.node_size, cards))
-    return Card(name, device, int(own * PIECE_SHARE), int(own * BATCH_SHARE), int(free * RESERVE_SHARE))
+    own = free / len(range(device.index, place.node_size, cards))
+    return Card(
+        name=name,
+        device=device,
+        piece_bytes=int(own * PIECE_SHARE),
+        batch_bytes=int(own * BATCH_SHARE),
+        reserve_bytes=int(free * RESERVE_SHARE),
+    )

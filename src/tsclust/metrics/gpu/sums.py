@@ -1,4 +1,4 @@
-"""Adds rows to the fixed-point sums of `GroupSums`, digit for digit as the CPU does."""
+"""Adds rows to the reproducible fixed-point sums of `GroupSums` on the GPU, with the CPU's bits."""
 
 import torch
 import triton.language as tl
@@ -48,8 +48,6 @@ def add_rows(
     digits = torch.zeros(sums.digits.shape, dtype=torch.int64, device=card.device)
     _, limbs, stride = digits.shape
     groups, order = groups.sort()  # most tiles then hold one group, and need one atomic addition a column
-    entries, layout = (rows[order], groups, factors[order]), (values.shape[1], stride, sums.limb)
-    launch(
-        _add_rows, len(rows), ROWS, values, *entries, card.upload(sums.scales), digits, *layout, LIMBS=limbs
-    )
+    arrays = values, rows[order], groups, factors[order], card.upload(sums.scales), digits
+    launch(_add_rows, len(rows), ROWS, *arrays, values.shape[1], stride, sums.limb, LIMBS=limbs)
     sums.digits += digits.cpu().numpy()
