@@ -155,7 +155,7 @@ def test_rows_kept_for_few_clusters_make_way_for_the_gaps_of_many(width):
             assert (assigner.assign(centroids) == metric.table(centroids, slice(None)).argmin(axis=0)).all()
         kept = (
             assigner._cached.bounds.gaps,
-            metric._kernels.estimates._wholes,
-            metric._kernels.sketcher._wholes,
+            metric._kernels.estimates._integers,
+            metric._kernels.sketcher._integers,
         )
         assert sum(array.nbytes for array in kept) == 64 * len(samples)

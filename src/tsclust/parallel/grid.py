@@ -1,9 +1,7 @@
 """Arranges the ranks as a process grid of samples x attributes. A serial run is the 1 x 1 grid."""
 
-import math
 from typing import NamedTuple
 
-from tsclust.errors import Key, Remedy, UserError
 from tsclust.parallel.group import Group
 from tsclust.parallel.threads import ThreadPool, fair_thread_count
 
@@ -33,13 +31,7 @@ class Grid:
     ) -> None:
         """Split the world into the groups. Collective."""
         if world.size % attribute_split:
-            raise UserError(
-                Key("parallel.attribute_split"),
-                f" is {attribute_split}, which does not divide the rank count, {world.size}. "
-                f"Start a multiple of {attribute_split} ranks, or choose a divisor, such as ",
-                Remedy({"parallel.attribute_split": math.gcd(world.size, attribute_split)}),
-                ".",
-            )
+            raise ValueError(f"an attribute split of {attribute_split} does not divide {world.size} ranks")
         self.world = world
         # Neighbours share rows: their partial distances are the heavy traffic, best kept within a node.
         self.attribute_group = world.split(world.rank // attribute_split)

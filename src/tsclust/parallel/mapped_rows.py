@@ -18,7 +18,6 @@ from typing import BinaryIO
 import numpy as np
 
 from tsclust.arrays import Array
-from tsclust.parallel.bus_errors import explain_bus_errors
 
 try:
     from resource import RUSAGE_SELF, getrusage
@@ -49,11 +48,7 @@ class MappedRows:
         self._unbuffered = io.FileIO(file.fileno(), "r+", closefd=False)
         self._file_position = threading.Lock()
         self._reader = ThreadPoolExecutor(1, "tsclust-ahead")
-        self._name = "A scratch file"
         weakref.finalize(self, file.close)
-        if not file.writable():  # It is a user's file, which another program may change.
-            self._name = file.name
-            explain_bus_errors(self, self._loss_message())
 
     @classmethod
     def scratch(cls, folder: Path, shape: tuple[int, int], dtype: np.dtype, window_rows: int) -> "MappedRows":
@@ -124,10 +119,8 @@ class MappedRows:
             raise OSError(self._loss_message())
 
     def _loss_message(self) -> str:
-        return (
-            f"{self._name} was cut short, or its disk failed, while the job was reading it. "
-            "Run the job again once the file is whole, and let no program write to it meanwhile."
-        )
+        name = "A scratch file" if self._file.writable() else self._file.name
+        return f"{name} was cut short while the job was reading it."
 
 
 def _advise(window: mmap.mmap, advice: str) -> None:

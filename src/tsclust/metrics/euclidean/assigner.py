@@ -52,7 +52,7 @@ class EuclideanAssigner(Assigner):
         if self._kernels.is_split:
             return super().assign(centroids)
         for chunk, values in self._block.chunks():
-            self._kernels.dense.nearest(values, centroids, np.inf, chunk.start, self._dense_labels)
+            self._kernels.dense.nearest(values, centroids, chunk.start, self._dense_labels)
         return self._dense_labels
 
     def candidate_gains(self, centroids: Array, limits: Array) -> CandidateGains:
@@ -110,8 +110,8 @@ class EuclideanAssigner(Assigner):
                     start, count = find_due(bounds, drift, start, stop, scratch.due)
                     due = scratch.due[:count]
                     if sketched:
-                        sketches = samples._replace(wholes=sketched.wholes[chunk])
-                        due = estimates.unproven(sketches, due, sketched.panels, bounds, drift, scratch)
+                        sketches = samples._replace(integers=sketched.integers[chunk])
+                        due = estimates.unproven(sketches, due, sketched.centroids, bounds, drift, scratch)
                     counts.append((count, len(due)))
                     for pairs in estimates.near_ties(samples, due, quantised, bounds, drift, scratch):
                         settle(bounds, *pairs, true.measure(values, *pairs))

@@ -144,17 +144,17 @@ def _all_pairs(
 ) -> None:
     """Compute the rows from `start` to `stop` against every centroid, and write the `kind` of output.
 
-    NEAREST fills `labels`, and the others `table`. PRODUCTS takes an `origin`. `limits` has one value for
-    NEAREST, and none or one for each row for COSTS.
+    NEAREST fills `labels`, and the others `table`. PRODUCTS takes an `origin`, and COSTS may take `limits`,
+    one for each row.
     """
     k, columns = centroids.shape
     spare, ready, tile, sums = scratch, scratch[SQUARE:], scratch[2 * SQUARE :], scratch[2 * SQUARE + SLAB :]
     group = GROUP if columns > SLAB else k
     for first in range(start, stop, TILE):
         filled = min(TILE, stop - first)
-        best = splat(limits[0] if kind == NEAREST else np.inf, np.float64, TILE)
-        winners = splat(-1, np.int32, TILE)
-        limit = load_first(limits, first, filled, TILE) if kind == COSTS and len(limits) else best
+        best = splat(np.inf, np.float64, TILE)
+        winners = splat(0, np.int32, TILE)
+        limit = load_first(limits, first, filled, TILE) if len(limits) else best
         for lowest in range(0, k, group):
             for left in range(0, columns, SLAB):
                 _transpose_slab(values, first, filled, left, origin, tile, spare)
@@ -192,11 +192,9 @@ class Dense:
         self._pool = pool
         self._scratches: dict[int, Array] = {}
 
-    def nearest(self, values: Array, centroids: Array, limit: float, offset: int, labels: Array) -> None:
-        """Fill `labels` with each row's nearest centroid, or -1 where no squared distance is under the
-        limit.
-        """
-        self._run(NEAREST, values, centroids, np.array([limit]), offset, labels)
+    def nearest(self, values: Array, centroids: Array, offset: int, labels: Array) -> None:
+        """Fill `labels` with each row's nearest centroid. A tie goes to the first."""
+        self._run(NEAREST, values, centroids, _NO_LIMITS, offset, labels)
 
     def costs(self, values: Array, centroids: Array, limits: Array | None, offset: int, table: Array) -> None:
         """Fill `table`, (k, rows), with the squared distances, each capped at its row's limit."""

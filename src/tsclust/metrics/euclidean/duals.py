@@ -182,7 +182,7 @@ def list_candidates(
     rows: Rows,
     due: Array,
     weights: Array,
-    panels: QuantisedCentroids,
+    quantised: QuantisedCentroids,
     duals: Duals,
     margins: Margins,
     tile: Tile,
@@ -195,15 +195,15 @@ def list_candidates(
 
     `numbers` has room for two a lane. Returns how many rows are done, and how many pairs there are.
     """
-    k, count, floor = len(panels.lengths), 0, min(duals.lowest)
+    k, count, floor = len(quantised.lengths), 0, min(duals.lowest)
     for first in range(0, len(due), TILE):
         if count + k * TILE > pairs.shape[1]:
             return first, count
         own, filled = products[min(first // TILE, len(products) - 1)], min(TILE, len(due) - first)
         if not is_multiplied:
-            multiply(rows, due, first, panels, tile, own)
-        terms, weight = row_terms(rows, due, first, panels, tile), load_first(weights, first, filled, TILE)
-        scale = weight * (panels.unit * panels.unit)
+            multiply(rows, due, first, quantised, tile, own)
+        terms, weight = row_terms(rows, due, first, quantised, tile), load_first(weights, first, filled, TILE)
+        scale = weight * (quantised.unit * quantised.unit)
         unit = larger(scale, duals.largest / LARGEST_DUAL + 1e-300)
         inverse = 1 / unit
         for_cost = convert(scale * inverse * (1 - SLACK), np.float32)
@@ -211,7 +211,7 @@ def list_candidates(
         least = second = splat(np.inf, np.float32, TILE)
         winners = splat(0, np.int32, TILE)
         for centroid in range(k):
-            lower = lower_cost(own, centroid, terms, panels)
+            lower = lower_cost(own, centroid, terms, quantised)
             cost = multiply_add(for_dual, duals.shares[centroid], lower * for_cost)
             store(tile.lower, centroid * TILE, lower)
             store(own, centroid * TILE, reinterpret(cost, np.int32))  # in place of the spent products
@@ -220,7 +220,7 @@ def list_candidates(
         store(tile.labels, 0, winners)
         for lane in range(filled):
             label = np.uint32(tile.labels[lane])
-            tile.numbers[0, lane], tile.numbers[1, lane] = tile.lower[label, lane], panels.lengths[label]
+            tile.numbers[0, lane], tile.numbers[1, lane] = tile.lower[label, lane], quantised.lengths[label]
             numbers[lane] = duals.highest[label]
         upper = upper_cost(load(tile.numbers, 0, TILE), load(tile.numbers, TILE, TILE), terms)
         best = convert(upper, np.float64) * scale + load(numbers, 0, TILE)

@@ -14,8 +14,8 @@ from tsclust.metrics.euclidean.products import (
     QuantisedCentroids,
     Rows,
     Tile,
-    fill_wholes,
-    make_panels,
+    quantise_centroids,
+    quantise_rows,
 )
 from tsclust.parallel.block import Block
 from tsclust.simd.lanes import aligned, padded
@@ -48,24 +48,26 @@ class Estimates:
         self._own_origin = np.zeros(padded(len(block.columns), STRIP), block.dtype)
         self._own_origin[: len(block.columns)] = origin[block.own_columns]
         self._scratches: dict[int, Scratch] = {}
-        self._wholes = np.empty((0, 0), np.int16)
+        self._integers = np.empty((0, 0), np.int16)
 
     def rows(self, chunk: slice, values: Array) -> Rows:
-        return Rows(values, self._norms[chunk], self._own_origin, self._wholes[chunk])
+        return Rows(values, self._norms[chunk], self._own_origin, self._integers[chunk])
 
     def keep_short_rows(self, spare_row_bytes: float) -> None:
         """Keep short rows in int16, which spares each later estimate the rounding and half the reading."""
         block, columns = self._block, padded(len(self._block.columns), 2)
         if columns > min(SHORT_ROW, spare_row_bytes / 2):
-            self._wholes = np.empty((0, 0), np.int16)
-        elif len(self._wholes) == 0:
-            self._wholes = aligned((block.count, columns), np.int16)
+            self._integers = np.empty((0, 0), np.int16)
+        elif len(self._integers) == 0:
+            self._integers = aligned((block.count, columns), np.int16)
             for chunk, values in block.chunks():
                 rows = self.rows(chunk, values)
-                block.grid.pool.spread(lambda _, *run: fill_wholes(rows, *run), len(values), columns + STRIP)
+                block.grid.pool.spread(
+                    lambda _, *run: quantise_rows(rows, *run), len(values), columns + STRIP
+                )
 
     def quantised(self, centroids: Array, unit: float = 0.0) -> QuantisedCentroids:
-        return make_panels(
+        return quantise_centroids(
             np.ascontiguousarray(centroids), self._origin, self._block.columns, self._longest, unit
         )
 

@@ -61,10 +61,10 @@ def _label(
         length = where(is_best, centroids.lengths[centroid], length)
     upper = upper_cost(best, length, terms)
     store(tile.labels, 0, labels)
-    if len(centroids.rests):  # A sketch's last column is its residual, as a fraction of the row's length.
+    if len(centroids.residuals):  # A sketch's last column is its residual, as a fraction of the row's length.
         for lane in range(min(TILE, len(due) - first)):
-            rest = rows.wholes[np.uint64(due[first + lane]), -1] + 1
-            tile.numbers[0, lane] = np.float32(rest) * centroids.rests[np.uint32(tile.labels[lane])]
+            residual = rows.integers[np.uint64(due[first + lane]), -1] + 1
+            tile.numbers[0, lane] = np.float32(residual) * centroids.residuals[np.uint32(tile.labels[lane])]
         upper = upper + load(tile.numbers, 0, TILE) * terms[1] * (2 * LENGTH * (1 + ROUNDING))
     reach = reach_of(upper)
     gaps = gap_to(second, reach)

@@ -49,27 +49,27 @@ LENGTH = 32_000.0
 ROUNDING = 2e-6
 TINY = 1e-30
 SHORTEST, LONGEST = 1e-30, 1e30  # A row with a norm beyond these has no float32 scale, and no estimate.
-_NO_RESTS = np.empty(0, np.float32)
+_NO_RESIDUALS = np.empty(0, np.float32)
 
 
 class QuantisedCentroids(NamedTuple):
     """Centroids ready for the product. Lengths are in `unit`s, in which no row's or centroid's is over 1."""
 
-    wholes: Array  # (k, columns) int16, both padded
+    integers: Array  # (k, columns) int16, both padded
     lengths: Array  # (k,) float32
     squares: Array  # (k,): the squared lengths, rounded down
-    rests: Array  # (k,): the lengths of the residuals, if these are sketches; or else empty
+    residuals: Array  # (k,): the lengths of the residuals, if these are sketches; or else empty
     unit: float
     error: float  # E, the bound on the error of a cosine
 
 
 class Rows(NamedTuple):
-    """A chunk of samples. Short ones may be kept as the product reads them, in `wholes`."""
+    """A chunk of samples. Short ones may be kept as the product reads them, in `integers`."""
 
     values: Array
     norms: Array  # float64: the whole rows' distances to the origin
     origin: Array  # of the own columns, in the values' type, padded to whole strips
-    wholes: Array  # (rows, an even number of columns) int16; or no rows
+    integers: Array  # (rows, an even number of columns) int16; or no rows
 
 
 class Tile(NamedTuple):
@@ -106,17 +106,17 @@ def _quantise_centroids(
     last: int,
     longest: float,
     unit: float,
-    wholes: Array,
+    integers: Array,
     lengths: Array,
     sizes: Array,
 ) -> float:
-    """Fill `wholes` with the centroids' columns from `first` to `last`, scaled and rounded. Return the
+    """Fill `integers` with the centroids' columns from `first` to `last`, scaled and rounded. Return the
     unit.
 
     `lengths`, (k,), takes their distances to the origin, and `sizes`, (2, k), those in units and their
     squares.
     """
-    width, stride = centroids.shape[1], wholes.shape[1]
+    width, stride = centroids.shape[1], integers.shape[1]
     for centroid in range(len(centroids)):
         lengths[centroid] = distance_between(centroids, centroid, origin, 0)
         longest = max(longest, lengths[centroid])
@@ -129,11 +129,11 @@ def _quantise_centroids(
         for column in range(first, last, SQUARE):
             value = load_first(centroids, centroid * width + column, last - column, SQUARE)
             value = (value - load_first(origin, column, last - column, SQUARE)) * scale
-            store(wholes, centroid * stride + column - first, convert(convert(value, np.int32), np.int16))
+            store(integers, centroid * stride + column - first, convert(convert(value, np.int32), np.int16))
     return unit
 
 
-def make_panels(
+def quantise_centroids(
     centroids: Array, origin: Array, columns: range, longest: float, unit: float
 ) -> QuantisedCentroids:
     """Quantise some columns of the (k, width) centroids.
@@ -142,17 +142,17 @@ def make_panels(
     and not far too large.
     """
     k, width = centroids.shape
-    wholes = np.zeros((padded(k, PANEL), padded(len(columns), SQUARE)), np.int16)
+    integers = np.zeros((padded(k, PANEL), padded(len(columns), SQUARE)), np.int16)
     sizes = np.empty((2, k), np.float32)
     unit = _quantise_centroids(
-        centroids, origin, columns.start, columns.stop, longest, unit, wholes, np.empty(k), sizes
+        centroids, origin, columns.start, columns.stop, longest, unit, integers, np.empty(k), sizes
     )
     tilt = (math.sqrt(width) / 2 + 0.02) / LENGTH
     return QuantisedCentroids(
-        wholes=wholes,
+        integers=integers,
         lengths=sizes[0],
         squares=sizes[1],
-        rests=_NO_RESTS,
+        residuals=_NO_RESIDUALS,
         unit=unit,
         error=2 * tilt + tilt**2,
     )
@@ -172,10 +172,10 @@ def _quantise(rows: Rows, row: int, left: int, size: int, target: Array, index: 
 
 
 @kernel
-def fill_wholes(rows: Rows, start: int, stop: int) -> None:
-    """Quantise the rows from `start` to `stop` into `rows.wholes`."""
+def quantise_rows(rows: Rows, start: int, stop: int) -> None:
+    """Quantise the rows from `start` to `stop` into `rows.integers`."""
     for row in range(start, stop):
-        _quantise(rows, row, 0, rows.values.shape[1], rows.wholes, row * rows.wholes.shape[1])
+        _quantise(rows, row, 0, rows.values.shape[1], rows.integers, row * rows.integers.shape[1])
 
 
 @inline
@@ -194,9 +194,9 @@ def multiply(
     rows: Rows, due: Array, first: int, centroids: QuantisedCentroids, tile: Tile, products: Array
 ) -> None:
     """Fill `products`, (k padded, TILE) int32, for the TILE rows listed from `due[first]`."""
-    is_kept = len(rows.wholes) > 0
-    columns = rows.wholes.shape[1] if is_kept else rows.values.shape[1]
-    panel_count, stride = len(centroids.wholes) // PANEL, centroids.wholes.shape[1]
+    is_kept = len(rows.integers) > 0
+    columns = rows.integers.shape[1] if is_kept else rows.values.shape[1]
+    panel_count, stride = len(centroids.integers) // PANEL, centroids.integers.shape[1]
     for centroid in range(len(products)):
         store(products, centroid * TILE, splat(0, np.int32, TILE))
     for left in range(0, columns, SLAB):
@@ -207,7 +207,7 @@ def multiply(
                 _quantise(rows, row, left, size, tile.quantised, lane * SLAB)
                 continue
             for column in range(0, size, STRIP):
-                kept = load_first(rows.wholes, row * columns + left + column, size - column, STRIP)
+                kept = load_first(rows.integers, row * columns + left + column, size - column, STRIP)
                 store(tile.quantised, lane * SLAB + column, kept)
         for column in range(0, size, STRIP):
             for lane in range(0, TILE, SQUARE):
@@ -228,14 +228,14 @@ def multiply(
                 ahead += panel_count
                 prefetch(rows.norms, row)
                 if is_kept:
-                    _prefetch_slab(rows.wholes, row, next_left)
+                    _prefetch_slab(rows.integers, row, next_left)
                 else:
                     _prefetch_slab(rows.values, row, next_left)
             sums = load_many(products, panel * PANEL * TILE, TILE, PANEL)
             for pair in range((size + 1) // 2):
                 index = panel * PANEL * stride + left + 2 * pair
                 lanes = load(tile.pairs, pair * TILE, TILE)
-                sums = add_pair_products(centroids.wholes, index, stride, lanes, sums)
+                sums = add_pair_products(centroids.integers, index, stride, lanes, sums)
             store_many(products, panel * PANEL * TILE, sums)
 
 

@@ -1,7 +1,7 @@
 """Projects long rows onto the centroids' principal directions, for bounds that prove most labels cheaply.
 
 Centroids average their members' noise away, so they often lie close to a space of few directions. A
-*sketch* holds a vector's coordinates along those, and then the length of its residual (`rest`), the part
+*sketch* holds a vector's coordinates along those, and then the length of its *residual*, the part
 orthogonal to them. It has the vector's norm. Two sketches are no farther apart than their vectors, and the
 squares of the two distances differ by at most four times the product of the residuals. This is the lower
 bound of dimensionality reduction (Faloutsos et al., 1994), tightened by the Cauchy-Schwarz inequality.
@@ -15,7 +15,13 @@ import numpy as np
 
 from tsclust.arrays import Array
 from tsclust.metrics.euclidean.dense import Dense
-from tsclust.metrics.euclidean.products import STRIP, QuantisedCentroids, Rows, fill_wholes, make_panels
+from tsclust.metrics.euclidean.products import (
+    STRIP,
+    QuantisedCentroids,
+    Rows,
+    quantise_centroids,
+    quantise_rows,
+)
 from tsclust.parallel.block import Block
 from tsclust.parallel.threads import SINGLE_THREAD
 from tsclust.simd.jit import kernel
@@ -26,23 +32,23 @@ MOST_SPANNED = 192  # The directions are found from at most this many centroids.
 TRIAL_ROWS = 96
 RUN = 1024  # This many rows are sketched at a time.
 SKEW = 1e-9  # The directions may miss being orthonormal by this much.
-LEAST_REST = 1e-8  # This fraction of a squared length covers the skew, and rounding in float64.
+LEAST_RESIDUAL = 1e-8  # This fraction of a squared length covers the skew, and rounding in float64.
 LEAST_CYCLES = 2e7  # Sketches are tried only if an estimate of all rows takes this long.
 ROWS_A_CLUSTER = 30  # Fewer would not repay sketching the centroids in every iteration.
 MOST_UNPROVEN = 0.3
 BUSY = 0.2  # While this fraction of the rows is due, the fit has enough iterations left to repay a pass.
 LONGEST_WAIT = 16  # At most this many assignments pass between two trials.
-_NO_WHOLES = np.empty((0, 0), np.int16)
+_NO_INTEGERS = np.empty((0, 0), np.int16)
 
 
 @kernel
-def _add_rests(sketches: Array, lengths: Array) -> None:
+def _add_residuals(sketches: Array, lengths: Array) -> None:
     """Put each residual's length, rounded up, into its sketch's last column. `lengths` are the vectors'."""
     for row, length in enumerate(lengths):
-        rest = length * length * (1 + LEAST_REST)
+        residual = length * length * (1 + LEAST_RESIDUAL)
         for coordinate in sketches[row, :-1]:
-            rest -= coordinate * coordinate
-        sketches[row, -1] = np.sqrt(max(rest, 0.0))
+            residual -= coordinate * coordinate
+        sketches[row, -1] = np.sqrt(max(residual, 0.0))
 
 
 def _dots(first: Array, second: Array) -> Array:
@@ -56,13 +62,13 @@ def _lengths(vectors: Array) -> Array:
 
 def _spanning(vectors: Array, most: int) -> Array:
     """Return at most `most` orthonormal rows that span the vectors, by Gram-Schmidt with pivoting."""
-    rests = vectors / _lengths(vectors).max()
+    residuals = vectors / _lengths(vectors).max()
     directions = np.empty((min(most, len(vectors)), vectors.shape[1]))
     for count, direction in enumerate(directions):
-        if (lengths := _lengths(rests)).max() < 1e-5:
+        if (lengths := _lengths(residuals)).max() < 1e-5:
             return directions[:count]
-        direction[:] = rests[lengths.argmax()] / lengths.max()
-        rests -= _dots(rests, direction[None]) * direction
+        direction[:] = residuals[lengths.argmax()] / lengths.max()
+        residuals -= _dots(residuals, direction[None]) * direction
     return directions
 
 
@@ -78,8 +84,8 @@ def _directions(centred: Array, most: int) -> Array:
 class Sketched(NamedTuple):
     """The quantised sketches of the rows and of the centroids, for one assignment."""
 
-    wholes: Array  # the rows' sketches
-    panels: QuantisedCentroids
+    integers: Array  # the rows' sketches
+    centroids: QuantisedCentroids
 
 
 class Sketcher:
@@ -90,34 +96,38 @@ class Sketcher:
         self._origin = origin
         self._norms = norms
         self._directions: Array | None = None
-        self._wholes = _NO_WHOLES
+        self._integers = _NO_INTEGERS
         self._dense = Dense(block.grid.pool)
         self._wait = 3  # A fit that ends with its first update has no use for sketches.
         self._patience = 1  # The wait doubles after each trial.
         self.due = self.unproven = 0  # The caller counts these rows in each assignment.
 
     def advance(
-        self, centroids: Array, panels: QuantisedCentroids, spare_row_bytes: float
+        self, centroids: Array, quantised: QuantisedCentroids, spare_row_bytes: float
     ) -> Sketched | None:
         """Return the sketches for the next assignment, or None if there are none.
 
-        `panels` are the (k, width) centroids, quantised with all their columns.
+        `quantised` holds the same (k, width) centroids, with all their columns.
         """
         is_wanted = self.due > BUSY * self._block.count and self.unproven > 2 * MOST_UNPROVEN * self.due
         self._wait -= 1
         self.due = self.unproven = 0
-        if 2 * self._wholes.shape[1] > spare_row_bytes:  # The gaps of more clusters have taken their room.
-            self._directions, self._wholes = None, _NO_WHOLES
+        if 2 * self._integers.shape[1] > spare_row_bytes:  # The gaps of more clusters have taken their room.
+            self._directions, self._integers = None, _NO_INTEGERS
         if is_wanted and self._wait <= 0:
             self._wait = self._patience = min(2 * self._patience, LONGEST_WAIT)
             self._renew(centroids, spare_row_bytes)
         if self._directions is None:
             return None
-        width = self._wholes.shape[1]
+        width = self._integers.shape[1]
         sketches = self._sketches(centroids, self._directions, width)
-        own = make_panels(sketches, np.zeros(width), range(width), 0.0, panels.unit)
-        rests = (sketches[:, -1] / panels.unit).astype(np.float32)
-        return Sketched(self._wholes, own._replace(rests=rests)) if own.unit == panels.unit else None
+        own = quantise_centroids(sketches, np.zeros(width), range(width), 0.0, quantised.unit)
+        residuals = (sketches[:, -1] / quantised.unit).astype(np.float32)
+        return (
+            Sketched(self._integers, own._replace(residuals=residuals))
+            if own.unit == quantised.unit
+            else None
+        )
 
     def _renew(self, centroids: Array, spare_row_bytes: float) -> None:
         """Keep the directions if they still prove most labels, or else seek the fewest new ones that do."""
@@ -131,7 +141,7 @@ class Sketcher:
         trial = block.take(np.linspace(0, block.count - 1, TRIAL_ROWS).astype(np.int64))
         if self._directions is not None and self._proves(trial, centroids, self._directions):
             return
-        self._directions, self._wholes = None, _NO_WHOLES
+        self._directions, self._integers = None, _NO_INTEGERS
         centred = centroids[:: -(-k // MOST_SPANNED)] - self._origin
         for width in WIDTHS:
             if 4 * width > block.width or 2 * width > spare_row_bytes or not centred.any():
@@ -139,7 +149,7 @@ class Sketcher:
             directions = _directions(centred, width - 1)
             skew = np.abs(_dots(directions, directions) - np.eye(len(directions))).sum(axis=0).max()
             if skew < SKEW and self._proves(trial, centroids, directions):
-                self._directions, self._wholes = directions, self._sketch_rows(directions, width)
+                self._directions, self._integers = directions, self._sketch_rows(directions, width)
                 return
             if len(directions) < width - 1:
                 return
@@ -148,10 +158,10 @@ class Sketcher:
         """Return whether these directions would prove most labels of the trial's rows."""
         costs = np.empty((len(centroids), len(trial)))
         self._dense.costs(trial, centroids, None, 0, costs)
-        rests, centroid_rests = (
+        residuals, centroid_residuals = (
             self._sketches(each, directions, len(directions) + 1)[:, -1] for each in (trial, centroids)
         )
-        margins = 2 * centroid_rests[:, None] * rests
+        margins = 2 * centroid_residuals[:, None] * residuals
         nearest = costs.argmin(axis=0), np.arange(len(trial))
         rivals = np.count_nonzero(costs - margins <= costs[nearest] + margins[nearest], axis=0)
         return bool(np.mean(rivals > 1) < MOST_UNPROVEN)
@@ -160,13 +170,13 @@ class Sketcher:
         """Return the vectors' sketches, as (vectors, width) float64."""
         sketches = np.zeros((len(vectors), width))
         self._dense.products(vectors, self._origin, directions, sketches)
-        _add_rests(sketches, _lengths(vectors - self._origin))
+        _add_residuals(sketches, _lengths(vectors - self._origin))
         return sketches
 
     def _sketch_rows(self, directions: Array, width: int) -> Array:
         """Return the quantised sketches of all the block's rows, as (rows, width) int16."""
         block = self._block
-        wholes = aligned((block.count, width), np.int16)
+        integers = aligned((block.count, width), np.int16)
         zeros = np.zeros(width)
         for held, values in block.chunks():
 
@@ -176,9 +186,9 @@ class Sketcher:
                 for part in (slice(row, min(row + RUN, stop)) for row in range(start, stop, RUN)):
                     norms = self._norms[held][part]
                     dense.products(values[part], self._origin, directions, sketches)
-                    _add_rests(sketches, norms)
-                    rows = Rows(values=sketches, norms=norms, origin=zeros, wholes=wholes[held][part])
-                    fill_wholes(rows, 0, len(norms))
+                    _add_residuals(sketches, norms)
+                    rows = Rows(values=sketches, norms=norms, origin=zeros, integers=integers[held][part])
+                    quantise_rows(rows, 0, len(norms))
 
             block.grid.pool.spread(work, len(values), block.width * width / 16, STRIP)
-        return wholes
+        return integers
