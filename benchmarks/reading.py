@@ -189,26 +189,26 @@ def own_writer(path: Path, given: dict[str, Any]) -> Callable[[], object]:
     import numpy as np
     import polars  # noqa: F401
 
-    from tsclust.io import atomic
-    from tsclust.io.output import csv_files, result
+    from tsclust.io.output import csv_files, row_files
+    from tsclust.parallel.group import Group
 
-    columns, rows, size = [given[name] for name in ("ids", "labels", "distances")], given["rows"], 2**18
-    pieces = [result.Piece(*(c[at : at + size] for c in columns), None) for at in range(0, rows, size)]
+    columns, rows = {name: given[name] for name in ("ids", "labels", "distances")}, given["rows"]
+
+    def spell(run: slice) -> np.ndarray:
+        return csv_files.lines_of({name: column[run] for name, column in columns.items()})
 
     def write() -> None:
         if path.name.endswith("centroids.csv"):
             names = [str(step) for step in range(2000)]
             csv_files.write_centroid_table(path, names, np.arange(rows), given["centroids"])
         elif path.name.endswith("labels.csv"):
-            with path.open("wb") as stream:
-                for piece in pieces:
-                    csv_files.append_labels(stream, piece)
+            row_files.write_text(path, csv_files.labels_header(columns), rows, spell, Group())
         else:
-            with atomic.new_hdf5(path) as file:
-                writer = result.ResultWriter(file, rows, given["ids"].itemsize)
-                for piece in pieces:
-                    writer.append(piece)
-                writer.add_all_distances(np.full(50, rows), [(np.arange(rows), given["matrix"])])
+            path.touch()
+            with row_files.shared_file(path, Group()) as file:
+                offsets = {name: 32 * rows * place for place, name in enumerate(columns)}
+                row_files.write_columns(file, offsets, columns, 0)
+                row_files.write_tables(file, 96 * rows, [(np.arange(rows), given["matrix"])], range(rows), 50)
 
     return write
 

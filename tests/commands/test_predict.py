@@ -8,7 +8,7 @@ import pytest
 from preparations import SCALES, ragged
 
 from tsclust.io.input import inflating
-from tsclust.io.output import result
+from tsclust.io.output import row_files
 from tsclust.metrics import base
 from tsclust.parallel import threads
 from tsclust.pipeline import predict
@@ -48,7 +48,11 @@ def test_the_fitted_samples_get_the_fitted_bits_in_any_pieces(command, monkeypat
     both = "input.path=data.h5", "input.weight=weights", "output.all_distances=true"
     steps = f"preprocess.scale={scale}", f"preprocess.missing={missing}", "preprocess.length=12"
     assert command(*both, *steps, "preprocess.attribute_weights={0: 3}", *FIT)[0] == 0
-    for module, name in ((predict, "PIECE_VALUES"), (threads, "SMALLEST_PIECE"), (result, "DENSE_ENTRIES")):
+    for module, name in (
+        (predict, "PIECE_VALUES"),
+        (threads, "SMALLEST_PIECE"),
+        (row_files, "DENSE_ENTRIES"),
+    ):
         monkeypatch.setattr(module, name, 20)
     assert command("predict", "results/result.h5", *both, "parallel.threads=3")[0] == 0
     fit, new = read_result("results"), read_result("predictions")

@@ -54,7 +54,7 @@ def test_the_window_and_the_precision_suit_both_sides():
     ("second", "metric", "message"),
     [
         ([[1, np.nan, 3]], "dtw", r"Y\[0, 1\] is NaN, a gap. pairwise needs"),
-        ([[1, 2, 3], [1, 2]], "shape", "only under dtw and msm may a series end early"),
+        ([[1, 2, 3], [1, 2]], "shape", "may end early only if the metric"),
         ([[1, 2, np.inf]], "euclidean", r"Y\[0, 2\] is inf"),
         ([[1, 2]], "euclidean", "the same length"),
         (np.ones((1, 3, 2)), "dtw", "the same channels"),

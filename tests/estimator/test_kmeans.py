@@ -134,12 +134,12 @@ def test_every_setting_is_a_parameter_with_its_default_and_help():
         ({"init": WALKS[:2]}, WALKS, "init holds an array of shape (2, 24)"),
         ({"init": "kmeans++"}, WALKS, "init: there is no file kmeans++."),
         ({"threads": -1}, WALKS, "threads takes 'auto' or"),
-        ({"transformation": "log1p"}, WALKS, "transformation='log1p' needs values above -1"),
+        ({"transformation": "log1p"}, WALKS, "log1p needs values above -1"),
         ({}, GAPPY, "X[0, 5] is NaN, a gap. Set missing='interpolate'"),
-        ({}, [[1, 2, 3], [1, 2], [3, 4, 5]], "length 2, not 3. Set metric='dtw', or length=N"),
+        ({}, [[1, 2, 3], [1, 2], [3, 4, 5]], "length 2, not 3. Set metric='dtw'"),
         ({}, [[1, 2, 3], [1, 2], [3, 4, 5]], "X[1, 2] is NaN"),
         ({}, [[np.nan, 2], [1, 2], [3, 4]], "X[0, 0] is NaN, a gap at the start"),
-        ({"missing": "drop"}, [[np.nan, 2]] * 3, "missing='drop' leaves none"),
+        ({"missing": "drop"}, [[np.nan, 2]] * 3, "time step 0 has no value in any sample"),
     ],
 )
 def test_messages_use_the_python_names(parameters, samples, message):

@@ -11,7 +11,7 @@ from tsclust.io.output.outputs import Summary
 from tsclust.metrics.gpu import card_name
 from tsclust.parallel.grid import Grid
 from tsclust.parallel.group import Group
-from tsclust.preprocess import Tally
+from tsclust.preprocess import GapCounts
 
 SHOWN_CLUSTERS = 12
 STOP_REASONS = {
@@ -42,17 +42,18 @@ def opening(source: Source, grid: Grid) -> str:
     return f"tsclust {__version__}: {source.shape_in_words}; {ranks} x {threads}, {grid.world.library}"
 
 
-def gaps(tally: Tally) -> list[str]:
+def gaps(gap_counts: GapCounts) -> list[str]:
     """Return a line for each thing that was done about NaN."""
     lines = []
-    if tally.filled_values:
+    if gap_counts.filled_values:
         lines.append(
-            f"Filled {_counted(tally.filled_values, 'gap')} in {_counted(tally.filled_samples, 'sample')}"
+            f"Filled {_counted(gap_counts.filled_values, 'gap')} in "
+            f"{_counted(gap_counts.filled_samples, 'sample')}"
         )
-    if tally.dropped_samples:
-        lines.append(f"Dropped {_counted(tally.dropped_samples, 'sample')} with gaps (label -1)")
-    if tally.shorter_series:
-        lines.append(f"Series that end early: {tally.shorter_series:,}")
+    if gap_counts.dropped_samples:
+        lines.append(f"Dropped {_counted(gap_counts.dropped_samples, 'sample')} with gaps (label -1)")
+    if gap_counts.shorter_series:
+        lines.append(f"Series that end early: {gap_counts.shorter_series:,}")
     return lines
 
 

@@ -39,7 +39,7 @@ def main(arguments: argparse.Namespace, world: Group) -> int:
     with OutputFolder(settings.output, world, is_prediction=True).claimed() as folder:
         folder.check_spares([path])
         source = open_samples(
-            settings.input, folder.path, world, messages.printer(world), False, *wanted_names(fit)
+            settings.input, folder.path, world, messages.printer(world), wanted=wanted_names(fit)
         )
         job = FileJob(
             settings=settings,
@@ -64,7 +64,7 @@ def _predict(job: FileJob, fit: Fit) -> None:
 
     job.stopwatch.start("iterate")
     predictor = Predictor(fit, pieces, grid)
-    predicted, tally, digest = predictor.assign()
+    predicted, gap_counts, digest = predictor.assign()
     fingerprint = fingerprint_of(settings, digest, fit.description.fingerprint.encode())
     job.folder.check_replaceable(fingerprint)
 
@@ -74,10 +74,10 @@ def _predict(job: FileJob, fit: Fit) -> None:
     outcome = Outcome(
         fit=predicted._replace(description=replace(predicted.description, scores=scores)),
         fingerprint=fingerprint,
-        tally=tally,
+        gap_counts=gap_counts,
         tables=predictor.distance_tables(),
         details={"against_fit": comparison},
     )
     summary = job.publish(outcome, sampler)
-    say(*messages.gaps(tally), *messages.against_fit(comparison))
+    say(*messages.gaps(gap_counts), *messages.against_fit(comparison))
     say(*messages.findings(summary), *messages.closing(summary, job.folder.path))

@@ -65,7 +65,7 @@ def _fit(job: FileJob, start: Array | Fit | None, checkpoints: Checkpoints) -> N
     prepared, search, fingerprint = fitting.prepared, fitting.search, fitting.fingerprint()
     sampler = job.sampler(prepared.rows, prepared.preprocessing, prepared)
     folder.check_replaceable(fingerprint)
-    say(messages.opening(source, grid), *messages.gaps(prepared.tally))
+    say(messages.opening(source, grid), *messages.gaps(prepared.gap_counts))
     steps = checkpoints.steps(search, fingerprint, source.check_unchanged)
     for _ in with_progress(steps, search) if grid.world.is_root else steps:
         pass
@@ -78,7 +78,7 @@ def _fit(job: FileJob, start: Array | Fit | None, checkpoints: Checkpoints) -> N
     outcome = Outcome(
         fit=fit,
         fingerprint=fingerprint,
-        tally=prepared.tally,
+        gap_counts=prepared.gap_counts,
         tables=distance_tables(fit.clustering.model, prepared.block, prepared.rows.start, prepared.kept),
         details={"restarts": search.restarts, "balance": job.stopwatch.balance(prepared.block.count)},
     )

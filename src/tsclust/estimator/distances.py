@@ -19,7 +19,7 @@ from tsclust.parallel.block import Block
 from tsclust.parallel.grid import Grid
 from tsclust.pipeline.preparing import attributes_of
 from tsclust.pipeline.runnable import check_time_axis, start_grid
-from tsclust.preprocess import Preprocessing, screen
+from tsclust.preprocess import require_values
 from tsclust.preprocess.validation import validate
 from tsclust.settings import ClusterSettings
 
@@ -76,13 +76,10 @@ def _blocks(sides: list[ArraySamples], grid: Grid, warps: bool) -> list[Block]:
         )
     blocks = [side.own_block(grid) for side in sides]
     for side, block in zip(sides, blocks, strict=True):
-        try:
-            screen(block, Preprocessing(block.channels, warps), side.place)
-        except UserError as mistake:  # the remedies that it offers are a fit's
-            cause = str(mistake).partition(". ")[0]
-            raise UserError(
-                f"{cause}. pairwise needs finite values; only under dtw and msm may a series end early."
-            ) from None
+        advice = (
+            "pairwise needs finite values. A series may end early only if the metric takes unequal lengths."
+        )
+        require_values(block, warps, side.place, advice)
     return blocks
 
 

@@ -46,8 +46,11 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         shares: str | Iterable[float] | None = DEFAULT.shares,
         prune: bool = DEFAULT.prune,
         missing: str = DEFAULT.missing,
+        edges: str = DEFAULT.edges,
+        max_missing: str | float | None = DEFAULT.max_missing,
         length: int | None = DEFAULT.length,
-        transformation: str = DEFAULT.transformation,
+        clip: str | float | None = DEFAULT.clip,
+        transformation: str | Mapping[int | str, str] = DEFAULT.transformation,
         scale: str | None = DEFAULT.scale,
         attribute_weights: Mapping[int | str, float] | None = DEFAULT.attribute_weights,
         threads: int | str = DEFAULT.threads,
@@ -186,7 +189,9 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.three_d_array = True
-        tags.input_tags.allow_nan = self.__dict__["missing"] != "error"
+        tags.input_tags.allow_nan = (
+            self.__dict__["missing"] != "error" or self.__dict__["max_missing"] is not None
+        )
         return tags
 
 

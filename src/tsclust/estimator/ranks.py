@@ -11,7 +11,7 @@ import numpy as np
 from tsclust.errors import UserError
 from tsclust.estimator.parameters import python_spelling
 from tsclust.estimator.samples import ArraySamples, padded_to
-from tsclust.io.input.array_file import float_type
+from tsclust.io.input.packing import float_type
 from tsclust.parallel.group import Group
 
 

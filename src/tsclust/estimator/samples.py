@@ -12,8 +12,8 @@ from sklearn.utils import check_array
 from tsclust.arrays import Array
 from tsclust.errors import UserError, listing
 from tsclust.estimator.structure import check_rows_are_samples
-from tsclust.io.input.array_file import float_type
 from tsclust.io.input.naming import names_tell_time
+from tsclust.io.input.packing import float_type
 from tsclust.io.output.result import Attributes
 from tsclust.parallel.block import Block
 from tsclust.parallel.grid import Grid

@@ -102,17 +102,18 @@ class _DeferredErrorFile(io.FileIO):
 
 
 @contextmanager
-def new_hdf5(path: Path, **options: Any) -> Iterator[h5py.File]:
-    """Create a file to write to. A full disk raises a plain OSError, as it is closed."""
-    with _DeferredErrorFile(path, "w+") as stream:
-        with h5py.File(stream, "w", **options) as file:
+def new_hdf5(path: Path, is_begun: bool = False, **options: Any) -> Iterator[h5py.File]:
+    """Create a file to write to, or add to one that `is_begun`. A full disk raises an OSError in the end."""
+    with _DeferredErrorFile(path, "r+" if is_begun else "w+") as stream:
+        with h5py.File(stream, "r+" if is_begun else "w", **options) as file:
             yield file
         if stream.failure:
             raise stream.failure
 
 
 def _flush(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
+    # Windows flushes only a file that is open for writing.
+    descriptor = os.open(path, os.O_RDONLY if path.is_dir() else os.O_RDWR)
     try:
         os.fsync(descriptor)
     finally:

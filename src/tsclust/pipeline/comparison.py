@@ -18,5 +18,5 @@ def compare(fit: Fit, new: Fit, world: Group) -> Summary:
         "mean_distances": np.ma.array(means, mask=counts == 0).T.tolist(),  # None for an empty cluster
         "share_moved": float(np.abs(shares[1] - shares[0]).sum() / 2),
         "mean_distance": (shares * means).sum(axis=1).tolist(),
-        "beyond_reach": sum(world.allgather(int(np.count_nonzero(is_beyond)))),
+        "beyond_reach": world.total(int(np.count_nonzero(is_beyond))),
     }

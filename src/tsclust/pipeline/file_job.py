@@ -14,7 +14,7 @@ from tsclust.parallel.grid import Grid
 from tsclust.parallel.stopwatch import Stopwatch
 from tsclust.pipeline.report_sampler import ReportSampler
 from tsclust.pipeline.summary import findings_of, summary_of
-from tsclust.preprocess import Prepared, Preprocessing, Tally
+from tsclust.preprocess import GapCounts, Prepared, Preprocessing
 from tsclust.settings import Settings
 
 
@@ -28,7 +28,7 @@ class Outcome:
 
     fit: Fit
     fingerprint: str
-    tally: Tally
+    gap_counts: GapCounts
     tables: Iterator[tuple[Array, Array]]
     details: Summary
 
@@ -75,8 +75,9 @@ class FileJob:
         fit = outcome.fit._replace(description=description)
         findings = findings_of(fit, sampler.ids, sampler.rows.start, self.grid.sample_group)
         self.stopwatch.start("write")
-        summary = summary_of(fit, outcome.tally, self.grid) | {"input": self.source.notes}
+        summary = summary_of(fit, outcome.gap_counts, self.grid) | {"input": self.source.notes}
         outputs = Outputs(
+            rows=sampler.rows,
             ids=sampler.ids,
             fit=fit,
             tables=outcome.tables,

@@ -62,7 +62,7 @@ class FilePieces:
         with world.agreed():
             values = source.take(self.rows.start + rows)
             weights = self.weights()
-        if weights is not None and not any(world.allgather(weights[rows].any())):
+        if weights is not None and not world.any(weights[rows].any()):
             return Scores()
 
         own = self._block_of(values, self._grid)

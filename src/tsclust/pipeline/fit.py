@@ -39,11 +39,18 @@ class Fitting:
         self._settings = settings
         self._stopwatch = stopwatch
         stopwatch.start("preprocess")
-        warps = traits_of(settings.cluster.metric).takes_unequal_lengths
-        self.prepared = prepared = prepare_samples(block, samples, settings.preprocess, warps)
+        traits = traits_of(settings.cluster.metric)
+        self.prepared = prepared = prepare_samples(
+            block,
+            samples,
+            settings.preprocess,
+            traits.takes_unequal_lengths,
+            ignores_scale=traits.centroid_units == "z-scores",
+            reading=settings.input,
+        )
         check_samples(settings.cluster.metric, prepared.block, samples.place, prepared.kept)
         self._given = None if start is None else starting_centroids(start, samples, prepared)
-        self.search = Search(prepared.block, prepared.found, settings.cluster, self._given, stopwatch)
+        self.search = Search(prepared.block, prepared.validation, settings.cluster, self._given, stopwatch)
 
     def fingerprint(self) -> str:
         """Return a hash of the data and of the settings that shape the result."""

@@ -9,7 +9,7 @@ from tsclust.arrays import Array
 from tsclust.errors import Key, Remedy, UserError
 from tsclust.io.input.source import Source
 from tsclust.metrics.registry import traits_of
-from tsclust.parallel.block import Block
+from tsclust.parallel.block import Block, check_local_rows
 from tsclust.parallel.grid import Grid, even_part
 from tsclust.parallel.mapped_rows import MappedRows
 from tsclust.parallel.memory import Allowance, MemoryEstimate, budget_of, size_in_words
@@ -34,8 +34,11 @@ def read_block(source: Source, grid: Grid, settings: Settings, folder: Path) -> 
 
     def shortfalls(rows: range) -> list[tuple[int, float]]:
         with grid.world.agreed():
+            check_local_rows(len(rows))
             least = needs(rows).least
-        return [pair for pair in grid.world.allgather((least, budget)) if pair[0] > pair[1]]
+        if not grid.world.any(least > budget):
+            return []
+        return [grid.world.allreduce_object((least, budget) if least > budget else (0, 0.0), max)]
 
     rows = part_by_count(source.sample_count, shares, grid.sample_group)
     if short := shortfalls(rows):

@@ -16,7 +16,7 @@ from tsclust.parallel.block import Block
 from tsclust.parallel.exact import exact_sum
 from tsclust.parallel.grid import Grid
 from tsclust.pipeline.samples import Pieces
-from tsclust.preprocess import Tally, prepare_new, with_dropped
+from tsclust.preprocess import GapCounts, prepare_new, with_dropped
 from tsclust.preprocess.validation import Place, check_each_weight, digest_of, validate
 from tsclust.scores.sweep import Scores
 
@@ -77,7 +77,7 @@ class Predictor:
         costs = _joined([found.costs for found in self._map(self._predict)])
         return costs if weights is None else costs * weights
 
-    def assign(self) -> tuple[Fit, Tally, str]:
+    def assign(self) -> tuple[Fit, GapCounts, str]:
         """Return the fit with the new samples' labels, what was filled or dropped, and the data's digest."""
         world, weights = self._grid.world, self._weights()
         parts = self._map(lambda block, place: (validate(block, place).hashes, self._predict(block, place)))
@@ -104,8 +104,8 @@ class Predictor:
             sweep={},
             is_prediction=True,
         )
-        tally = Tally._make(world.allreduce(np.sum([each.tally for each in found], axis=0)).tolist())
-        return Fit(clustering, description), tally, digest_of(hashes, weights, self._pieces.rows, world)
+        gap_counts = GapCounts._make(world.allreduce(np.sum([each.tally for each in found], axis=0)).tolist())
+        return Fit(clustering, description), gap_counts, digest_of(hashes, weights, self._pieces.rows, world)
 
     def _predict(self, block: Block, place: Place) -> Prediction:
         return predict(self._model, self._preprocessing, block, place)

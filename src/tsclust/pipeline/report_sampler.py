@@ -1,7 +1,7 @@
 """Draws the samples that a report shows: all of them on small data, and a sample keyed by row on large."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,12 +19,21 @@ from tsclust.io.output.report_sample import (
     outline,
     stride_of,
 )
-from tsclust.parallel.grid import Grid, even_part
+from tsclust.parallel.grid import Grid
 from tsclust.preprocess import Prepared, Preprocessing
 
 KEPT_VALUES, FETCHED_VALUES, BATCH_VALUES = 2**20, 2**26, 2**22
 MEMBERS_A_CLUSTER, DROPPED_IDS = 150, 60
 GOLDEN = np.uint32(2654435769)  # Fibonacci hashing: its multiples spread evenly over 32 bits.
+
+
+class _Part(NamedTuple):
+    """One rank's drawn samples. `views` has an entry for each batch of them."""
+
+    rows: Array
+    ids: Array
+    views: list[list[Array]]
+    members: dict[int, Members]
 
 
 @dataclass(eq=False, kw_only=True)
@@ -49,27 +58,32 @@ class ReportSampler:
             self._draw(clustering, 2 * fits)
 
     def finish(self, chosen: Clustering) -> ReportSample:
-        """Draw members of the chosen clustering, and fetch the values of all that were drawn."""
+        """Draw members of the chosen clustering, and return all that were drawn. Only the root gets them."""
         self._draw(chosen, 2 if self._members else 1)
         rows = np.unique(np.concatenate([members.rows for members in self._members.values()]))
-        dropped = self._gathered(self.ids[np.flatnonzero(chosen.labels < 0)[:DROPPED_IDS]])[:DROPPED_IDS]
-        if not len(rows):
-            return ReportSample(dropped_ids=dropped)
         stride = stride_of(self.source.length, self.source.is_time_axis)
         step = max(1, BATCH_VALUES // (self.source.length * self.source.channels))
-        fetch = self._fetcher()
-        batches = (fetch(rows[start : start + step]) for start in range(0, len(rows), step))
-        views = zip(*(self._views(values, chosen.model, stride) for values in batches), strict=True)
-        values, gaps, *clustered = map(np.concatenate, views)
+        batches = (self._values_of(rows[start : start + step]) for start in range(0, len(rows), step))
+        with self.grid.world.agreed():
+            views = [self._views(values, chosen.model, stride) for values in batches]
+        own = _Part(rows=rows, ids=self.ids[rows - self.rows.start], views=views, members=self._members)
+        group = self.grid.sample_group
+        own_dropped = self.ids[np.flatnonzero(chosen.labels < 0)[:DROPPED_IDS]]
+        dropped = group.allreduce_object(own_dropped, lambda *both: np.concatenate(both)[:DROPPED_IDS])
+        parts = group.gather(own) or []
+        if not any(len(part.rows) for part in parts):
+            return ReportSample(dropped_ids=dropped)
+        all_views = [views for part in parts for views in part.views]
+        values, gaps, *clustered = map(np.concatenate, zip(*all_views, strict=True))
         return ReportSample(
-            rows=rows,
-            ids=self._gathered(self.ids[self._own(rows)]),
+            rows=np.concatenate([part.rows for part in parts]),
+            ids=np.concatenate([part.ids for part in parts]),
             values=values,
-            is_filled=gaps > 0,
+            is_filled=gaps,
             clustered=clustered[0] if clustered else None,
             stride=stride,
             dropped_ids=dropped,
-            members=self._members,
+            members={k: _joined([part.members[k] for part in parts]) for k in self._members},
         )
 
     def _draw(self, clustering: Clustering, parts: int) -> None:
@@ -93,37 +107,32 @@ class ReportSampler:
         with self.grid.world.agreed():
             weights = self.source.weights(self.rows)
         self._members[k] = Members(
-            rows=self._gathered(rows + self.rows.start),
-            labels=self._gathered(labels[rows]),
-            distances=self._gathered(clustering.distances[rows]),
-            agreement=self._gathered(agreement),
+            rows=rows + self.rows.start,
+            labels=labels[rows],
+            distances=clustering.distances[rows],
+            agreement=agreement,
             masses=np.empty(0) if weights is None else cluster_sums(weights, labels, k, group),
         )
 
-    def _fetcher(self) -> Callable[[Array], Array]:
-        """Return a collective function from rising input rows to their (rows, width) values as read."""
-        prepared, fitted = self.prepared, self.preprocessing
-        if prepared is None or prepared.tally.filled_values or prepared.tally.dropped_samples:
-            return self._read
-        has_zero_weight = fitted.weights is not None and not fitted.weights.all()
-        if fitted.length or fitted.units != "input" or has_zero_weight:
-            return self._read
-        return lambda rows: fitted.restored(prepared.block.gather(rows))
-
-    def _read(self, rows: Array) -> Array:
-        world = self.grid.world
-        own = even_part(len(rows), world)
-        with world.agreed():
-            values = self.source.take(rows[own.start : own.stop])
-        return np.concatenate(world.allgather(values))
+    def _values_of(self, rows: Array) -> Array:
+        """Return the (rows, width) values of some of this rank's rising input rows, as they were read."""
+        prepared = self.prepared
+        if prepared is None or not self.preprocessing.is_lossless:
+            return self.source.take(rows)
+        if prepared.gap_counts.filled_values or prepared.gap_counts.dropped_samples:
+            return self.source.take(rows)
+        block = prepared.block
+        values = block.join_columns(block.take(rows - block.rows.start))
+        return self.preprocessing.restored(values.astype(np.float64))
 
     def _views(self, values: Array, model: Model, stride: int) -> list[Array]:
         """Return the outlines of the filled values, of their gaps and, if that differs, of what was
         clustered.
         """
         fitted, channels = self.preprocessing, self.source.channels
-        filled = replace(fitted, length=None, transform="none", scale="none").shaped(values)
-        views = [outline(each, channels, stride) for each in (filled, np.isnan(values) & ~np.isnan(filled))]
+        filled = fitted.filled(values)
+        is_filled = outline(np.isnan(values) & ~np.isnan(filled), channels, stride) > 0
+        views = [outline(filled, channels, stride), is_filled]
         if self._has_two_views(model):
             clustered = model.shown(fitted.apply(values), fitted)
             own_stride = stride_of(fitted.length, self.source.is_time_axis) if fitted.length else stride
@@ -144,5 +153,7 @@ class ReportSampler:
     def _own(self, rows: Array) -> Array:
         return rows[(rows >= self.rows.start) & (rows < self.rows.stop)] - self.rows.start
 
-    def _gathered(self, part: Array) -> Array:
-        return np.concatenate(self.grid.sample_group.allgather(part))
+
+def _joined(parts: list[Members]) -> Members:
+    """Join the ranks' members. Each rank has the masses of all."""
+    return Members._make(map(np.concatenate, zip(*parts, strict=True)))._replace(masses=parts[0].masses)

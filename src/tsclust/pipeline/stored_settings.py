@@ -29,10 +29,10 @@ def settings_for(fit: Fit, path: Path, words: Sequence[str]) -> Settings:
     for name in ("preprocess", "cluster"):
         _check_agrees(name, given[name], stored[name], fit, path)
     missing = given["preprocess"].get("missing", stored["preprocess"]["missing"])
-    if missing == "mean" and fit.description.preprocessing.means is None:
+    if not fit.description.preprocessing.supports_missing(missing):
         raise UserError(
             Key("preprocess.missing"),
-            f" is mean, which needs the means of the fitted samples, and {path} lacks them. Set ",
+            f" is {missing}, which needs the {missing}s of the fitted samples, and {path} lacks them. Set ",
             Remedy({"preprocess.missing": "interpolate"}),
             " or ",
             Remedy({"preprocess.missing": "drop"}),
@@ -53,7 +53,7 @@ def settings_for(fit: Fit, path: Path, words: Sequence[str]) -> Settings:
 def fit_for(stored: Fit, settings: Settings) -> Fit:
     """Return the stored fit with the k, and the treatment of gaps, that a prediction's settings choose."""
     fit = stored.of(settings.cluster.ks[0]) if len(settings.cluster.ks) == 1 else stored
-    preprocessing = replace(fit.description.preprocessing, missing=settings.preprocess.missing)
+    preprocessing = fit.description.preprocessing.with_missing(settings.preprocess.missing)
     return fit._replace(description=replace(fit.description, preprocessing=preprocessing))
 
 

@@ -1,5 +1,6 @@
 """Builds `summary.json`: the outcome, the scores, the notable members and the choice of k."""
 
+import operator
 from dataclasses import asdict
 
 import numpy as np
@@ -14,7 +15,7 @@ from tsclust.metrics.registry import metric_names, traits_of
 from tsclust.parallel.exact import exact_sum
 from tsclust.parallel.grid import Grid
 from tsclust.parallel.group import Group
-from tsclust.preprocess import Tally
+from tsclust.preprocess import GapCounts
 from tsclust.scores.sweep import best_k
 
 
@@ -30,7 +31,7 @@ def _score_guide() -> Summary:
     }
 
 
-def summary_of(fit: Fit, tally: Tally, grid: Grid) -> Summary:
+def summary_of(fit: Fit, gap_counts: GapCounts, grid: Grid) -> Summary:
     """Return the outcome of a job, and how it ran."""
     clustering, description = fit
     return {
@@ -41,7 +42,7 @@ def summary_of(fit: Fit, tally: Tally, grid: Grid) -> Summary:
         "iterations": clustering.iterations,
         "stop_reason": clustering.stop_reason,
         "counts": clustering.counts.tolist(),
-        "preprocess": tally._asdict()
+        "preprocess": gap_counts._asdict()
         | {"centroid_units": clustering.model.restored(description.preprocessing)[1]},
         **({"pruning": clustering.pair_shares} if clustering.pair_shares else {}),
         "ranks": grid.world.size,
@@ -62,8 +63,8 @@ def findings_of(fit: Fit, ids: Array, first: int, group: Group) -> Summary:
     k, sweep = len(clustering.counts), description.sweep
     notable = notable_members(clustering.labels, clustering.distances, k, first, group)
     own = np.unique(notable[(notable >= first) & (notable < first + len(ids))])
-    parts = group.allgather(dict(zip(own.tolist(), ids[own - first].tolist(), strict=True)))
-    names = {row: name.decode(errors="backslashreplace") for part in parts for row, name in part.items()}
+    own_names = {row: ids[row - first].decode(errors="backslashreplace") for row in own.tolist()}
+    names = group.allreduce_object(own_names, operator.or_)
     findings: Summary = {
         "scores": asdict(description.scores),
         "score_guide": _score_guide(),

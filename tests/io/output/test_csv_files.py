@@ -3,7 +3,6 @@ import csv
 import numpy as np
 
 from tsclust.io.output import csv_files
-from tsclust.io.output.result import Piece
 
 NAMES = ["a", "", "=1+1", "-5", "-5\n", "-x", " @b", "\tc", 'say "d"', "e,f", "g\rh", "Zoë", "i j"]
 
@@ -14,8 +13,10 @@ def test_labels_read_back_as_text_and_exact_numbers(tmp_path):
     distances = np.random.default_rng(0).random(len(ids)) * 10.0 ** np.arange(-65, 66)
     distances[:4] = np.nan, np.inf, 0, 3
     with (tmp_path / "labels.csv").open("wb") as file:
+        columns = {"ids": ids, "labels": labels, "distances": distances}
+        file.write(csv_files.labels_header(columns))
         for part in (slice(1), slice(1, 1), slice(1, None)):
-            csv_files.append_labels(file, Piece(ids[part], labels[part], distances[part], None))
+            file.write(csv_files.lines_of({name: column[part] for name, column in columns.items()}))
     with (tmp_path / "labels.csv").open(encoding="utf-8", newline="") as file:
         header, *rows = csv.reader(file)
     assert header == ["id", "cluster", "distance"]
@@ -25,12 +26,9 @@ def test_labels_read_back_as_text_and_exact_numbers(tmp_path):
     np.testing.assert_array_equal([float(row[2] or "nan") for row in rows], distances)
 
 
-def test_only_formulas_are_escaped_and_no_two_ids_become_one(tmp_path):
+def test_only_formulas_are_escaped_and_no_two_ids_become_one():
     unchanged = ["+49170123450", "+49 170 123450", "-1.5e3", "-", "'quoted", "'+49", "a=b"]
     escaped = ["=1", "'=1", "''=1", "+1+1", "-A1", "'@x", "+cmd|' /C calc'!A0"]
     ids = np.array([name.encode() for name in unchanged + escaped])
-    with (tmp_path / "labels.csv").open("wb") as file:
-        csv_files.append_labels(file, Piece(ids, np.zeros(len(ids), np.int32), np.zeros(len(ids))))
-    with (tmp_path / "labels.csv").open(encoding="utf-8", newline="") as file:
-        written = [row["id"] for row in csv.DictReader(file)]
+    written = csv_files.lines_of({"ids": ids}).tobytes().decode().splitlines()
     assert written == unchanged + [f"'{name}" for name in escaped]

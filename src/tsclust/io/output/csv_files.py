@@ -1,18 +1,19 @@
 """Writes `labels.csv` and `centroids.csv`. Text that a spreadsheet would run gets a leading quote."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import BinaryIO
 
 import numpy as np
 import pydantic_core
 
 from tsclust.arrays import Array
 from tsclust.clustering.model import Clustering
-from tsclust.io.output.result import Description, Piece
+from tsclust.io.output.result import Description
 from tsclust.simd.jit import kernel
 
+# The columns of `labels.csv`, by their datasets in a result.
+HEADINGS = {"ids": "id", "labels": "cluster", "distances": "distance"}
 FORMULA = re.compile(r"[\t\r]|\s*[=+\-@]")
 # A sign alone, a signed number and a telephone number hold no operation, so a spreadsheet runs nothing.
 HARMLESS = re.compile(r"[+-](?:[0-9.][0-9., ]*(?:[eE][+-]?[0-9]+)?)?")
@@ -22,37 +23,53 @@ _IS_ODD = np.array([byte in b',"\r\n' or byte > 127 for byte in range(256)])
 _IS_ODD_FIRST = np.array([byte in b"=+-@'" or byte <= ord(" ") for byte in range(256)])
 
 
-def append_labels(file: BinaryIO, piece: Piece) -> None:
-    """Append a run of samples to `labels.csv`.
+def labels_header(columns: Mapping[str, Array]) -> bytes:
+    return ",".join(heading for name, heading in HEADINGS.items() if name in columns).encode() + b"\n"
+
+
+def lines_of(columns: Mapping[str, Array]) -> Array:
+    """Return the bytes of some samples' lines of `labels.csv`, from their entries in a result.
 
     Polars is not used: its threads take more address space than a job under `ulimit -v` has left.
     """
-    if not file.tell():
-        file.write(b"id,cluster,distance\n")
-    ids = _letters(_id_cells(piece.ids))
-    middles = _letters(np.array([b",%d," % label for label in range(-1, piece.labels.max(initial=0) + 1)]))
-    distances = np.frombuffer(_numbers(piece.distances) + b",", np.uint8)
-    text = np.empty(len(ids) * (ids.shape[1] + middles.shape[1]) + len(distances), np.uint8)
-    file.write(text[: _join_rows(ids, middles, piece.labels, distances, text)].data)
+    cells = [_spelled(columns[name]) for name in HEADINGS if name in columns]
+    widths = np.array([each.shape[1] if each.ndim == 2 else 0 for each in cells])
+    starts = np.cumsum([0, *(each.size for each in cells)])
+    count = len(columns["ids"])
+    text = np.empty(starts[-1] + count * len(cells), np.uint8)
+    return text[: _interleave(np.concatenate(cells, axis=None), widths, starts, count, text)]
+
+
+def _spelled(column: Array) -> Array:
+    """Return a column's cells as bytes: (rows, width) padded with zeros, or flat with a comma after each."""
+    if column.dtype.kind == "f":
+        return np.frombuffer(_numbers(column) + b",", np.uint8)
+    if column.dtype.kind == "S":
+        return _letters(_id_cells(column))
+    spellings = np.array([b"%d" % number for number in range(-1, int(column.max(initial=0)) + 1)])
+    return _letters(spellings[column.astype(np.int64) + 1])
 
 
 @kernel
-def _join_rows(ids: Array, middles: Array, labels: Array, distances: Array, text: Array) -> int:
-    """Fill `text` with a line for each row, and return its length.
+def _interleave(cells: Array, widths: Array, cursors: Array, count: int, text: Array) -> int:
+    """Fill `text` with `count` lines, and return its length.
 
-    `ids` and `middles` are padded with zeros, and each distance ends in a comma.
+    Each column's cells follow one another from its cursor on. Those of a column of width 0 end in commas.
     """
-    end = place = 0
-    for row, label in enumerate(labels):
-        for cell in (ids[row], middles[label + 1]):
-            first = end
-            for index, letter in enumerate(cell):
-                text[np.uint64(first + index)] = letter
+    end = 0
+    for _ in range(count):
+        for column, width in enumerate(widths):
+            place, first = cursors[column], end
+            for index in range(width):
+                text[np.uint64(first + index)] = letter = cells[np.uint64(place + index)]
                 end = first + index + 1 if letter else end
-        while distances[np.uint64(place)] != COMMA:
-            text[np.uint64(end)] = distances[np.uint64(place)]
-            end, place = end + 1, place + 1
-        text[end], end, place = LINE_END, end + 1, place + 1
+            while width == 0 and cells[np.uint64(place)] != COMMA:
+                text[np.uint64(end)] = cells[np.uint64(place)]
+                end, place = end + 1, place + 1
+            cursors[column] = place + max(width, 1)
+            text[np.uint64(end)] = COMMA
+            end += 1
+        text[np.uint64(end - 1)] = LINE_END
     return end
 
 

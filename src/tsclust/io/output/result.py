@@ -1,6 +1,6 @@
 """Writes and reads `model.h5`, and `result.h5`, which adds a label and a distance for every sample."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -17,6 +17,7 @@ from tsclust.errors import Key, Part, UserError
 from tsclust.io.atomic import new_hdf5
 from tsclust.io.hdf5 import open_hdf5, reading
 from tsclust.io.output.models import read_record, read_sweep_fit, write_record, write_sweep_fit
+from tsclust.io.output.preprocessing_group import read_preprocessing, write_preprocessing
 from tsclust.io.output.report_sample import ReportSample, write_report_sample
 from tsclust.preprocess import Preprocessing
 from tsclust.scores.sweep import Scores, SweepFit
@@ -25,16 +26,8 @@ from tsclust.settings.dialect import Dumper
 from tsclust.settings.schema import TIME_KEYS
 
 FORMAT_VERSION = 1
-DENSE_ENTRIES = 2**22  # of `/all_distances`, written at a time
-
-
-class Piece(NamedTuple):
-    """A run of samples, in input order."""
-
-    ids: Array  # UTF-8 bytes of fixed width
-    labels: Array
-    distances: Array
-    agreement: Array | None = None  # of a consensus
+# The datasets that have an entry for each sample, beside `ids`. Each is a field of `Clustering` too.
+ROW_DATASETS = {"labels": np.int32, "distances": np.float64, "agreement": np.float64}
 
 
 @dataclass(frozen=True)
@@ -85,52 +78,46 @@ class Fit(NamedTuple):
         return Fit(clustering, replace(self.description, scores=scores, radii=radii))
 
 
-class ResultWriter:
-    def __init__(self, file: h5py.File, samples: int, id_width: int) -> None:
-        kinds = h5py.string_dtype("utf-8", id_width), np.int32, np.float64
-        self._datasets = [
-            file.create_dataset(name, (samples,), kind)
-            for name, kind in zip(Piece._fields[:3], kinds, strict=True)
-        ]
-        self._file, self._written = file, 0
+def columns_of(ids: Array, clustering: Clustering) -> dict[str, Array]:
+    """Return the entries that some samples have in a result, by dataset. `ids` are UTF-8 of a fixed width."""
+    columns = {"ids": ids}
+    for name, kind in ROW_DATASETS.items():
+        if (column := getattr(clustering, name)) is not None:
+            columns[name] = column.astype(kind, copy=False)
+    return columns
 
-    def append(self, piece: Piece) -> None:
-        rows = slice(self._written, self._written + len(piece.labels))
-        for dataset, entries in zip(self._datasets, piece[:3], strict=True):
-            dataset[rows] = entries.astype(dataset.dtype, copy=False).view(dataset.dtype)
-        if piece.agreement is not None:
-            self._file.require_dataset("agreement", self._datasets[0].shape, np.float64)[rows] = (
-                piece.agreement
-            )
-        self._written = rows.stop
 
-    def add_report(self, report_sample: ReportSample, summary: dict[str, Any]) -> None:
-        write_report_sample(self._file, report_sample, summary)
+def lay_out_result(
+    path: Path, fit: Fit, columns: Mapping[str, Array], has_all_distances: bool
+) -> dict[str, int]:
+    """Write all that the ranks have in common, with room for every sample's entries.
 
-    def add_all_distances(self, counts: Array, tables: Iterable[tuple[Array, Array]]) -> None:
-        """Write (rows, k) tables, each with its rising rows. Dropped samples, in no table, get NaN."""
-        samples, k = len(self._datasets[0]), len(counts)
-        filler = np.nan if counts.sum() < samples else None  # which costs one more writing
-        dataset = self._file.create_dataset(
-            "all_distances", (samples, k), np.float64, fillvalue=filler, fill_time="ifset"
+    Returns the offset in the file of each dataset that is still to be filled. `columns` give their types.
+    """
+    count = fit.description.sample_count
+    layouts: dict[str, tuple[tuple[int, ...], Any]] = {
+        name: (
+            (count,),
+            h5py.string_dtype("utf-8", column.itemsize) if column.dtype.kind == "S" else column.dtype,
         )
-        for rows, table in tables:
-            if len(rows) and rows[-1] - rows[0] == len(rows) - 1:
-                dataset[rows[0] : rows[-1] + 1] = table
-                continue
-            cuts = np.flatnonzero(np.diff(rows // max(1, DENSE_ENTRIES // k))) + 1
-            for own, part in zip(np.split(rows, cuts), np.split(table, cuts), strict=True):
-                dense = np.full((own[-1] + 1 - own[0], k), np.nan)
-                dense[own - own[0]] = part
-                dataset[own[0] : own[-1] + 1] = dense
-
-
-@contextmanager
-def result_writer(path: Path, fit: Fit, id_width: int) -> Iterator[ResultWriter]:
-    """Write all that the ranks have in common. The caller appends the samples."""
+        for name, column in columns.items()
+    }
+    if has_all_distances:
+        layouts["all_distances"] = (count, len(fit.clustering.counts)), np.float64
+    offsets = {}
     with new_hdf5(path) as file:
         _write_fit(file, fit)
-        yield ResultWriter(file, fit.description.sample_count, id_width)
+        for name, (shape, kind) in layouts.items():
+            properties = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
+            properties.set_alloc_time(h5py.h5d.ALLOC_TIME_EARLY)
+            dataset = file.create_dataset(name, shape, kind, dcpl=properties, fill_time="never")
+            offsets[name] = dataset.id.get_offset() or 0
+    return offsets
+
+
+def add_report(path: Path, report_sample: ReportSample, summary: dict[str, Any]) -> None:
+    with new_hdf5(path, is_begun=True) as file:
+        write_report_sample(file, report_sample, summary)
 
 
 def write_model(path: Path, fit: Fit) -> None:
@@ -158,7 +145,7 @@ def _write_fit(file: h5py.File, fit: Fit) -> None:
     write_sweep_fit(file, chosen, attributes.has_channel_axis, not description.is_prediction)
     for k, each in description.sweep.items():
         write_sweep_fit(file.create_group(f"sweep/{k}"), each, attributes.has_channel_axis, True)
-    write_record(file.create_group("preprocessing"), description.preprocessing)
+    write_preprocessing(file.create_group("preprocessing"), description.preprocessing)
     write_record(file.create_group("input"), replace(attributes, names=None, channel_names=None))
     for name, names in (("attributes", attributes.names), ("channels", attributes.channel_names)):
         if names:
@@ -186,7 +173,7 @@ def read_fit(path: Path, key: Part) -> Fit:
         description = Description(
             sample_count=len(file["labels"]) if "labels" in file else int(chosen.clustering.counts.sum()),
             attributes=read_record(file["input"], Attributes, names=names, channel_names=channel_names),
-            preprocessing=read_record(file["preprocessing"], Preprocessing),
+            preprocessing=read_preprocessing(file["preprocessing"]),
             radii=chosen.radii,
             config=file.attrs["config"],
             fingerprint=file.attrs["fingerprint"],
@@ -197,12 +184,12 @@ def read_fit(path: Path, key: Part) -> Fit:
     return Fit(chosen.clustering, description)
 
 
-def read_rows(path: Path, key: Part) -> Piece:
-    """Read every sample's id, label and distance. A model has none."""
+def read_columns(path: Path, key: Part) -> dict[str, Array]:
+    """Read every sample's entries, as `columns_of` gives them. A model has none."""
     with open_result(path, key) as file:
         if "labels" not in file:
-            return Piece(ids=np.empty(0, "S1"), labels=np.empty(0, np.int32), distances=np.empty(0))
-        return Piece._make(file[name][...] if name in file else None for name in Piece._fields)
+            return {"ids": np.empty(0, "S1")}
+        return {name: file[name][...] for name in ("ids", *ROW_DATASETS) if name in file}
 
 
 def read_fingerprint(path: Path) -> str | None:

@@ -1,6 +1,6 @@
 // Form fields, made from the JSON schemas of the declared settings: their choices, limits, defaults and help.
 
-const alternatives = (schema) => (schema.anyOf ?? [schema]).filter(({ type }) => type !== "null");
+const alternatives = (schema) => (schema.anyOf ?? [schema]).filter(({ type }) => !["null", "object"].includes(type));
 const choicesOf = (schema) =>
   schema.type === "boolean" ? [true, false] : (schema.enum ?? (schema.const && [schema.const]));
 
