@@ -3,7 +3,6 @@
 import itertools
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -14,6 +13,7 @@ from tsclust.errors import Part as MessagePart
 from tsclust.io.input.naming import time_labels, words_of
 from tsclust.io.input.tables.clock_changes import DAY
 from tsclust.io.input.tables.readings import Part, Readings
+from tsclust.io.input.tables.time_extent import are_monthly, as_dates, days_of_month, extent_of
 from tsclust.io.input.tables.times import Unit
 from tsclust.settings import InputSettings
 from tsclust.settings.input import STEP_PATTERN
@@ -23,7 +23,6 @@ MONTHS = {"mo": 1, "q": 3, "y": 12}
 MOST_STEPS = 10_000_000
 SMALL_GRID = 100_000  # values
 SPARSEST = 100  # steps to a reading, on a grid that is not small
-STUDIED_READINGS = 2**20  # whose spacing suggests the step
 SLACK = 0.25  # of a step: a reading this near to one belongs to it
 MONDAY = 4 * DAY  # the first after 1970-01-01
 ROUND_SPANS = {
@@ -33,17 +32,6 @@ ROUND_SPANS = {
     "h": (1, 3, 6, 12),
     "d": (1, 7, 30),
 }
-
-
-@dataclass
-class _Extent:
-    """Where the readings lie in time."""
-
-    earliest: float
-    latest: float
-    firsts: Array  # each sample's first time with a value; found only if the samples are aligned
-    earlier: Array  # some times, and in `later` the next one of the same sample
-    later: Array
 
 
 class TimeGrid:
@@ -57,10 +45,10 @@ class TimeGrid:
     ) -> None:
         self._readings, self._unit, self._settings = readings, unit, settings
         self._is_aligned = settings.align == "first"
-        self._extent = extent = _extent_of(readings, count, self._is_aligned)
+        self._extent = extent = extent_of(readings, count, self._is_aligned)
         # A grid must have fewer steps than this.
         self._step_limit = min(MOST_STEPS, max(SPARSEST * readings.count, SMALL_GRID) / count)
-        self._are_monthly = unit == "date" and _are_monthly(extent.earlier, extent.later)
+        self._are_monthly = unit == "date" and are_monthly(extent.earlier, extent.later)
         self._in_months = self._are_monthly
         if settings.step:
             self.step, self._in_months = self._given_step(settings.step, column)
@@ -77,7 +65,7 @@ class TimeGrid:
             self._rounding = 1e-9
         last = max(float((self._offsets(part) / self.step).max()) for part in readings) + self._rounding
         if last >= self._step_limit:
-            raise self._too_many_steps(last + 1)
+            raise self._too_many_steps(np.floor(last) + 1)
         self.length = int(last) + 1
 
     def steps_of(self, part: Part) -> Array:
@@ -114,11 +102,11 @@ class TimeGrid:
         if self._are_monthly or not self._settings.step:
             days = np.unique(np.concatenate([np.unique(part.times // DAY) for part in self._readings]))
             seen = days.astype(np.int64).astype("M8[D]")
-            same_day = np.minimum(starts + (_days_of_month(days * DAY).max() - 1), ends)
+            same_day = np.minimum(starts + (days_of_month(days * DAY).max() - 1), ends)
             rule = next((rule for rule in (ends, same_day) if np.isin(seen, rule).all()), None)
             if rule is not None:
                 dates = rule
-            elif (_days_of_month(days * DAY) > 1).any():
+            elif (days_of_month(days * DAY) > 1).any():
                 return months.astype(str).tolist(), starts.astype("M8[us]")
         return time_labels(dates), dates.astype("M8[us]")
 
@@ -141,7 +129,7 @@ class TimeGrid:
 
     def _scaled(self, times: Array) -> Array:
         """Return times in the unit of `step`."""
-        return _dates(times).astype("M8[M]").astype(np.float64) if self._in_months else times
+        return as_dates(times).astype("M8[M]").astype(np.float64) if self._in_months else times
 
     def _offsets(self, part: Part) -> Array:
         """Return the time since the origin: of each reading if aligned, and else of each of `part.times`."""
@@ -214,7 +202,7 @@ class TimeGrid:
     def _too_many_steps(self, steps: float) -> UserError:
         aligning: list[MessagePart] = []
         if not self._is_aligned:
-            firsts = _extent_of(self._readings, len(self._origins), True).firsts
+            firsts = extent_of(self._readings, len(self._origins), True).firsts
             if self._longest_span(self._scaled(firsts), self._in_months) / self.step + 2 < self._step_limit:
                 aligning = ["start each series at its own first reading with "]
                 aligning += [Remedy({"input.align": "first"}), ", or "]
@@ -246,92 +234,37 @@ class TimeGrid:
             values["input.duplicates"] = "mean"
         return Remedy(values)
 
-    def _round_step(self) -> str:
+    def _round_step(self) -> str | float:
         """Return a round value for `input.step` that is near the usual spacing and keeps within the limit."""
         extent = self._extent
         span = self._longest_span(extent.firsts) if self._is_aligned else extent.latest - extent.earliest
-        usual = float(np.quantile(extent.later - extent.earlier, 0.25)) if len(extent.later) else span
-        least = max(span / (self._step_limit - 2), usual / 2) or (DAY if self._unit == "date" else 1)
+        usual = float(np.quantile(extent.later - extent.earlier, 0.1)) if len(extent.later) else span
+        least = max(span / (self._step_limit - 2), usual / 2.5) or (DAY if self._unit == "date" else 1)
         return next(text for text, size in _round_steps(self._unit) if size >= least)
 
 
 def real_times(times: Array, unit: Unit) -> Array:
     """Return dates as datetime64, times of day in hours, and numbers as they are."""
     if unit == "date":
-        return _dates(times)
+        return as_dates(times)
     return times / SPANS["h"] if unit == "clock" else times
 
 
-def _round_steps(unit: Unit) -> Iterator[tuple[str, float]]:
+def _round_steps(unit: Unit) -> Iterator[tuple[str | float, float]]:
     """Yield ever longer round steps, each as `input.step` takes it and in the times' unit."""
     if unit == "number":
         for power, digit in itertools.product(range(-30, 32), (1, 2, 5)):
             size = float(f"{digit}e{power}")
-            yield f"{size:.15g}".replace("e+", "e"), size
+            if -4 <= power < 15:
+                yield int(size) if power >= 0 else size, size
+            else:
+                yield f"{digit}e{power}", size
         return
     for name, counts in ROUND_SPANS.items():
         yield from ((f"{count}{name}", count * SPANS[name]) for count in counts)
     yield from ((f"{10**power}d", 10**power * DAY) for power in range(2, 15))
 
 
-def _extent_of(readings: Readings, count: int, finds_firsts: bool) -> _Extent:
-    firsts = np.full(count, np.inf)
-    earliest, latest = np.inf, -np.inf
-    is_studied = np.arange(count) % (1 + readings.count // STUDIED_READINGS) == 0
-    if readings.renumbering is not None:
-        is_studied = is_studied[readings.renumbering]
-    studied = []
-    room = 2 * STUDIED_READINGS
-    for part in readings:
-        earliest, latest = min(earliest, part.times.min()), max(latest, part.times.max())
-        if finds_firsts:
-            times = np.where(np.isnan(part.values).all(axis=-1), np.inf, part.by_reading(part.times))
-            np.minimum.at(firsts, np.broadcast_to(part.samples, part.shape).ravel(), times.ravel())
-        if room > 0:
-            chosen = np.flatnonzero(np.broadcast_to(is_studied.take(part.numbers), part.shape))
-            studied.append(part[chosen])
-            room -= len(chosen)
-    earlier, later = _successive(studied)
-    return _Extent(
-        earliest=earliest, latest=latest, firsts=np.minimum(firsts, latest), earlier=earlier, later=later
-    )
-
-
-def _successive(parts: list[Part]) -> tuple[Array, Array]:
-    """Return the pairs of times that follow each other within a sample."""
-    times, ranks = np.unique(np.concatenate([part.times for part in parts]), return_inverse=True)
-    by_part = np.split(ranks, np.cumsum([len(part.times) for part in parts[:-1]], dtype=int))
-    # Sample and time in one integer sort many times as fast as the two apart.
-    keys = np.concatenate(
-        [
-            part.samples.astype(np.int64) << 32 | part.by_reading(own)
-            for part, own in zip(parts, by_part, strict=True)
-        ]
-    )
-    keys.sort()
-    samples, ranks = keys >> 32, keys & (2**32 - 1)
-    follows = (samples[1:] == samples[:-1]) & (ranks[1:] > ranks[:-1])
-    return times.take(ranks[:-1][follows]), times.take(ranks[1:][follows])
-
-
-def _dates(times: Array) -> Array:
-    return np.rint(times).astype(np.int64).astype("M8[us]")
-
-
-def _days_of_month(times: Array) -> Array:
-    return (_dates(times) - _dates(times).astype("M8[M]")).astype("m8[D]").astype(int) + 1
-
-
 def _are_off(offsets: Array, step: float) -> Array:
     """Return whether each offset lies between the steps."""
     return np.abs(offsets / step - np.rint(offsets / step)) > SLACK
-
-
-def _are_monthly(earlier: Array, later: Array) -> bool:
-    """Return whether successive times are on one day of their months, or near their starts or ends."""
-    if not len(earlier) or (later - earlier).min() < 25 * DAY:
-        return False
-    first, second = _days_of_month(earlier), _days_of_month(later)
-    return bool(
-        ((first == second) | (np.minimum(first, second) >= 26) | (np.maximum(first, second) <= 4)).all()
-    )
