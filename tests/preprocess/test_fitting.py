@@ -13,6 +13,8 @@ from tsclust.parallel import block as blocks
 from tsclust.parallel import threads
 from tsclust.parallel.grid import Grid
 from tsclust.parallel.group import Group
+from tsclust.parallel.mapped_rows import MappedRows
+from tsclust.parallel.memory import Allowance
 from tsclust.preprocess import InputNames, Preprocessing
 from tsclust.preprocess.fitting import after_steps
 from tsclust.preprocess.measuring import Passes, SamplesAfter
@@ -178,3 +180,15 @@ def test_a_step_may_change_the_number_of_attributes():
     expected = np.column_stack([samples.min(axis=(1, 2)), samples.max(axis=(1, 2))])
     assert (found.length, found.channels) == (2, 1)
     np.testing.assert_allclose(found.values, preprocessing.scale(expected), atol=1e-12)
+
+
+@pytest.mark.parametrize("scale", ["zscore", "robust"])
+def test_streamed_samples_have_the_bits_of_those_in_memory(scale, tmp_path):
+    block = block_of(ragged(6, count=400))
+    mapped = MappedRows.scratch(tmp_path, block.values.shape, block.dtype, 37)
+    mapped[0 : block.count] = block.values
+    streamed = replace(block, values=mapped, allowance=Allowance(copy_bytes=20_000, folder=tmp_path))
+    keys = {"missing": "median", "max_missing": "8%", "transform": "asinh", "clip": "2%", "scale": scale}
+    done = prepared_block(streamed, True, **keys)
+    assert isinstance(done.block.values, MappedRows) and done.gap_counts.dropped_samples
+    assert done.digest() == prepared_block(block, True, **keys).digest()

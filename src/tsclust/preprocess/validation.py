@@ -227,7 +227,7 @@ def too_few_distinct(count: int, k: int, qualifier: str) -> TooFewDistinct:
     noun = "sample" if count == 1 else "samples"
     return TooFewDistinct(
         Key("cluster.k"),
-        f" is {k}, but the data has only {count} distinct {noun}{qualifier}. Set at most ",
+        f" is {k}, but the data has only {count} distinct {noun}{qualifier}. Ask for no more, as with ",
         Remedy({"cluster.k": count}),
         ".",
     )
