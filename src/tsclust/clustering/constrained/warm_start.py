@@ -1,7 +1,7 @@
-"""Guesses at the duals. A poor guess costs time, and never makes an assignment dearer.
+"""Guesses the duals and how far they may move. A poor guess costs time, but never changes the optimal cost.
 
-Clusters may differ in density by many powers of ten, so ranges are sized by their *crowds*: how many lots
-would join or leave a cluster if its price alone moved through its range.
+Clusters may differ in density by many powers of ten, so a range is sized by its *border count*: how many
+supply nodes would join or leave the cluster if its dual alone moved through the range.
 """
 
 import math
@@ -11,58 +11,79 @@ import numpy as np
 
 from tsclust.arrays import Array
 
-MARGIN = 1.5  # of a range over the last move
-GROWTH = 3  # of a range for its small crowd, at most
-SMALL_CROWD, SMALL_SHARE = 12, 0.05  # of a cluster's samples: they cost less than another round would
-PART_CROWD, LARGE_CROWD = 10, 50  # times the square root of those
+MARGIN = 1.5  # a range is this many times the dual's last move
+MOST_GROWTH = 3  # a range with a small border count grows at most this many times
+# A border count of this many nodes, plus this share of the cluster, costs less than another round would.
+SMALL_BORDER = 12
+SMALL_SHARE = 0.05
+# These border counts are in units of the square root of a cluster's size.
+SUBSAMPLE_BORDER = 10
+LARGEST_BORDER = 50
+LEAST_RANGE = 2.0**-36  # as a share of its dual, so that rounding cannot close a range
 
 
 class WarmStart(NamedTuple):
-    """Where a search for duals starts. Among equally cheap assignments, it decides which one is found."""
+    """Where a search for the duals starts. Among equally cheap assignments, it decides which one is found.
 
-    duals: Array  # (k + 1,): the clusters', then the base
-    ranges: Array  # (k,): how far each may move, either way
+    Checkpoints store the fields by name.
+    """
+
+    duals: Array  # (k + 1,): those of the clusters, then that of the sink
+    ranges: Array  # (k,): how far each cluster's dual may move, either way
 
     @staticmethod
-    def free(k: int) -> "WarmStart":
-        return WarmStart(np.zeros(k + 1), np.zeros(k))
+    def unconstrained(k: int) -> "WarmStart":
+        """Return the start at which every sample takes its nearest centroid."""
+        return WarmStart(duals=np.zeros(k + 1), ranges=np.zeros(k))
 
     @property
     def bounds(self) -> tuple[Array, Array]:
-        return self.duals[:-1] - self.ranges, self.duals[:-1] + self.ranges
+        """The lowest and the highest value of each cluster's dual, both (k,)."""
+        duals = self.duals[:-1]
+        ranges = np.maximum(self.ranges, LEAST_RANGE * np.abs(duals))
+        return duals - ranges, duals + ranges
 
-    def widened(self, duals: Array, crowds: Array, misplaced: int, failures: int) -> "WarmStart":
-        """After a round that ended at `duals` for want of room.
+    def widened(self, duals: Array, borders: Array, misplaced: int, failures: int) -> "WarmStart":
+        """Return the start that follows a round which ended at `duals` because its ranges were too narrow.
 
-        The duals that moved get more, and those with a needless crowd less. All get more only after many
-        failures, so that one far centroid does not put every pair in question, and yet no search can stall.
+        The duals that moved get wider ranges, and those with a needlessly large border count get narrower
+        ones. All grow only after many failures, so that one distant centroid does not put every pair in
+        question, and yet no search can stall.
         """
         growth = 1.25**failures
-        small, needed = SMALL_CROWD + 2 * growth * misplaced / len(crowds), 4 * SMALL_CROWD + 2 * misplaced
-        factors = np.maximum(np.minimum(small / crowds, GROWTH), np.minimum(needed / crowds, 1))
+        small = SMALL_BORDER + 2 * growth * misplaced / len(borders)
+        needed = 4 * SMALL_BORDER + 2 * misplaced
+        factors = np.maximum(np.minimum(small / borders, MOST_GROWTH), np.minimum(needed / borders, 1))
         ranges = self.ranges * np.maximum(factors, growth / 1000)
-        return WarmStart(duals, np.maximum(ranges, MARGIN * growth * _moves(self.duals, duals)))
+        return WarmStart(duals=duals, ranges=np.maximum(ranges, MARGIN * growth * _moves(self.duals, duals)))
 
-    def for_whole(self, duals: Array, crowds: Array, size: float) -> "WarmStart":
-        """For all the samples, if a part with `size` samples a cluster has these duals."""
-        return WarmStart(duals, self.ranges * np.minimum(PART_CROWD * math.sqrt(size) / crowds, MARGIN))
+    def for_larger_sample(self, duals: Array, borders: Array, size: float) -> "WarmStart":
+        """Return the start that follows a subsample with these duals and `size` samples a cluster."""
+        factors = np.minimum(SUBSAMPLE_BORDER * math.sqrt(size) / borders, MARGIN)
+        return WarmStart(duals=duals, ranges=self.ranges * factors)
 
-    def following(self, start: "WarmStart", duals: Array, crowds: Array, size: float) -> "WarmStart":
-        """For the next centroids, if the duals came from `start`, with `size` samples a cluster."""
-        moves, grains = _moves(start.duals, duals), self.ranges / crowds
-        usual = _quantile(np.divide(moves, grains, out=np.zeros(len(moves)), where=grains > 0), 0.75)
-        least = np.minimum(
-            grains * max(MARGIN * usual, SMALL_CROWD + SMALL_SHARE * size), GROWTH * self.ranges
-        )
-        return WarmStart(duals, np.minimum(MARGIN * moves + least, grains * LARGE_CROWD * math.sqrt(size)))
+    def for_next_iteration(
+        self, first: "WarmStart", duals: Array, borders: Array, size: float
+    ) -> "WarmStart":
+        """Return the start for the next centroids, after a search that went from `first` to `duals`.
+
+        `size` is the mean size of a cluster.
+        """
+        moves = _moves(first.duals, duals)
+        spacings = self.ranges / borders  # the change of a dual that moves one node
+        nodes_moved = np.divide(moves, spacings, out=np.zeros(len(moves)), where=spacings > 0)
+        usual_border = max(MARGIN * _quantile(nodes_moved, 0.75), SMALL_BORDER + SMALL_SHARE * size)
+        least = np.minimum(spacings * usual_border, MOST_GROWTH * self.ranges)
+        most = spacings * LARGEST_BORDER * math.sqrt(size)
+        return WarmStart(duals=duals, ranges=np.minimum(MARGIN * moves + least, most))
 
 
 def _quantile(values: Array, share: float) -> float:
-    """One of the values, so that an outlier has no part in it."""
+    """Return a quantile without interpolation, so that an outlier has no part in it."""
     return float(np.sort(values)[int(share * (len(values) - 1))])
 
 
 def _moves(before: Array, after: Array) -> Array:
-    """How far each cluster's price has moved, beyond a change common to all."""
+    """Return how far each cluster's dual has moved, beyond the change that is common to all, (k,)."""
     changes = (after - before)[:-1]
     return np.abs(changes - _quantile(changes, 0.5))
