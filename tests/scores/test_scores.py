@@ -1,14 +1,18 @@
+import tracemalloc
+
 import numpy as np
 import pytest
 from sklearn import metrics
 
-from tsclust.clustering.clusters import cluster_radii, notable_members
+from tsclust.clustering.cluster_sums import cluster_radii
+from tsclust.clustering.notable_members import notable_members
 from tsclust.parallel.group import Group
-from tsclust.scores.sweep import choose
+from tsclust.scores import pair_distances, silhouette
+from tsclust.scores.choosing_k import choose
 from tsclust.workloads import generate
 
 import naive
-from jobs import fit, random_walks, same_bits, search_of
+from jobs import block_of, fit, metric_of, random_walks, same_bits, search_of
 
 
 def chosen(samples, k, **settings):
@@ -114,3 +118,31 @@ def test_each_clusters_reach_and_notable_members():
         [7, 7],
         [0, 0],
     ]
+
+
+@pytest.mark.parametrize("settings", [{}, {"metric": "dtw", "window": 1}])
+def test_batches_and_pieces_change_no_silhouette(settings, monkeypatch):
+    random = np.random.default_rng(0)
+    samples = random_walks(400, 6)
+    metric = metric_of(samples, **settings).on(block_of(samples, random.integers(3, size=400)))
+    labelings = [random.integers(k, size=400) for k in (2, 1, 3, 30, 4, 150)]
+    expected = silhouette.silhouettes(metric, labelings, is_whole=True)
+    assert [found is None for found in expected] == [False, True, False, False, False, False]
+    monkeypatch.setattr(silhouette, "BUFFER_VALUES", 20_000)
+    monkeypatch.setattr(pair_distances, "PIECE_VALUES", 1)
+    assert silhouette.silhouettes(metric, labelings, is_whole=True) == expected
+
+
+@pytest.mark.parametrize(("count", "ks"), [(2000, range(2, 202, 8)), (2400, range(595, 601))])
+def test_the_silhouettes_of_a_long_sweep_stay_within_a_fixed_buffer(count, ks):
+    random = np.random.default_rng(0)
+    samples = random.normal(size=(count, 16))
+    labelings = [random.integers(k, size=count) for k in ks]
+    metric = metric_of(samples)
+    silhouette.silhouettes(metric, [labelings[0] % 2], is_whole=True)  # compiles
+    tracemalloc.start()
+    found = silhouette.silhouettes(metric, labelings, is_whole=True)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 60 * 2**20
+    assert found[-1].score == pytest.approx(metrics.silhouette_score(samples, labelings[-1]))

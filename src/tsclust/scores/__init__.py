@@ -1,1 +1,1 @@
-"""Scores of a clustering, and the choice of k."""
+"""Scores a clustering, and chooses k by those scores."""

@@ -1,7 +1,10 @@
-"""The silhouette, under any metric: exact on small data, and that of a fixed-size sample on large."""
+"""Computes the silhouette (Rousseeuw, 1987) under any metric, with its chance level and the separation.
 
-import math
-from collections.abc import Sequence
+Each rank works on its own rows. The labelings of a sweep are scored in batches that fit a fixed buffer, and
+a batch shares one pass over the distances.
+"""
+
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,120 +12,233 @@ import numpy as np
 from tsclust.arrays import Array
 from tsclust.metrics.base import Metric
 from tsclust.parallel.block import Block
+from tsclust.scores.pair_distances import PairDistances
+from tsclust.scores.sampling import FEWEST_MEMBERS
+from tsclust.scores.sampling import sample_size as sample_size
+from tsclust.scores.sampling import sampled_rows as sampled_rows
 from tsclust.simd.jit import kernel
 
-WORK = 1.2e9  # for all pairs of the sample, in `Metric.pair_work`
-FEWEST, MOST = 300, 2000  # samples, unless a sweep over large k needs more
-SAMPLES_A_CLUSTER = 4
-FEWEST_MEMBERS = 5  # of a cluster whose separation can be judged
-GATHERED = 250  # samples at a time
+BUFFER_VALUES = 2**22  # a batch of labelings keeps about this many floats
+VALUES_A_LABEL = 16  # of those, beside one for each pair of a sample and a cluster
 
 
 class Silhouette(NamedTuple):
-    """`chance` is about the most that samples without groups would score. `separation` is above zero if
-    a gap parts every cluster from the others, and None if too many clusters are too small to tell."""
+    """The scores that come from the distances between samples."""
 
     score: float
-    chance: float
-    separation: float | None
+    chance: float  # about the most that samples without groups would score
+    separation: float | None  # above zero if a gap parts all clusters; None if too many are too small
 
 
-def sample_size(pair_work: float, ks: Sequence[int]) -> int:
-    affordable = min(max(FEWEST, math.isqrt(int(WORK / pair_work))), MOST)
-    return max(affordable, SAMPLES_A_CLUSTER * max(ks)) if len(ks) > 1 or max(ks) <= MOST / 8 else affordable
+class _Labeling(NamedTuple):
+    """The clusters of all the samples, numbered without gaps."""
 
+    labels: Array  # (samples,)
+    weights: Array  # (samples,)
+    masses: Array  # (clusters,): the sum of the members' weights
+    members: Array  # (samples,): by cluster, and ascending within each
+    starts: Array  # (clusters + 1,): where each cluster's members begin
 
-def sampled_rows(samples: int, size: int, seed: int) -> Array:
-    """Global rows, ascending."""
-    return np.sort(np.random.default_rng(seed).choice(samples, min(size, samples), replace=False))
+    @staticmethod
+    def of(labels: Array, weights: Array) -> "_Labeling":
+        _, labels, counts = np.unique(labels, return_inverse=True, return_counts=True)
+        return _Labeling(
+            labels=labels,
+            weights=weights,
+            masses=np.bincount(labels, weights),
+            members=np.argsort(labels, kind="stable"),
+            starts=np.append(0, counts.cumsum()),
+        )
 
+    def cluster_means(self, amounts: Array) -> Array:
+        """Return each cluster's weighted mean of one amount for each sample."""
+        return np.bincount(self.labels, amounts * self.weights) / self.masses
 
-@kernel
-def _add_distances(table: Array, weights: Array, labels: Array, sums: Array) -> None:
-    """Add the first, second and fourth power of each gathered sample's distances to its cluster's sums."""
-    for other in range(len(table)):
-        weight, cluster = weights[other], sums[labels[other]]
-        for row in range(table.shape[1]):
-            square = table[other, row] ** 2
-            cluster[0, row] += weight * table[other, row]
-            cluster[1, row] += weight * square
-            cluster[2, row] += weight * square * square
+    def mass_of_fellows(self) -> Array:
+        """Return, for each sample, the weight of the other members of its cluster."""
+        return self.masses[self.labels] - self.weights
+
+    def zero_if_alone(self, amounts: Array) -> Array:
+        """Return finite amounts, (..., samples), with zero for a sample that is alone in its cluster."""
+        return np.where(self.mass_of_fellows() > 0, np.nan_to_num(amounts), 0)
 
 
 def silhouettes(metric: Metric, labelings: Sequence[Array], is_whole: bool) -> list[Silhouette | None]:
-    """One for each labeling of the metric's rows, or None if it has one cluster, or too many for a block
-    that is only a sample. A weight counts a sample that much in every mean. Collective."""
-    block, group = metric.block, metric.block.grid.sample_group
-    weights = np.concatenate(group.allgather(block.weighted(np.ones(block.count))))
-    everyone = [np.unique(np.concatenate(group.allgather(own)), return_inverse=True)[1] for own in labelings]
-    most = block.sample_count - 1 if is_whole else block.sample_count / 3
-    sums = {
-        index: np.zeros((labels.max() + 1, 3, block.count))
-        for index, labels in enumerate(everyone)
-        if 1 < len(np.unique(labels[weights > 0])) <= most
-    }
-    unit = 0.0
-    for start in range(0, block.sample_count if sums else 0, GATHERED):
-        part = slice(start, start + GATHERED)
-        table = metric.distances(metric.to_samples(block.gather(np.arange(block.sample_count)[part])))
-        unit = unit or group.allreduce(np.array([table.max(initial=0)]), "max")[0]
-        table /= unit or 1  # keeps fourth powers in range
-        for index, own in sums.items():
-            _add_distances(table, weights[part], everyone[index][part], own)
-    with np.errstate(divide="ignore", invalid="ignore"):
-        return [
-            _judged(block, sums[index], labels, weights) if index in sums else None
-            for index, labels in enumerate(everyone)
-        ]
+    """Return the silhouette of each labeling of the metric's local rows. Collective.
+
+    It is None for one cluster, and for too many clusters: as many as the samples if `is_whole` says that
+    those are all there are, and otherwise over a third. A weight counts a sample that much in every mean.
+    """
+    block = metric.block
+    group = block.grid.sample_group
+    weights = group.allgatherv(block.weighted(np.ones(block.count)))
+    most_clusters = block.sample_count - 1 if is_whole else block.sample_count / 3
+    found: list[Silhouette | None] = [None] * len(labelings)
+    distances = None
+    all_labels = group.allgatherv(np.column_stack(labelings))
+    for batch in _batches(all_labels, weights, most_clusters):
+        distances = distances or PairDistances(metric)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            for index, silhouette in zip(batch, _score(block, distances, list(batch.values())), strict=True):
+                found[index] = silhouette
+    return found
 
 
-def _judged(block: Block, sums: Array, labels: Array, weights: Array) -> Silhouette:
-    """`sums` are of this rank's rows; `labels` and `weights` are of all."""
-    masses, rows = np.bincount(labels, weights), slice(block.rows.start, block.rows.stop)
-    cells = labels[rows], slice(None), np.arange(block.count)
-    fellows = masses[labels[rows]] - weights[rows]
+def _batches(all_labels: Array, weights: Array, most_clusters: float) -> Iterator[dict[int, _Labeling]]:
+    """Yield, by index, the columns of `all_labels` that have a silhouette, as many at a time as fit."""
+    batch: dict[int, _Labeling] = {}
+    used = 0
+    for index, labels in enumerate(all_labels.T):
+        labeling = _Labeling.of(labels, weights)
+        if not 1 < np.count_nonzero(labeling.masses) <= most_clusters:
+            continue
+        needed = len(labels) * (len(labeling.masses) + VALUES_A_LABEL)
+        if batch and used + needed > BUFFER_VALUES:
+            yield batch
+            batch = {}
+            used = 0
+        batch[index] = labeling
+        used += needed
+    if batch:
+        yield batch
 
-    def of_all(own: Array) -> Array:
-        """Zero for a row that is alone in its cluster."""
-        return np.concatenate(block.grid.sample_group.allgather(np.where(fellows > 0, np.nan_to_num(own), 0)))
 
-    def cluster_means(amounts: Array) -> Array:
-        return np.bincount(labels, amounts * weights) / masses
+def _score(block: Block, distances: PairDistances, labelings: list[_Labeling]) -> list[Silhouette]:
+    """Return the silhouettes of a batch of labelings. Collective."""
+    group = block.grid.sample_group
+    first = block.rows.start
+    # The margins need every cluster's variance, so the mean squares wait, or are computed again if too many.
+    keeps_squares = block.count * sum(len(labeling.masses) for labeling in labelings) <= BUFFER_VALUES
+    kept = []
+    own_sums = np.empty((block.count, len(labelings), 4))
+    for rows, table in distances.pieces():
+        for index, labeling in enumerate(labelings):
+            within = np.zeros((table.shape[1], 3))
+            _add_within_clusters(table, first + rows.start, labeling, within)
+            nearest, squares = _to_other_clusters(table, first + rows.start, labeling)
+            own_sums[rows, index, :3] = within
+            own_sums[rows, index, 3] = nearest
+            if keeps_squares:
+                kept.append((rows, index, squares))
+    sums = group.allgatherv(own_sums).transpose(1, 2, 0)
+    # Each is (3, samples): the mean first, second and fourth power of a sample's distances to its fellows.
+    moments = [sums[index, :3] / labeling.mass_of_fellows() for index, labeling in enumerate(labelings)]
+    # A cluster's variance is half the mean squared distance between its members.
+    variances = [
+        np.nan_to_num(labeling.cluster_means(labeling.zero_if_alone(own[1]))) / 2
+        for labeling, own in zip(labelings, moments, strict=True)
+    ]
+    computed_again = (
+        (rows, index, _to_other_clusters(table, first + rows.start, labeling)[1])
+        for rows, table in distances.pieces()
+        for index, labeling in enumerate(labelings)
+    )
+    own_squares = np.empty((block.count, len(labelings)))
+    for rows, index, squares in kept if keeps_squares else computed_again:
+        # The mean squared distance to a cluster's members, less its variance, is that to its centre.
+        own_squares[rows, index] = (squares - variances[index][:, None]).min(axis=0)
+    to_next_centre = group.allgatherv(own_squares).T
+    return [
+        _summary(labeling, moments[index], variances[index], sums[index, 3], to_next_centre[index])
+        for index, labeling in enumerate(labelings)
+    ]
 
-    inner = sums[cells].T / fellows
-    outer = np.where(masses[:, None, None] > 0, sums / masses[:, None, None], np.inf)
-    outer[cells] = np.inf
-    nearest = outer[:, 0].min(axis=0)
-    widths, squares, fourths = map(of_all, ((nearest - inner[0]) / np.maximum(nearest, inner[0]), *inner[1:]))
-    score, square, fourth = (float(np.average(each, weights=weights)) for each in (widths, squares, fourths))
 
-    # Less half the mean square within it, the mean square to a cluster's members is that to its centre.
-    variances = np.nan_to_num(cluster_means(squares)) / 2
-    margins = of_all((outer[:, 1] - variances[:, None]).min(axis=0) - inner[1] + variances[labels[rows]])
-    middles = cluster_means(margins)
-    spreads = np.sqrt(cluster_means((margins - middles[labels]) ** 2))
+def _to_other_clusters(table: Array, first: int, labeling: _Labeling) -> tuple[Array, Array]:
+    """Return each row's least mean distance to another cluster, and its mean squared distance to each.
+
+    They are (rows,) and (clusters, rows). A row's own cluster, and one without weight, are infinitely far.
+    """
+    nearest = np.full(table.shape[1], np.inf)
+    squares = np.empty((len(labeling.masses), table.shape[1]))
+    _measure_clusters(table, first, labeling, np.empty(table.shape[1]), nearest, squares)
+    return nearest, squares
+
+
+@kernel
+def _add_within_clusters(table: Array, first: int, labeling: _Labeling, sums: Array) -> None:
+    """Add up the first, second and fourth power of each row's distances to its own cluster, (rows, 3).
+
+    `table` is (samples, rows), and its rows are the samples from `first` on.
+    """
+    members = labeling.members
+    for cluster in range(len(labeling.masses)):
+        start = labeling.starts[cluster]
+        stop = labeling.starts[cluster + 1]
+        while start < stop and members[start] < first:
+            start += 1
+        while start < stop and members[stop - 1] >= first + len(sums):
+            stop -= 1
+        for other in members[labeling.starts[cluster] : labeling.starts[cluster + 1]]:
+            weight = labeling.weights[other]
+            distances = table[other]
+            for member in members[start:stop]:
+                row = np.uint64(member - first)
+                distance = distances[row]
+                square = distance * distance
+                sums[row, 0] += weight * distance
+                sums[row, 1] += weight * square
+                sums[row, 2] += weight * square * square
+
+
+@kernel
+def _measure_clusters(
+    table: Array, first: int, labeling: _Labeling, sums: Array, nearest: Array, all_squares: Array
+) -> None:
+    """Fill the results of `_to_other_clusters`. `sums` is scratch, (rows,)."""
+    labels = labeling.labels[first:]
+    for cluster, mass in enumerate(labeling.masses):
+        squares = all_squares[cluster]
+        sums[:] = 0
+        squares[:] = 0
+        for other in labeling.members[labeling.starts[cluster] : labeling.starts[cluster + 1]]:
+            weight = labeling.weights[other]
+            distances = table[other]
+            for row in range(len(sums)):
+                sums[row] += weight * distances[row]
+                squares[row] += weight * (distances[row] * distances[row])
+        for row in range(len(sums)):
+            is_other = mass > 0 and labels[row] != cluster
+            nearest[row] = min(nearest[row], sums[row] / mass if is_other else np.inf)
+            squares[row] = squares[row] / mass if is_other else np.inf
+
+
+def _summary(
+    labeling: _Labeling, moments: Array, variances: Array, nearest: Array, to_next_centre: Array
+) -> Silhouette:
+    """Return the scores from what `_score` found for each sample."""
+    weights = labeling.weights
+    widths = labeling.zero_if_alone((nearest - moments[0]) / np.maximum(nearest, moments[0]))
+    mean_square = float(np.average(labeling.zero_if_alone(moments[1]), weights=weights))
+    mean_fourth = float(np.average(labeling.zero_if_alone(moments[2]), weights=weights))
+    margins = labeling.zero_if_alone(to_next_centre - moments[1] + variances[labeling.labels])
     return Silhouette(
-        score, _chance(square, fourth), _separation(middles, spreads, np.bincount(labels, weights > 0))
+        score=float(np.average(widths, weights=weights)),
+        chance=_chance(mean_square, mean_fourth),
+        separation=_separation(labeling, margins),
     )
 
 
-def _chance(square: float, fourth: float) -> float:
-    """From the mean second and fourth power of the distances within clusters.
+def _chance(mean_square: float, mean_fourth: float) -> float:
+    """Return the chance level, from the mean second and fourth power of the distances within clusters.
 
     Cutting up a shapeless cloud scores about 0.63 on a line, 0.42 in a plane, and toward 0 in many
     dimensions. In d dimensions, squared distances have a variance of about 2 / d of their squared mean.
     """
-    return min(0.68, 0.12 + (fourth / square**2 - 1) / 2) if square**2 > 0 else 0.0
+    return min(0.68, 0.12 + (mean_fourth / mean_square**2 - 1) / 2) if mean_square**2 > 0 else 0.0
 
 
-def _separation(middles: Array, spreads: Array, members: Array) -> float | None:
-    """From each cluster's mean and standard deviation of its members' margins to the nearest border.
+def _separation(labeling: _Labeling, margins: Array) -> float | None:
+    """Return the separation, from how much nearer each sample is to its own centre than to the next.
 
     A piece cut from a cloud has members right up to its border: margins spread evenly from zero have a
-    mean of 1.73 deviations, and bell-shaped ones fewer. Few members can reach more by chance.
+    mean of 1.73 standard deviations, and bell-shaped ones fewer. Few members can reach more by chance.
     """
-    is_judged = members >= FEWEST_MEMBERS
-    if members[is_judged].sum() < 0.9 * members.sum():
+    counts = np.bincount(labeling.labels, labeling.weights > 0)
+    is_judged = counts >= FEWEST_MEMBERS
+    if counts[is_judged].sum() < 0.9 * counts.sum():
         return None
-    deviations = np.nan_to_num(middles / spreads).clip(-100, 100)
-    return float((deviations - 1.9 - 2.5 / np.sqrt(members))[is_judged].min())
+    means = labeling.cluster_means(margins)
+    deviations = np.sqrt(labeling.cluster_means((margins - means[labeling.labels]) ** 2))
+    ratios = np.nan_to_num(means / deviations).clip(-100, 100)
+    return float((ratios - 1.9 - 2.5 / np.sqrt(counts))[is_judged].min())
