@@ -3,6 +3,7 @@ import pytest
 from sklearn.cluster import KMeans
 
 from tsclust.errors import UserError
+from tsclust.metrics.centroid_rule import CentroidRule
 from tsclust.parallel.grid import Grid
 from tsclust.parallel.group import Group
 from tsclust.workloads import generate
@@ -124,3 +125,26 @@ def test_the_restart_with_the_lowest_inertia_wins():
 def test_bad_values_are_named(samples, weights, message):
     with pytest.raises(UserError, match=message):
         fit(samples, 1, weights=weights)
+
+
+class CentralMember(CentroidRule):
+    """A rule that chooses a sample: the member with the least total cost to the others."""
+
+    def __init__(self, metric):
+        self.samples = metric.block.gather(np.arange(metric.block.count))
+        self.costs = metric.to_samples(self.samples)
+
+    def update(self, centroids, totals):
+        groups = [np.flatnonzero(totals.labels == cluster) for cluster in range(len(centroids))]
+        return self.samples[[rows[self.costs[np.ix_(rows, rows)].sum(axis=1).argmin()] for rows in groups]]
+
+
+def test_a_centroid_rule_may_choose_samples():
+    samples = np.array([0, 1, 5, 20, 24, 25, 26, 40.0])[:, None]
+    search = search_of(samples, 2, samples[:2])
+    search.metric.centroid_rule = lambda *_: CentralMember(search.metric)
+    for _ in search.steps():
+        pass
+    result = search.result()
+    assert result.model.centroids.ravel().tolist() == [1, 26]
+    assert (result.inertia, result.stop_reason) == (17 + 36 + 4 + 1 + 196, "stable")

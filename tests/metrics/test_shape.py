@@ -3,6 +3,7 @@ import tracemalloc
 import numpy as np
 import pytest
 
+import tsclust
 from tsclust.errors import UserError
 
 import naive
@@ -62,3 +63,32 @@ def test_memory_does_not_follow_rows_times_clusters():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 3000 * 500 * 8
+
+
+@pytest.mark.parametrize("start", ["k-means++", "given"])
+@pytest.mark.parametrize("channels", [2, 3])
+def test_with_channels_the_distances_to_the_centres_give_the_labels(channels, start):
+    samples = random_walks(120, 25, channels, dtype=np.float64)
+    samples[:, :, 0] = np.random.default_rng(1).standard_normal((120, 25))  # a channel that averages away
+    given = {"init": samples[:4] * np.arange(1, channels + 1), "max_iter": 0} if start == "given" else {}
+    model = tsclust.KMeans(4, metric="shape", n_init=1, random_state=0, **given).fit(samples)
+    distances = tsclust.pairwise(samples, model.cluster_centers_, metric="shape")
+    np.testing.assert_allclose(distances, model.transform(samples), atol=1e-12)
+    assert (distances.argmin(axis=1) == model.labels_).all()
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("level", [0.3, -1e9])
+def test_a_series_that_varies_only_by_rounding_is_flat(level, dtype):
+    level = dtype(level)
+    noisy = np.where(np.arange(12) % 3 == 0, level, np.nextafter(level, dtype(1)))
+    samples = np.array([noisy, noisy[::-1], np.full(12, 5), np.arange(12) % 3 == 0], dtype)
+    assert tsclust.pairwise(samples, metric="shape")[0].tolist() == [0, 0, 0, 1]
+    assert fit(samples, 2, metric="shape").labels.tolist() == [0, 0, 0, 1]
+
+
+def test_a_channel_of_rounding_noise_does_not_count():
+    samples = np.stack([random_walks(9, 12, dtype=np.float64)[:, :, 0], np.full((9, 12), 0.3)], axis=2)
+    expected = tsclust.pairwise(samples[:, :, 0], metric="shape")
+    samples[::2, ::3, 1] = 0.1 + 0.2
+    np.testing.assert_allclose(tsclust.pairwise(samples, metric="shape"), expected, atol=1e-13)

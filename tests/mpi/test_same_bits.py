@@ -149,3 +149,36 @@ def test_every_rank_learns_of_a_bad_value_on_the_last():
     for grid in grids():
         with pytest.raises(UserError, match="row 100, attribute 18 is inf"):
             fit(samples, 2, grid=grid)
+
+
+@pytest.mark.parametrize("metric", ["dtw", "shape"])
+def test_typical_curves_from_some_of_the_members(metric, monkeypatch):
+    monkeypatch.setattr("tsclust.metrics.timed_members.TIMED_MEMBERS", 10)
+    result = check(random_walks(101, 19), 2, weights=WEIGHTS, restarts=1, max_iter=3, metric=metric)
+    assert result.model.typical_curves is not None
+
+
+@pytest.mark.parametrize("limits", [{}, {"shares": "equal"}])
+def test_an_overflow_is_raised_on_ranks_without_rows_too(limits):
+    samples = random_walks(2, 9)[[0, 1], :, 0]
+    with pytest.raises(UserError, match="too large for float32"):
+        fit(samples, 1, np.full((1, 9), 1e30), grid=Grid(world()), metric="dtw", **limits)
+
+
+@pytest.mark.parametrize(
+    "place",
+    [
+        "pruning.BoundedAssigner.assign",
+        "pruning.BoundedAssigner.costs",
+        "elastic.barycentre.CpuBarycentre.statistics",
+    ],
+)
+def test_an_error_on_one_rank_is_raised_on_all(place, monkeypatch):
+    def fail(*_):
+        raise UserError("The last rank cannot go on.")
+
+    samples = random_walks(101, 19)
+    if world().rank == world().size - 1:
+        monkeypatch.setattr(f"tsclust.metrics.{place}", fail)
+    with pytest.raises(UserError, match="The last rank"):
+        fit(samples, 3, samples[:3], grid=Grid(world()), metric="dtw")

@@ -9,6 +9,7 @@ import numpy as np
 from tsclust.arrays import Array
 from tsclust.clustering.constrained import WarmStart, constrained_assigner
 from tsclust.clustering.members import Members
+from tsclust.errors import UserError
 from tsclust.metrics.base import Metric, ValueRange
 from tsclust.metrics.centroid_rule import Totals
 from tsclust.parallel.exact import from_digits, to_digits
@@ -110,19 +111,23 @@ class Lloyd:
         self._grid.world.broadcast(centroids)
         if self._constrained:
             return self._merge(centroids, self._constrained.assign(centroids))
-        labels = None
-        with self._members.errors.deferred():
+        try:
             labels = self.assigner.assign(centroids)
-        return self._merge(centroids, np.zeros_like(self.labels) if labels is None else labels)
+        except UserError as error:
+            self._members.errors.defer(error)
+            labels = np.zeros_like(self.labels)
+        return self._merge(centroids, labels)
 
     def _measure(self, centroids: Array) -> float:
         """Keep the rows' costs, and return the exact inertia."""
         block, errors = self.metric.block, self._members.errors
-        weighted = np.empty(0)
-        with errors.deferred():
+        try:
             self.costs = self.assigner.costs(centroids, self.labels)
-            weighted = block.weighted(self.costs)
-        return from_digits(errors.allreduce(to_digits(weighted))[0])
+        except UserError as error:
+            errors.defer(error)
+            self.costs = np.zeros(block.count)
+        (digits,) = errors.allreduce(to_digits(block.weighted(self.costs)))
+        return from_digits(digits)
 
     def _updated(self, state: State, totals: Totals) -> Array:
         centroids = state.centroids

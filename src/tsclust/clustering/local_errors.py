@@ -1,7 +1,6 @@
 """Raises on all ranks an error that only some meet, with no collective of its own until one does."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from itertools import accumulate
 
 import numpy as np
 
@@ -17,15 +16,11 @@ class LocalErrors:
         self._group = group
         self._error: UserError | None = None
 
-    @contextmanager
-    def deferred(self) -> Iterator[None]:
-        """Run a body that has no collective over the group. The caller goes on to `allreduce` if it fails."""
-        try:
-            yield
-        except UserError as error:
-            if self._group.size == 1:
-                raise
-            self._error = self._error or error
+    def defer(self, error: UserError) -> None:
+        """Keep an error from work that had no collective. The caller must go on to `allreduce`."""
+        if self._group.size == 1:
+            raise error
+        self._error = self._error or error
 
     def allreduce(self, *parts: Array) -> list[Array]:
         """Sum some flat int64 arrays over the ranks, or raise the first rank's error. Collective."""
@@ -36,4 +31,5 @@ class LocalErrors:
             with self._group.agreed():
                 if self._error is not None:
                     raise self._error
-        return np.split(merged, np.cumsum([len(part) for part in parts]))[:-1]
+        ends = accumulate(len(part) for part in parts)
+        return [merged[end - len(part) : end] for part, end in zip(parts, ends, strict=True)]

@@ -4,6 +4,7 @@ import numpy as np
 
 from tsclust.arrays import Array
 from tsclust.clustering.local_errors import LocalErrors
+from tsclust.errors import UserError
 from tsclust.metrics.centroid_rule import CentroidRule, Moves, Totals
 from tsclust.parallel.block import Block
 from tsclust.simd.jit import kernel
@@ -52,10 +53,11 @@ class Members:
 
         One Allreduce merges the changes, the counts and the statistics. Collective.
         """
-        moves, statistics = self.relabel(labels), None
-        with self.errors.deferred():
+        moves = self.relabel(labels)
+        try:
             statistics = centroid_rule.statistics(centroids, self.labels, moves)
-        if statistics is None:
+        except UserError as error:
+            self.errors.defer(error)
             statistics = np.zeros(centroid_rule.size, np.int64)
         head = np.add.reduce(self._counts)[: 1 + self._k]
         head[0] = len(moves.rows)

@@ -2,6 +2,7 @@
 
 import pkgutil
 from collections.abc import Callable
+from functools import cache
 from typing import TYPE_CHECKING
 
 from tsclust.arrays import Array
@@ -13,10 +14,12 @@ if TYPE_CHECKING:
     from tsclust.parallel.block import Block
     from tsclust.parallel.grid import Grid
 
+_import_class = cache(pkgutil.resolve_name)
+
 
 def metric_class(name: str, grid: "Grid") -> type["Metric"]:
     """Return the metric's class for the grid's device, which its traits must list."""
-    return pkgutil.resolve_name(traits_of(name).classes[grid.device.kind])
+    return _import_class(traits_of(name).classes[grid.device.kind])
 
 
 def check_device(grid: "Grid") -> None:

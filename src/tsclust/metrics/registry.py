@@ -3,6 +3,7 @@
 import importlib
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cache
 
 from tsclust.settings.metric_names import METRICS
 
@@ -55,5 +56,6 @@ def metric_names() -> list[str]:
     return list(METRICS)
 
 
+@cache
 def traits_of(name: str) -> Traits:
     return importlib.import_module(f"tsclust.metrics.{name}").TRAITS

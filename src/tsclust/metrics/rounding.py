@@ -3,6 +3,8 @@
 `.3` and `.1 + .2` differ in their last bit. Divided by their spread, they would look like two groups.
 """
 
+from functools import cache
+
 import numpy as np
 
 from tsclust.arrays import Array
@@ -11,6 +13,7 @@ from tsclust.arrays import Array
 EPSILONS = {"float32": 4, "float64": 64}
 
 
+@cache
 def relative_noise(dtype: np.dtype) -> float:
     """Return the fraction of their magnitude up to which values may differ and still count as equal."""
     return EPSILONS[dtype.name] * float(np.finfo(dtype).eps)

@@ -7,6 +7,7 @@ const METRICS = {
   shape: "Shape-based",
   consensus: "Consensus vote",
 };
+const metricTitle = METRICS[content.metric] ?? content.metric[0].toUpperCase() + content.metric.slice(1);
 const STOPS = { stable: "Stable", max_iter: "Still moving", cycle: "At its lowest" };
 const setting = (wanted) => content.settings.find(([key]) => key === wanted)?.[1];
 
@@ -27,7 +28,7 @@ function showFacts(fit) {
   const scale = setting("preprocess.scale") ?? "none";
   const isChosen = fit.k === content.chosen;
   const facts = [
-    ["Distance", METRICS[content.metric], scale === "none" ? "on unscaled values" : `after ${scale} scaling`],
+    ["Distance", metricTitle, scale === "none" ? "on unscaled values" : `after ${scale} scaling`],
     silhouette != null && [
       "Silhouette",
       score(silhouette),
