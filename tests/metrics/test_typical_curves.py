@@ -87,6 +87,4 @@ def test_a_sweep_stores_the_curves_of_every_k_and_measures_against_the_centroids
     np.testing.assert_allclose(stored["distances"], distances, rtol=1e-6)
     for k in (2, 3):
         alone = tsclust.KMeans(k, metric="dtw", random_state=0).fit(series)
-        np.testing.assert_array_equal(
-            tsclust.load("results/result.h5", k=k).restored_centers_, alone.restored_centers_
-        )
+        np.testing.assert_array_equal(loaded.with_k(k).restored_centers_, alone.restored_centers_)

@@ -7,13 +7,13 @@ import pytest
 from sklearn.cluster import KMeans
 
 from tsclust.clustering import seeding
-from tsclust.clustering.clusters import notable_members
+from tsclust.clustering.notable_members import notable_members
 from tsclust.clustering.search import Search
 from tsclust.errors import UserError
 from tsclust.parallel.grid import Grid, even_part
 from tsclust.parallel.mapped_rows import MappedRows
 from tsclust.preprocess.validation import validate
-from tsclust.scores.sweep import choose
+from tsclust.scores.choosing_k import choose
 from tsclust.settings import ClusterSettings
 
 import naive
@@ -107,7 +107,7 @@ def test_other_metrics(shape, settings):
 
 @pytest.mark.parametrize("settings", [{}, {"metric": "consensus", "max_iter": 2}])
 def test_a_sweep_and_its_scores(settings, monkeypatch):
-    monkeypatch.setattr("tsclust.scores.sweep.sample_size", lambda *_: 13)  # misses some clusters
+    monkeypatch.setattr("tsclust.scores.choosing_k.sample_size", lambda *_: 13)  # misses some clusters
 
     def swept(grid):
         search = search_of(random_walks(101, 19), [2, 3], weights=WEIGHTS, grid=grid, restarts=1, **settings)

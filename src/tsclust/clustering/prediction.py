@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from tsclust.arrays import Array
-from tsclust.clustering.clusters import renumbered
 from tsclust.clustering.model import Model
+from tsclust.clustering.numbering import renumbered
 from tsclust.metrics import check_samples
 from tsclust.metrics.assigner import Assigner
 from tsclust.metrics.vote import Vote

@@ -8,11 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from tsclust.arrays import Array
-from tsclust.clustering.clusters import counts_and_order, renumbered
 from tsclust.clustering.constrained import size_limits
 from tsclust.clustering.lloyd import Lloyd, State
 from tsclust.clustering.methods import Stage, method_for
 from tsclust.clustering.model import Clustering, Model
+from tsclust.clustering.numbering import counts_and_order, renumbered
 from tsclust.clustering.seeding import plus_plus, random_samples
 from tsclust.errors import Key, UserError
 from tsclust.metrics.base import Metric

@@ -1,18 +1,20 @@
 """A metric: a distance, with the assigner and the centroid rule that suit it."""
 
+import copy
 from abc import abstractmethod
 from collections.abc import Callable
+from dataclasses import replace
 from typing import ClassVar, NamedTuple
 
 import numpy as np
 
 from tsclust.arrays import Array
 from tsclust.errors import UserError
-from tsclust.metrics.assigner import Assigner, Candidates
+from tsclust.metrics.assigner import Assigner
 from tsclust.metrics.centroid_rule import CentroidRule
-from tsclust.metrics.distance import TABLE_ENTRIES as TABLE_ENTRIES
 from tsclust.metrics.distance import Distance, MetricParameters
 from tsclust.parallel.block import Block
+from tsclust.parallel.group import Group
 from tsclust.settings import ClusterSettings
 
 TYPICAL_SAMPLES = 15
@@ -22,6 +24,14 @@ def typical_samples(block: Block) -> Array:
     """Return a few whole samples, evenly spaced from the first to the last. Collective."""
     last, steps = block.sample_count - 1, TYPICAL_SAMPLES - 1
     return block.gather(np.array([int(step * (last / steps)) for step in range(steps)] + [last]))
+
+
+def changed_copy(block: Block, change: Callable[[Array], Array]) -> Block:
+    """Return the same rows, of the same width, after a `change` as in `Block.transformed`. Not collective."""
+    local = copy.copy(block.grid)
+    local.sample_group = Group()  # the rows keep their numbers, so no other rank is asked
+    changed = replace(block, grid=local, owns_values=False).transformed(change, block.length, None)
+    return replace(block, values=changed.values)
 
 
 class ValueRange(NamedTuple):
@@ -85,8 +95,3 @@ class Metric(Distance):
     def typical_curves(self, centroids: Array, labels: Array, value_range: ValueRange) -> Array | None:
         """Return the centroids on their members' timing, or None if they always have it. Collective."""
         return None
-
-    def candidates(self, *arguments: Array) -> Candidates:
-        if not hasattr(self, "_assigner"):
-            self._assigner = self.assigner()
-        return self._assigner.candidates(*arguments)

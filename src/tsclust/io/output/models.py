@@ -9,7 +9,8 @@ import numpy as np
 from tsclust.clustering.lloyd import Step
 from tsclust.clustering.model import Clustering, Model
 from tsclust.metrics.distance import MetricParameters
-from tsclust.scores.sweep import Scores, SweepFit
+from tsclust.scores.choosing_k import SweepFit
+from tsclust.scores.scoring import Scores
 
 HISTORY = np.dtype([("iteration", np.int64), ("reassigned", np.int64), ("inertia", np.float64)])
 
