@@ -191,3 +191,25 @@ def test_transforms_by_attribute_are_applied_undone_and_repeated_by_predict(comm
     )
     assert command("input.path=data.h5", "cluster.k=1", *again)[0] == 0
     np.testing.assert_allclose(read_result("again")["centroids"], found, rtol=1e-6)
+
+
+def test_the_advice_keeps_what_is_excluded_already(command):
+    Path("data.csv").write_text("id,a,b,c,d\nx,1,,3,4\ny,2,,1,5\nz,5,,2,2\n")
+    attempt = attempt_with(["input.path=data.csv", "cluster.k=2", "output.report=false"])
+    assert succeed(follow_advice(attempt, {"input.exclude": ["d"]}, r"input.exclude=\[d,b\]"))
+
+
+def test_series_of_a_table_that_start_late_can_be_aligned(command):
+    rows = [f"s{late},2024-01-{day:02},{day * late % 5}" for late in (1, 2, 9) for day in range(late, 21)]
+    Path("data.csv").write_text("\n".join(["id,date,value", *rows]))
+    attempt = attempt_with(["input.path=data.csv", "cluster.k=1", "output.report=false"])
+    assert succeed(follow_advice(attempt, {"preprocess.missing": "interpolate"}, "input.align=first"))
+    assert "input.align" not in command("input.path=data.csv", "cluster.k=1", "input.align=first")[2]
+
+
+def test_the_shape_metric_has_its_gaps_filled_in_zscores(command):
+    values = np.random.default_rng(0).random((2, 12))[np.arange(20) % 2] * 10.0 ** np.arange(20)[:, None]
+    values[:4, 5] = np.nan
+    np.save("data.npy", values)
+    command("input.path=data.npy", "preprocess.missing=mean", "cluster.metric=shape", "cluster.k=2")
+    assert adjusted_rand_score(np.arange(20) % 2, read_result("results")["labels"]) == 1

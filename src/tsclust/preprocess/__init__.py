@@ -3,19 +3,15 @@
 from tsclust.preprocess.advice import InputNames
 from tsclust.preprocess.fitted import Preprocessing
 from tsclust.preprocess.fitting import Prepared, prepare, prepare_new
-from tsclust.preprocess.screening import GapCounts, require_values, screen, with_dropped
-
-Tally = GapCounts
+from tsclust.preprocess.screening import GapCounts, require_values, with_dropped
 
 __all__ = [
     "GapCounts",
     "InputNames",
     "Prepared",
     "Preprocessing",
-    "Tally",
     "prepare",
     "prepare_new",
     "require_values",
-    "screen",
     "with_dropped",
 ]

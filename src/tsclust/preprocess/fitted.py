@@ -162,10 +162,6 @@ class Preprocessing:
         """Return rows with their gaps filled and nothing else changed."""
         return apply_steps([] if self._filling is None else [self._filling], values)
 
-    def shaped(self, values: Array) -> Array:
-        """Return rows after every step but the scaling."""
-        return apply_steps(self.steps[:-1], values)
-
     def restored(self, centroids: Array) -> Array:
         """Return centroids with the steps undone, from the last as far back as they can be: see `units`."""
         for step in reversed(self.steps):

@@ -38,14 +38,6 @@ class Prepared:
     kept: Array | None
     gap_counts: GapCounts
 
-    @property
-    def found(self) -> Validation:
-        return self.validation
-
-    @property
-    def tally(self) -> GapCounts:
-        return self.gap_counts
-
     def digest(self) -> str:
         """Return a hash of the prepared samples, the measurements and the dropped rows. Collective."""
         given = ("weights", "transforms")  # these are settings, which the fingerprint has already
@@ -85,10 +77,10 @@ def prepare(block: Block, plan: Preprocessing, names: InputNames, checks_spreads
         _check_spreads(unweighted, names.attributes, block.channels)
 
     kept, gap_counts = passes.screened()
-    prepared = changed(block, fitted, kept, gap_counts)
+    prepared = _changed(block, fitted, kept, gap_counts)
     return Prepared(
         block=prepared,
-        validation=validation or validate(prepared, after_preprocessing),
+        validation=validation or validate(prepared, _after_preprocessing),
         preprocessing=fitted,
         rows=block.rows,
         kept=kept,
@@ -102,13 +94,13 @@ def prepare_new(block: Block, fitted: Preprocessing, place: Place) -> tuple[Bloc
     A block that owns its values is used up. Collective.
     """
     kept, gap_counts = screen(block, fitted, place)
-    block = changed(block, fitted, kept, gap_counts)
+    block = _changed(block, fitted, kept, gap_counts)
     if fitted.changes_values:  # a value far from the fitted ones may have overflowed
-        require_values(block, fitted.warps, after_preprocessing, "Check the units of the new samples.")
+        require_values(block, fitted.warps, _after_preprocessing, "Check the units of the new samples.")
     return block, kept, gap_counts
 
 
-def changed(block: Block, fitted: Preprocessing, kept: Array | None, gap_counts: GapCounts) -> Block:
+def _changed(block: Block, fitted: Preprocessing, kept: Array | None, gap_counts: GapCounts) -> Block:
     """Return a screened block after every step: the same one, if there is nothing to do. Collective."""
     if not (fitted.changes_values or gap_counts.filled_values or gap_counts.dropped_samples):
         return block
@@ -132,7 +124,7 @@ def after_steps(block: Block, steps: Sequence[Step], kept: Array | None = None) 
     return replace(flat, length=length, channels=channels)
 
 
-def after_preprocessing(row: int, column: int | None) -> str:
+def _after_preprocessing(row: int, column: int | None) -> str:
     """Return the place of a value that the preprocessing has made."""
     return "After preprocessing, a value"
 
