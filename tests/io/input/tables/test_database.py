@@ -1,17 +1,22 @@
 import os
 import shutil
+import signal
 import socket
 import sqlite3
 import subprocess
 import tempfile
 from contextlib import closing
 from pathlib import Path
+from urllib.parse import quote
 
+import psycopg
 import pytest
 
+from tsclust.commands.checkpoints import Checkpoints
 from tsclust.errors import UserError
 from tsclust.io.input.tables import database, postgres
 
+from advice import follow_advice, section
 from inputs import NAN, opened
 
 PASSWORD = "s3cr@t:/ %word"
@@ -160,3 +165,111 @@ def test_an_unset_variable_is_named(url, tmp_path, monkeypatch):
     monkeypatch.delenv("DB_PASSWORD")
     with pytest.raises(UserError, match="DB_PASSWORD is not set"):
         opened(url, tmp_path)
+
+
+@pytest.fixture(scope="module")
+def tables(server):
+    """Fill the server with tables whose names need quotes, and add a second database."""
+    address = f"postgresql://analyst:{quote(PASSWORD, safe='')}@{server}"
+    with psycopg.connect(address, autocommit=True) as connection:
+        connection.execute('CREATE SCHEMA "Billing"')
+        connection.execute("CREATE DATABASE other")
+        names = ['"Customers"', '"Sites"', "sites", '"order"', '"load 50%"', '"Billing"."Meters"']
+        for value, name in enumerate(names):
+            connection.execute(f"CREATE TABLE {name} AS SELECT 'p' AS id, {value}.5 AS a")
+
+
+@pytest.mark.parametrize(
+    ("query", "value"),
+    [
+        ("Customers", 0.5),
+        ('"Customers"', 0.5),
+        ("customers", 0.5),
+        ("public.Customers", 0.5),
+        ("Sites", 1.5),
+        ("sites", 2.5),
+        ("order", 3.5),
+        ("load 50%", 4.5),
+        ("Billing.Meters", 5.5),
+        ('"Billing"."Meters"', 5.5),
+    ],
+)
+def test_a_table_is_found_by_the_name_that_is_listed(url, tables, tmp_path, query, value):
+    opened(url, tmp_path, query=query).holds({"p": [value]})
+
+
+@pytest.mark.parametrize("settings", [{}, {"input.query": "Custmers"}])
+def test_the_table_that_a_message_offers_is_read(url, tables, tmp_path, settings):
+    (table,) = follow_advice(
+        lambda given: opened(url, tmp_path, **section(given, "input")), settings, "Customers"
+    )
+    assert table.ids == ["p"]
+
+
+@pytest.mark.parametrize(("ending", "variable"), [("/${DB}", "DB"), ("", "PGDATABASE")])
+def test_a_resume_takes_no_rows_from_another_database(url, tables, tmp_path, monkeypatch, ending, variable):
+    url = url.removesuffix("/postgres") + ending
+    for name in ("postgres", "other"):
+        monkeypatch.setenv(variable, name)
+        table = opened(url, tmp_path, resuming=True, query="SELECT current_database()::text AS id, 1.5 AS a")
+        table.holds({name: [1.5]})
+
+
+def test_a_resume_takes_no_rows_from_a_file_of_the_same_name(tmp_path, monkeypatch):
+    for name in ("first", "second"):
+        (tmp_path / name).mkdir()
+        monkeypatch.chdir(tmp_path / name)
+        execute("a.db", f"CREATE TABLE t AS SELECT '{name}' AS id, 1.5 AS a")
+        opened("a.db", tmp_path, resuming=True).holds({name: [1.5]})
+
+
+@pytest.mark.parametrize(("overwrite", "ids"), [("false", "pqr"), ("true", "pqrs")])
+def test_a_stopped_job_keeps_its_rows_unless_it_is_overwritten(command, monkeypatch, overwrite, ids):
+    execute(
+        "a.db", "CREATE TABLE t (id, a, b); INSERT INTO t VALUES ('p', 1.5, 2), ('q', 1.5, 3), ('r', 9, 9)"
+    )
+    job = ("input.path=a.db", "cluster.k=2")
+    with monkeypatch.context() as patch:
+        patch.setattr(Checkpoints, "_agreed_cause", lambda _: signal.SIGALRM)
+        assert command(*job)[0] == 75
+    execute("a.db", "INSERT INTO t VALUES ('s', 9, 8)")
+    assert command(*job, f"output.overwrite={overwrite}")[0] == 0
+    assert "".join(line[0] for line in Path("results/labels.csv").read_text().splitlines()[1:]) == ids
+
+
+def test_no_output_of_a_job_holds_a_password(command, server):
+    url = f"postgresql://analyst:{quote(PASSWORD, safe='')}@{server}?sslpassword=s3cr-key"
+    query = "SELECT 'p' || n AS id, n * 0.5 AS a FROM generate_series(1, 5) n WHERE 'host=a password=s3cr-link' > ''"
+    job = (f"input.path={url}", f"input.query={query}")
+    outcomes = [
+        command("run", *job, "cluster.k=2"),
+        command("predict", "results/result.h5", *job),
+        command("inspect", *job, "--html", "page.html"),
+        command("convert", "out.h5", *job),
+    ]
+    assert [status for status, _, _ in outcomes] == [0] * 4
+    assert "s3cr" not in str(outcomes)
+    assert [path for path in Path().rglob("*.*") if b"s3cr" in path.read_bytes()] == []
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        ["input.path=host=db user=me password=s3cr dbname=x"],
+        ["input.path=postgresql:/me:s3cr@db/x"],
+        ["input.path=postgresql:me:s3cr@db"],
+        ["input.path=me:s3cr[1]@db:5432/x"],
+        ["input.path=jdbc:oracle:thin:me/s3cr@db"],
+        ["input.path=Server=db;Uid=me;Pwd=s3cr;"],
+        ["input.path", "postgresql:/me:s3cr@db/x"],
+        ["input.path=[postgresql://me:s3cr@db/x"],
+        ["input.path='postgresql://me:s3cr@db/x"],
+        ["input.path=a.db", "input.query=SELECT FROM WHERE password = 's3cr'"],
+        ["input.path=a.db", "input.query=SELECT a b 'host=db password=s3cr' FROM t"],
+        ["input.path=a.db", "input.query=ALTER USER me PASSWORD 's3cr'"],
+    ],
+)
+def test_a_password_in_mistaken_settings_is_not_repeated(command, words):
+    execute("a.db", "CREATE TABLE t (a)")
+    status, output, error = command("inspect", *words)
+    assert status == 2 and "s3cr" not in output + error
