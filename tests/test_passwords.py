@@ -18,6 +18,8 @@ from tsclust.passwords import passwords_in, query_without_passwords, without_pas
         ("host=db password={} dbname=x", r"two\ words"),
         ("Server=db;Pwd={};Database=x", "two words"),
         ("Server=db;Password={};Database=x", "{a;b=c}}d}"),
+        ("{{'host': 'db', 'password': {} }}", "'s3cret'"),
+        ("password={}", "'" + "\\x" * 400),
         ("PGPASSWORD={} psql", "s3cret"),
         ("postgresql:/me:{}@host/db", "s3cret"),
         ("postgresql:///me:{}@host/db", "s3cret"),

@@ -7,13 +7,13 @@ HIDDEN = "***"
 
 # Each pattern has the group `secret`. Repeats are bounded where a long text could make them slow.
 _VALUE = r"""(?P<secret>
-      (?P<quote>\\'|''|'|")(?:\\[^']|(?!(?P=quote))\\?.){1,999}(?P=quote)+   # in quotes, which SQL doubles
+      (?P<quote>\\'|''|'|")(?:(?!(?P=quote))(?:\\.|[^\\])){1,999}(?P=quote)+ # in quotes, which SQL doubles
     | \{(?:\}\}|[^}]){0,999}\}                                             # in ODBC's braces
     | [^;:&='"\n]{1,200}(?=;(?:[\w ]+=|['"\s]|$))                          # up to ODBC's semicolon
     | (?:\\.|(?![&;][\w%]+=|['"](?:[\s,)]|$))\S)+                       # up to the next key or closing quote
 )"""
 _PASSWORD_KEY = re.compile(
-    rf"(?:password\d?|passwd|passphrase|(?:\b|_|%3B)pwd)(?:(?:\s|%20)*(?:=|%3D)\s*){_VALUE}",
+    rf"(?:password\d?|passwd|passphrase|(?:\b|_|%3B)pwd)(?:(?:\s|%20)*(?:=|%3D)|[\"']:)\s*{_VALUE}",
     re.IGNORECASE | re.VERBOSE,
 )
 _URL_KEY = re.compile(
@@ -25,7 +25,9 @@ _AFTER_USER = [
     re.compile(r"://[^:/\s]{0,200}:(?P<secret>\S{0,999}|[^@\n]{0,999})@"),
     # Mistyped URLs: with too few or too many slashes, or with no scheme.
     re.compile(r"(?<=\w\w)(?::/|:/{3,9}|:\\{1,2}|//)[^:/\\\s]{1,200}:(?P<secret>\S{1,999})@"),
-    re.compile(r"(?<![\w/\\.:+-])[\w.+-]{2,200}:(?![/\\]|\w+://)(?P<secret>\S{1,999})@(?=[\w.-]{1,255}(?::\d|/))"),
+    re.compile(
+        r"(?<![\w/\\.:+-])[\w.+-]{2,200}:(?![/\\]|\w+://)(?P<secret>\S{1,999})@(?=[\w.-]{1,255}(?::\d|/))"
+    ),
 ]
 _SQL_TEXT = re.compile(
     r"""--[^\n]*|/\*.*?(?:\*/|\Z)|\$(\w*)\$.*?(?:\$\1\$|\Z)|'(?:[^']|'')*'?|"[^"]*"?""", re.DOTALL

@@ -17,10 +17,10 @@ class _PipeFile(io.FileIO):
 
 def protect_streams() -> None:
     """Replace the process's own streams. Those that a caller has redirected are left alone."""
-    if sys.stdout is not None and sys.stdout is sys.__stdout__:
-        sys.stdout = _protected(sys.stdout)
-    if sys.stderr is not None and sys.stderr is sys.__stderr__:
-        sys.stderr = _protected(sys.stderr)
+    if sys.__stdout__ is not None and sys.stdout is sys.__stdout__:
+        sys.stdout = _protected(sys.__stdout__)
+    if sys.__stderr__ is not None and sys.stderr is sys.__stderr__:
+        sys.stderr = _protected(sys.__stderr__)
 
 
 def _protected(stream: TextIO) -> TextIO:

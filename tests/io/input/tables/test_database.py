@@ -239,7 +239,8 @@ def test_a_stopped_job_keeps_its_rows_unless_it_is_overwritten(command, monkeypa
 
 def test_no_output_of_a_job_holds_a_password(command, server):
     url = f"postgresql://analyst:{quote(PASSWORD, safe='')}@{server}?sslpassword=s3cr-key"
-    query = "SELECT 'p' || n AS id, n * 0.5 AS a FROM generate_series(1, 5) n WHERE 'host=a password=s3cr-link' > ''"
+    query = "SELECT 'p' || n AS id, n * 0.5 AS a FROM generate_series(1, 5) n"
+    query += " WHERE 'host=a password=s3cr-link' > ''"
     job = (f"input.path={url}", f"input.query={query}")
     outcomes = [
         command("run", *job, "cluster.k=2"),
