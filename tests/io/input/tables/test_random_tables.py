@@ -74,7 +74,9 @@ def is_read_exactly(path, expected, settings, questions):
         table = opened(path, **section(settings, "input"))
     except UserError as error:
         remedies = error.remedies if questions else []
-        return any(is_read_exactly(path, expected, with_remedy(settings, each), questions - 1) for each in remedies)
+        return any(
+            is_read_exactly(path, expected, with_remedy(settings, each), questions - 1) for each in remedies
+        )
     found = dict(zip(table.ids, table.values, strict=True))
     return found.keys() == expected.keys() and all(
         np.array_equal(found[name], values, equal_nan=True) for name, values in expected.items()

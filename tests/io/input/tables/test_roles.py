@@ -18,12 +18,16 @@ def text_of(columns):
 
 
 @pytest.fixture
-def advised(read):
+def advised(read, tmp_path_factory):
     """Follow each remedy for a text that is refused, and return what the remedies give."""
 
     def advised(text, match, name="table.csv", **keys):
         settings = {f"input.{key}": value for key, value in keys.items()}
-        return follow_advice(lambda given: read(text, name, **section(given, "input")), settings, match)
+
+        def attempt(given):
+            return read(text, name, folder=tmp_path_factory.mktemp("results"), **section(given, "input"))
+
+        return follow_advice(attempt, settings, match)
 
     return advised
 
@@ -46,7 +50,8 @@ def test_a_series_is_no_id_or_time_because_of_its_name(read, series):
 
 @pytest.mark.parametrize("name", ["T", "NO", "user", "time", "index"])
 def test_a_measurement_in_a_long_table_is_offered_whatever_its_name(advised, name):
-    text = f"station,date,{name},RH|a,2024-01-01,3.5,80|a,2024-01-02,4.5,82|b,2024-01-01,20,30|b,2024-01-02,21,33|"
+    text = f"station,date,{name},RH|a,2024-01-01,3.5,80|a,2024-01-02,4.5,82|"
+    text += "b,2024-01-01,20,30|b,2024-01-02,21,33|"
     one, both, _ = advised(text, f"{name}, RH all hold numbers")
     one.holds({"a": [80, 82], "b": [30, 33]})
     both.holds({"a": [[3.5, 80], [4.5, 82]], "b": [[20, 30], [21, 33]]})
@@ -129,7 +134,11 @@ def test_late_numbers_in_a_parquet_column_of_text(tmp_path):
         ("week", [1, 2, 3], ["Mon", "Tue", "Wed", "Thu"]),
         ("Year", [2001, 2002, 2003], ["Jan", "Feb", "Mar"]),
         ("Year", [2001, 2002, 2003], ["Q1", "Q2", "Q3", "Q4"]),
-        ("Jahr", [2001, 2002, 2003], "Jan,Feb,Mär,Apr,Mai,Jun,Jul,Aug,Sep,Okt,Nov,Dez".split(",")),
+        (
+            "Jahr",
+            [2001, 2002, 2003],
+            ["Jan", "Feb", "Mär", "Apr", "Mai", "Jun", "Jul", "Aug", "Sep", "Okt", "Nov", "Dez"],
+        ),
     ],
 )
 def test_a_row_whose_columns_divide_its_period_is_a_sample(read, first, ids, names):

@@ -30,7 +30,7 @@ def test_a_closing_row_of_sums_is_skipped_under_any_name(read, name):
     table = read(f"{WIDE}{name},11,8|Source: us|")
     table.holds(SHOPS)
     assert "1 row of sums left out" in table.said
-    assert f"row 5 ({name or '11'})" in table.said or not name
+    assert not name or f"row 5 ({name}) of table.csv" in table.said
     table = read(f"date,a,b|2024-01-01,1,2|2024-01-02,3,5|2024-01-03,7,1|{name},11,8|")
     table.holds({"a": [1, 3, 7], "b": [2, 5, 1]})
 

@@ -121,5 +121,5 @@ def test_the_parts_of_a_glob_are_joined_by_column_name(tmp_path):
 def test_a_fitted_model_picks_its_attributes_from_a_changed_table(read):
     text = "latitude,Rooms,id,extra,income|45.1,3,p,oops,50|46.2,4,q,7,60|"
     read(text, fitted=(["income", "rooms"], None)).holds({"p": [50, 3], "q": [60, 4]})
-    with pytest.raises(UserError, match=r"lacks attributes .*: cars"):
+    with pytest.raises(UserError, match="lacks the attributes cars"):
         read(text, fitted=(["income", "cars", "rooms"], None))

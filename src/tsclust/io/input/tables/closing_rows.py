@@ -1,6 +1,7 @@
 """Skips the rows of sums that close a table."""
 
 from collections.abc import Iterator
+from pathlib import Path
 
 import numpy as np
 
@@ -85,7 +86,8 @@ class ClosingRows:
             if is_no_reading or self._sums.match(numbers[row], is_named):
                 kept[row] = False
                 name, number = batch.origin.place(row)
-                self._skipped.append(f"{name}, row {number} ({label_of(batch.frame, row)[:20] or 'no name'})")
+                label = label_of(batch.frame, row)[:20] or "no name"
+                self._skipped.append(f"row {number} ({label}) of {Path(name).name}")
             else:
                 self._sums.add(numbers[row : row + 1])
         return kept

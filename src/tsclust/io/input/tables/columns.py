@@ -1,21 +1,18 @@
-"""The roles that a table's columns can have, and the candidates for each role.
-
-A column's name only proposes a role. It is a candidate if its content fits that role too.
-"""
+"""The roles that a table's columns can have, and the candidates for each role."""
 
 import re
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any
 
 from tsclust.errors import Part, Remedy, UserError, listing
-from tsclust.io.input.naming import CALENDAR, is_time_stem, stem_of
+from tsclust.io.input.naming import stem_of
 from tsclust.io.input.selection import position_range
-from tsclust.io.input.tables import cells, vocabulary
+from tsclust.io.input.tables import vocabulary
 from tsclust.io.input.tables.cells import Kind
 from tsclust.io.input.tables.content import Content
+from tsclust.io.input.tables.evidence import Evidence
 from tsclust.io.input.tables.late_numbers import hidden_number_columns
 from tsclust.io.input.tables.table import Table
 from tsclust.io.input.tables.vocabulary import is_id_name, is_sure_id, is_time_name, is_unnamed
@@ -95,13 +92,14 @@ class Columns:
         closed = self.roles.taken | set(self.chosen(excluded, "exclude"))
         kinds = table.kinds | dict.fromkeys([*hidden_number_columns(table), *varied], Kind.NUMBER)
         self.kinds = {name: kind for name, kind in kinds.items() if name not in closed}
+        self.evidence = Evidence(table, self.content, self.kinds, self.roles.id, self.roles.time)
         # Leading zeros suggest a code, except in a sequence of columns or a time.
         stems = Counter(map(stem_of, self.kinds))
         self.codes = [
             name
             for name in self.of(Kind.NUMBER)
             if (stems[stem_of(name)] == 1 or name == self.all[0]) and not is_time_name(name)
-            if name not in self.date_parts and self.content.has_leading_zeros(name)
+            if name not in self.evidence.date_parts and self.content.has_leading_zeros(name)
         ]
 
     def has(self, entry: int | str) -> bool:
@@ -137,14 +135,6 @@ class Columns:
             if not (kind == Kind.EMPTY and self.table.has_header and is_unnamed(name))
         ]
 
-    def is_index(self, name: str) -> bool:
-        """Return whether a column holds the row numbers that pandas and R write."""
-        if name.lower() == "index":
-            return self.content.is_whole(name) and self.content.is_ordered(name)
-        is_outer = name in (self.all[0], self.all[-1])
-        is_nameless = self.table.has_header and is_unnamed(name)
-        return is_outer and is_nameless and self.content.is_whole(name) and self.content.is_unique(name)
-
     def sequence(self) -> tuple[str, list[str]]:
         """Return the stem and names of a run such as wk1, wk2, if it has half the columns of numbers."""
         names = self.of(Kind.NUMBER, Kind.EMPTY)
@@ -153,36 +143,17 @@ class Columns:
             return "", []
         return stem, [name for name in names if stem_of(name) == stem]
 
-    # Ids
-
     def keys(self) -> list[str]:
         """Return the columns that may name the samples, the likeliest first."""
         free = self.of(Kind.TEXT, Kind.NUMBER, Kind.EMPTY)  # NA may be an id
         labels = [name for name in free if self.kinds[name] == Kind.TEXT or name in self.codes]
-        proposed = [name for name in free if is_id_name(name) and (name in labels or self.holds_ids(name))]
+        proposed = [
+            name for name in free if is_id_name(name) and (name in labels or self.evidence.holds_ids(name))
+        ]
         named = list(filter(is_sure_id, proposed))
         named += [name for name in proposed if name not in named and (name in labels or not named)]
-        others = [name for name in labels if name not in named and not self.holds_times(name)]
+        others = [name for name in labels if name not in named and not self.evidence.holds_times(name)]
         return named + [name for name in others if name == self.all[0] or not self.content.has_blanks(name)]
-
-    def holds_ids(self, name: str) -> bool:
-        """Return whether the numbers under a name such as `NO` or `user` may be ids and not measurements."""
-        content = self.content
-        repeats = 2 * content.distinct(name) <= content.height
-        if not content.is_whole(name):
-            is_meant = vocabulary.is_explicit_id(name) and (name == self.all[0] or len(name) > 2)
-            return is_meant or (repeats and is_sure_id(name) and not self._is_led_by_time)
-        if content.is_flag(name) and not is_sure_id(name):  # two samples, or yes and no
-            times = self._sure_times
-            return bool(times) and content.is_unique(name, *times) and not content.is_unique(*times)
-        if not self._is_led_by_time or (content.counts_rows(name) and content.height > 3):
-            return True
-        if name.isupper() and len(name) == 2:  # among the codes of countries or states
-            peers = self.of(Kind.NUMBER, Kind.EMPTY)
-            if len(peers) > 2 and all(peer.isupper() and len(peer) == 2 for peer in peers):
-                return False
-        is_bare = name.lower() in ("no", "nr", "number", "key", "code")
-        return not is_bare or (repeats and len(self.of(Kind.NUMBER)) == 2)
 
     def fewest(self, keys: list[str], beside: Sequence[str] = ()) -> list[str]:
         """Return the first keys that, with `beside`, tell the rows apart, less those that others imply."""
@@ -195,122 +166,39 @@ class Columns:
                 kept = rest
         return kept
 
-    # Times
-
     def times(self) -> list[str]:
         """Return the columns that may hold the time of a reading."""
         if self.roles.time:
             return self.roles.time
-        if not self.of(Kind.TIME) and set(self.date_parts) <= set(self.of(*Kind)):
-            others = [name for name in self.of(Kind.NUMBER, Kind.TEXT) if name not in self.date_parts]
-            if self.date_parts and not any(map(self.holds_times, others)):
-                return self.date_parts
-        found = self.of(Kind.TIME) or list(filter(self.holds_times, self.of(Kind.NUMBER, Kind.TEXT)))
+        if not self.of(Kind.TIME) and set(self.evidence.date_parts) <= set(self.of(*Kind)):
+            others = [
+                name for name in self.of(Kind.NUMBER, Kind.TEXT) if name not in self.evidence.date_parts
+            ]
+            if self.evidence.date_parts and not any(map(self.evidence.holds_times, others)):
+                return self.evidence.date_parts
+        found = self.of(Kind.TIME) or list(filter(self.evidence.holds_times, self.of(Kind.NUMBER, Kind.TEXT)))
         keys = self.roles.id or self.keys()
         if not found and keys and not self.content.is_unique(*keys):
             named = (name for name in self.of(Kind.NUMBER) if vocabulary.mentions_time(name))
-            found = [name for name in named if is_time_name(name) or self._runs_like_time(name, keys)]
+            found = [name for name in named if is_time_name(name) or self.evidence.runs_like_time(name)]
         return [name for name in found if self.content.distinct(name) > 1] or found
-
-    def holds_times(self, name: str) -> bool:
-        """Return whether a column of numbers or text is named like a time, and its content agrees."""
-        if not is_time_name(name):
-            return False
-        if self.kinds[name] == Kind.TEXT:
-            return self._holds_time_labels(name)
-        if name in self._sure_times:
-            return True
-        # What remains has fractions, or a name such as T, which may be a temperature or a ticker.
-        labels = [other for other, kind in self.kinds.items() if kind == Kind.TEXT or is_id_name(other)]
-        keys = self.fewest(self.roles.id or labels, [*self._sure_times, name])
-        if self._sure_times:
-            has_evidence = self.content.height >= 4 * self.content.distinct(*keys)
-            return has_evidence and not name.isupper() and self.content.is_ordered(name, keys)
-        return self._runs_like_time(name, keys)
-
-    def _runs_like_time(self, name: str, keys: Sequence[str]) -> bool:
-        """Return whether a column's numbers are in order within each sample, or shared by the samples."""
-        content = self.content
-        if content.is_ordered(name, keys):
-            return True
-        if not keys:
-            return content.is_evenly_spaced(name) and (content.is_unique(name) or not name.isupper())
-        is_shared = content.distinct(name) <= 0.75 * content.height and not content.is_unique(*keys)
-        return is_shared and content.distinct(name, *keys) > 0.95 * content.height
-
-    def _holds_time_labels(self, name: str) -> bool:
-        """Return whether text is like `Day 3` or `March`. Labels that repeat, such as V1, count too."""
-        if not self.content.is_unique(name):
-            return True
-        labels = cells.as_text(self.table.glance[name][:50]).drop_nulls()
-        stems = [stem_of(label) for label in labels]
-        if 2 * sum(map(is_time_stem, stems)) > len(stems) or any(
-            label.lower() in CALENDAR for label in labels
-        ):
-            return True
-        return "#" in "".join(stems) and not is_time_stem(self.sequence()[0])
-
-    @cached_property
-    def _sure_times(self) -> list[str]:
-        """The columns of dates, and those of whole numbers that are named like a time."""
-        return self.roles.time or [
-            name
-            for name, kind in self.kinds.items()
-            if kind == Kind.TIME or (kind == Kind.NUMBER and self._is_named_count_of_time(name))
-        ]
-
-    def _is_named_count_of_time(self, name: str) -> bool:
-        is_symbol = name.isupper() and name.lower() in vocabulary.SHORT_TIME_NAMES
-        return is_time_name(name) and not is_symbol and self.content.is_whole(name)
-
-    @cached_property
-    def _is_led_by_time(self) -> bool:
-        """Whether the first column has a different time in each row."""
-        first = next((name for name in self.all if not self.is_index(name)), self.all[0])
-        is_time = first in self._sure_times or is_time_name(first)
-        return is_time and self.content.height > 1 and self.content.is_unique(first)
-
-    @cached_property
-    def date_parts(self) -> list[str]:
-        """The columns of the year, the month and perhaps the day, if the table has the first two."""
-        short = (name for name in self.kinds if len(name) <= 5)
-        parts = {vocabulary.date_part(name): name for name in short}
-        found = []
-        for part, most in (("year", 9999), ("month", 12), ("day", 31)):
-            if part not in parts or not self.content.is_whole(parts[part]):
-                break
-            if self.content.numbers(parts[part]).max(initial=0) > most:
-                break
-            found.append(parts[part])
-        return found if len(found) > 1 else []
-
-    # Numbers that are no readings
 
     def why_no_reading(self, name: str) -> str | None:
         """Return what a column of numbers holds instead of readings, if its name and content agree on it."""
-        if self.is_index(name):
+        if self.evidence.is_index(name):
             return "row numbers"
         if name in self.codes:
             return "codes with leading zeros"
-        if self.is_calendar(name):
+        if self.evidence.is_calendar(name):
             return "times or parts of the date"
-        if vocabulary.is_place_name(name) and not self.content.is_flag(name):
+        if self.evidence.holds_places(name):
             return "places"
-        return "ids" if is_sure_id(name) and self.holds_ids(name) else None
-
-    def is_calendar(self, name: str) -> bool:
-        """Return whether a column of numbers tells when, as a year or a weekday does."""
-        if vocabulary.is_calendar_name(name):
-            return self.content.is_whole(name) and self.content.numbers(name).max(initial=0) <= 366
-        is_duration = name.lower().endswith("s") and name.lower() not in vocabulary.SHORT_TIME_NAMES
-        return name in self.date_parts or (not is_duration and self.holds_times(name))
+        return "ids" if is_sure_id(name) and self.evidence.holds_ids(name) else None
 
     def leave_out(self, reasons: Mapping[str, str | None]) -> None:
         """Take each column that has a reason out of the values, and record the reason."""
         self.roles.reasons |= {name: reason for name, reason in reasons.items() if reason}
         self.roles.values = [name for name in self.roles.values if name not in self.roles.reasons]
-
-    # Questions
 
     def ask(self, doubt: str, *choices: Choice) -> UserError:
         return UserError(f"{self.table.name}: {doubt}. Decide with ", *offer(choices), ".")
@@ -327,6 +215,8 @@ class Columns:
             (self.excluding(names), "leave out"),
             ({"attributes": ":"}, "read all numbers"),
         ]
-        if not self.roles.id and self.content.is_unique(names[0]):
+        if (not self.roles.id or (is_id_name(names[0]) and not self.settings.id)) and self.content.is_unique(
+            names[0]
+        ):
             choices.insert(0, ({"id": names[0]}, "it names the samples"))
         raise self.ask(f"the numbers in {listing(names)} may be no readings", *choices)

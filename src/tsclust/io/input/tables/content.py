@@ -8,6 +8,7 @@ import polars as pl
 from tsclust.arrays import Array
 from tsclust.io.input.tables import cells
 from tsclust.io.input.tables.table import Table
+from tsclust.io.input.tables.times import TimeReader
 
 
 def numbers_in(frame: pl.DataFrame, table: Table) -> Array:
@@ -76,6 +77,15 @@ class Content:
         """Return whether most neighbours among a column's sorted numbers are the least step apart."""
         steps = np.diff(np.unique(self.numbers(name)))
         return len(steps) > 0 and bool(np.isclose(steps, steps.min()).mean() > 0.7)
+
+    def has_regular_times(self, name: str) -> bool:
+        """Return whether most of the first times in a column are about one step after the one before."""
+        column = self._head[name][:1000]
+        for order in ("day-first", "month-first"):
+            steps = np.diff(TimeReader(column, order).read(column))
+            if len(steps) > 1 and np.isclose(steps, np.median(steps), rtol=0.1).mean() > 0.7:
+                return True
+        return False
 
     def is_ordered(self, name: str, within: Sequence[str] = ()) -> bool:
         """Return whether the numbers only rise or only fall, among the rows that agree in `within`."""

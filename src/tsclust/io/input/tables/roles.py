@@ -85,13 +85,20 @@ def _layout_with_times(
     if is_led_by_time and not has_id and not keys_name_rows and (has_several or not keys):
         return None if not roles.time and _may_be_hours(numbers) else "columns"
     if keys_name_rows and not roles.time and (has_several or content.distinct(*times) > 1):
-        return "wide" if has_id or not is_led_by_time else None
+        return "wide" if (has_id or not is_led_by_time) and not _may_be_a_series(keys, columns) else None
     return "long" if keys else None
+
+
+def _may_be_a_series(keys: list[str], columns: Columns) -> bool:
+    """Return whether the only key is a column ID of scattered numbers, beside an even time axis."""
+    if keys != ["ID"] or columns.settings.id or columns.kinds["ID"] != Kind.NUMBER:
+        return False
+    return not columns.content.counts_rows("ID") and columns.evidence.has_regular_times
 
 
 def _is_time_axis(columns: Columns, times: list[str]) -> bool:
     """Return whether the times are at the table's edge, and are no scattered numbers such as ages."""
-    first = next(name for name in columns.kinds if name in times or not columns.is_index(name))
+    first = next(name for name in columns.kinds if name in times or not columns.evidence.is_index(name))
     if first not in times and times[0] != columns.all[-1]:
         return False
     content = columns.content

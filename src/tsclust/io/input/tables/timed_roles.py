@@ -4,7 +4,7 @@ from tsclust.errors import Key, UserError, listing
 from tsclust.io.input.tables import cells
 from tsclust.io.input.tables.cells import Kind
 from tsclust.io.input.tables.columns import Choice, Columns, one_or_list
-from tsclust.io.input.tables.vocabulary import is_explicit_id, is_id_name, is_unnamed
+from tsclust.io.input.tables.vocabulary import is_explicit_id, is_id_name
 
 MOST_CHOICES = 4  # columns that a message offers for one role
 
@@ -26,17 +26,16 @@ def assign_timed(columns: Columns) -> None:
         roles.values = columns.named(columns.wanted.channels, "values")
     else:
         roles.values = columns.of(Kind.NUMBER)
-        columns.leave_out({name: _why_no_value(name, columns) for name in roles.values})
+        if len(roles.values) > 1:
+            columns.leave_out({name: _why_no_value(name, columns) for name in roles.values})
         if len(roles.values) > 1:
             raise _which_values(columns)
 
 
 def _why_no_series(name: str, columns: Columns) -> str | None:
-    if is_unnamed(name) and columns.is_index(name) and columns.content.is_ordered(name):
+    if columns.evidence.is_index(name) and columns.content.is_ordered(name):
         return "row numbers"
-    if name.lower() == "index" and columns.content.counts_rows(name):
-        return "row numbers"
-    return "times or parts of the date" if columns.is_calendar(name) else None
+    return "times or parts of the date" if columns.evidence.is_calendar(name) else None
 
 
 def _why_no_value(name: str, columns: Columns) -> str | None:
@@ -79,7 +78,7 @@ def _time(columns: Columns) -> list[str]:
     times = columns.times()
     if not times and columns.roles.layout == "long":
         raise _which_column(columns, "time", "the time")
-    if times == columns.date_parts:
+    if times == columns.evidence.date_parts:
         return times
     first_cells = {name: cells.as_text(columns.table.head[name][:9]) for name in times}
     clocks = [name for name in times if first_cells[name].str.contains(r"^\d\d?:").all()]

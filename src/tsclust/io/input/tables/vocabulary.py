@@ -15,7 +15,7 @@ _EXPLICIT_ID = (
 )
 _SURE_ID = rf"{_EXPLICIT_ID}|({_THINGS})n?"
 _ID = rf"{_SURE_ID}|(.* )?(key|code|no|nr|number)|name"
-_PLACE = r"(.* )?(lat|latitude|lon|lng|longitude|easting|northing|zip|zipcode|postcode|plz|phone)|long"
+_PLACE = r"(.* )?(lat|latitude|lon|lng|longitude|easting|northing|zip|zipcode|postcode|plz|phone)"
 _OUTCOME = "class|label|cluster|target|total"
 _QUANTITY = r".*\b(income|salary|revenue|price|amount|sales|spend|cost|value|count|balance|total|kwh|age)\b.*"
 _CALENDAR = (
@@ -26,6 +26,16 @@ _DATE_PARTS = {
     "year": "year|yyyy|yr|jahr|année|año|年",
     "month": "month|mm|mo|mon|monat|mois|mes|月",
     "day": "day|dd|dy|tag|jour|dia|día|日",
+}
+_CALENDAR_RANGES = {
+    "(iso)?(weekday|dow|wday|dayofweek|wochentag|season|quarter)": (0, 7),
+    _DATE_PARTS["month"]: (0, 12),
+    "hour|stunde|heure|hora|hourofday": (0, 25),
+    _DATE_PARTS["day"] + "|dayofmonth": (0, 31),
+    "(iso)?week(no|nr|num|number|ofyear|ofmonth)?|woche|semaine|semana": (0, 53),
+    "minute|second": (0, 60),
+    "doy|yday|dayofyear|hourofweek": (0, 366),
+    _DATE_PARTS["year"]: (1000, 2999),
 }
 SHORT_TIME_NAMES = ("t", "ts", "dt", "ds")
 TOTAL = r"(?i)^\W*(?:(?:grand |sub ?)?totals?|sum|summe|gesamt|totale|合计|总计)\W*$"
@@ -57,6 +67,16 @@ def is_explicit_id(name: str) -> bool:
     return _matches(_EXPLICIT_ID, name) and not is_time_name(name)
 
 
+def is_bare_key(name: str) -> bool:
+    """Return whether a name is a word for an id that does not say of what."""
+    return name.lower() in ("no", "nr", "number", "key", "code")
+
+
+def is_short_code(name: str) -> bool:
+    """Return whether a name is written as the codes of countries and states, and short tickers, are."""
+    return len(name) <= 3 and name.isupper() and name.isalpha()
+
+
 def is_time_name(name: str) -> bool:
     if name.lower() in (*SHORT_TIME_NAMES, "yyyy"):
         return True
@@ -73,6 +93,14 @@ def mentions_time(name: str) -> bool:
 def is_calendar_name(name: str) -> bool:
     """Return whether a name is that of something that follows from the date, such as the weekday."""
     return _matches(_CALENDAR, name)
+
+
+def calendar_range(name: str) -> tuple[int, int]:
+    """Return the least and the greatest number that a part of the date with this name can have."""
+    letters = "".join(words_of(name))
+    return next(
+        (ends for pattern, ends in _CALENDAR_RANGES.items() if re.fullmatch(pattern, letters)), (0, 1)
+    )
 
 
 def date_part(name: str) -> str | None:

@@ -68,7 +68,11 @@ def _id(columns: Columns) -> list[str]:
     content, first = columns.content, columns.all[0]
     numbers = columns.of(Kind.NUMBER)
     keys = columns.keys() + columns.of(Kind.TIME) + _periods(columns)
-    index = [first] if first in numbers and vocabulary.is_unnamed(first) and columns.is_index(first) else []
+    index = (
+        [first]
+        if first in numbers and vocabulary.is_unnamed(first) and columns.evidence.is_index(first)
+        else []
+    )
     for candidates in (keys, _with_partly_blank(keys, columns), keys + index):
         if found := _telling_rows_apart(candidates, columns):
             return found
@@ -98,7 +102,9 @@ def _periods(columns: Columns) -> list[str]:
     """Return the columns of numbers that say which period a row covers, such as the year beside months."""
     numbers = columns.of(Kind.NUMBER)
     stem, _ = columns.sequence()
-    periods = [name for name in numbers if name in columns.date_parts or columns.holds_times(name)]
+    periods = [
+        name for name in numbers if name in columns.evidence.date_parts or columns.evidence.holds_times(name)
+    ]
     others = [name for name in numbers if name not in periods]
     if is_time_stem(stem) or stem == "q#" or vocabulary.are_months(others[:12]):
         return periods
@@ -108,7 +114,9 @@ def _periods(columns: Columns) -> list[str]:
 
 def _with_partly_blank(keys: list[str], columns: Columns) -> list[str]:
     """Return the keys and the text beside them that some rows lack, such as a province beside a country."""
-    values = (name for name in columns.of(Kind.NUMBER) if name not in keys and not columns.is_index(name))
+    values = (
+        name for name in columns.of(Kind.NUMBER) if name not in keys and not columns.evidence.is_index(name)
+    )
     leading = columns.all[: columns.all.index(next(values, columns.all[-1]))]
     texts = columns.of(Kind.TEXT)
     return [name for name in leading if name in keys or name in texts] if keys else []
@@ -132,13 +140,15 @@ def _leave_out_or_doubt(columns: Columns) -> None:
     """Leave out codes and constants beside a run of times. Ask about other doubtful numbers."""
     roles = columns.roles
     stem, _ = columns.sequence()
-    columns.leave_out({name: "row numbers" for name in roles.values if columns.is_index(name)})
+    columns.leave_out({name: "row numbers" for name in roles.values if columns.evidence.is_index(name)})
     if is_time_stem(stem):
         others = [name for name in roles.values if "#" not in stem_of(name)]
         if vocabulary.are_months(roles.values):
             return
         columns.leave_out({name: _why_doubtful(name, columns) for name in others})
-        columns.leave_out({name: "parts of the date" for name in others if columns.is_calendar(name)})
+        columns.leave_out(
+            {name: "parts of the date" for name in others if columns.evidence.is_calendar(name)}
+        )
         _leave_out_constants([name for name in others if name not in roles.reasons], columns)
         columns.doubt([name for name in others if name not in roles.reasons])
         return
