@@ -90,7 +90,10 @@ class Evidence:
         is_noun = is_sure_id(name) and not vocabulary.is_explicit_id(name)
         if name == self._numbers[0]:
             return is_code and not vocabulary.is_explicit_id(name)
-        return is_noun or vocabulary.is_bare_key(name) or (is_code and name != self._numbers[-1])
+        has_peers = sum(map(vocabulary.is_short_code, self._numbers)) > 2
+        return (
+            is_noun or vocabulary.is_bare_key(name) or (is_code and (has_peers or name != self._numbers[-1]))
+        )
 
     def holds_times(self, name: str) -> bool:
         """Return whether a column of numbers or text is named like a time, and its content agrees."""
