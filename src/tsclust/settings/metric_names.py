@@ -5,6 +5,7 @@ The metric NAME is the module `tsclust.metrics.NAME`, which declares its `TRAITS
 
 METRICS = {
     "euclidean": "compares them step by step",
+    "cosine": "compares their directions, whatever their size",
     "dtw": "lets time stretch, and lengths differ",
     "msm": "does too, but charges for each repeated step",
     "shape": "ignores level, size and shift",
