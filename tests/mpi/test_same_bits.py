@@ -10,6 +10,7 @@ from tsclust.clustering import seeding
 from tsclust.clustering.notable_members import notable_members
 from tsclust.clustering.search import Search
 from tsclust.errors import UserError
+from tsclust.metrics import check_samples
 from tsclust.parallel.grid import Grid, even_part
 from tsclust.parallel.mapped_rows import MappedRows
 from tsclust.preprocess.validation import validate
@@ -97,6 +98,8 @@ def test_ranks_without_rows():
         ({}, {"metric": "dtw"}),
         ({"shortest": 5}, {"metric": "msm"}),
         ({}, {"metric": "shape"}),
+        ({}, {"metric": "cosine"}),
+        ({"channels": 2}, {"metric": "cosine", "shares": "equal"}),
         ({}, {"metric": "dtw", "centroid": "mean"}),
         ({"shortest": 5, "channels": 2}, {"metric": "dtw"}),
     ],
@@ -182,3 +185,10 @@ def test_an_error_on_one_rank_is_raised_on_all(place, monkeypatch):
         monkeypatch.setattr(f"tsclust.metrics.{place}", fail)
     with pytest.raises(UserError, match="The last rank"):
         fit(samples, 3, samples[:3], grid=Grid(world()), metric="dtw")
+
+
+def test_every_rank_learns_of_a_zero_row_on_the_last():
+    samples = random_walks(101, 19)
+    samples[99:] = 0
+    with pytest.raises(UserError, match="row 99 is all zeros"):
+        check_samples("cosine", block_of(samples, grid=Grid(world())), lambda row, _: f"row {row}")
