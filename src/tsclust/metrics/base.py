@@ -4,7 +4,7 @@ import copy
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import replace
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -46,7 +46,7 @@ class ValueRange(NamedTuple):
 class Refusal(NamedTuple):
     """The samples that a metric cannot measure."""
 
-    applies: Callable[[Array], Array]  # marks them among whole rows: (rows, width) to (rows,) bool
+    applies: Callable[[Array], Any]  # marks them among whole rows: (rows, width) to (rows,) bool
     message: tuple  # the parts of the error that follow the sample's name
 
     def check(self, block: Block, place: Callable[[int, int | None], str], kept: Array | None) -> None:
