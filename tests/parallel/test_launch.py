@@ -67,7 +67,7 @@ def test_a_nan_on_the_last_rank_gives_one_message(tmp_path):
     ("target", "failure", "status"),
     [
         ("clustering.lloyd.Lloyd._updated", "1 / 0", 1),
-        ("io.output.outputs.lines_of", "sys.exit(0)", 1),
+        ("parallel.stopwatch.Stopwatch.slowest", "sys.exit(0)", 1),
         ("clustering.lloyd.Lloyd._updated", "tsclust.settings.load_settings([])", 2),
     ],
 )

@@ -146,7 +146,10 @@ class Group:
         if first < self.size:
             mistake = self.broadcast_object(mistake, root=first)
             assert mistake is not None
-            raise mistake
+            try:
+                raise mistake
+            finally:
+                del mistake  # A cycle through the traceback would keep the callers' files open.
 
     @contextmanager
     def idle_barrier(self) -> Iterator[None]:
@@ -164,5 +167,8 @@ class Group:
                 mistake = error
         result, mistake = self.broadcast_object((result, mistake))
         if mistake is not None:
-            raise mistake
+            try:
+                raise mistake
+            finally:
+                del mistake  # As in `agreed`.
         return result

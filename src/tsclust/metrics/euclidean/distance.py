@@ -34,8 +34,8 @@ def _pair_costs(
             row = np.int64(rows[pair])
             ahead = np.int64(rows[min(pair + lead, len(rows) - 1)])
         else:
-            row = pair
-            ahead = pair + lead
+            row = np.int64(pair)
+            ahead = row + lead
         sample, centroid = row * columns, clusters[pair] * stride + left
         running = load(sums, pair * WIDTH, WIDTH) if len(sums) else splat(0, np.float64, WIDTH)
         for column in range(0, whole, WIDTH):
