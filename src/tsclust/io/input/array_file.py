@@ -7,7 +7,6 @@ import numpy as np
 
 from tsclust.arrays import Array
 from tsclust.errors import Key, Remedy, UserError
-from tsclust.io.input.packing import float_type as float_type
 from tsclust.io.input.variables import Vector
 
 Box = tuple[slice, ...]

@@ -24,8 +24,7 @@ def open_samples(
     world: Group,
     say: Callable[[str], None],
     resuming: bool = False,
-    *names: Sequence[str] | None,
-    wanted: tuple[Sequence[str] | None, ...] = (None, None),
+    wanted: tuple[Sequence[str] | None, Sequence[str] | None] = (None, None),
 ) -> Source:
     """Open the input. Collective.
 
@@ -40,7 +39,7 @@ def open_samples(
     if not location.is_array:
         with world.agreed(), world.idle_barrier():
             if world.is_root:
-                attributes, channels = names or wanted
+                attributes, channels = wanted
                 listed = (list(attributes or ()), list(channels or ()))
                 is_reused = _convert_unless_current(settings, location, converted, resuming, listed)
     with world.agreed():
