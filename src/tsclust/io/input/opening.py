@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from tsclust import __version__
-from tsclust.errors import Key, UserError
+from tsclust.errors import Key, Remedy, UserError
 from tsclust.io.atomic import make_writable_folder, scratch_folder, sweep
 from tsclust.io.input.changes import FileWatch
 from tsclust.io.input.database_url import server_identity
@@ -16,6 +16,8 @@ from tsclust.io.input.source import Source
 from tsclust.parallel.group import Group
 from tsclust.passwords import without_passwords
 from tsclust.settings import InputSettings
+
+QUERY_PREFIX = "query:"  # begins the key of a converted file that holds the rows of a query
 
 
 def open_samples(
@@ -95,9 +97,20 @@ def _convert_unless_current(
     """Convert the table unless `target` already holds it, and return whether it did."""
     identity = (__version__, settings.model_dump(exclude_defaults=True), _table_identity(settings, location))
     key = hashlib.sha256(ascii((identity, wanted)).encode()).hexdigest()
-    may_reuse = resuming or location.format != "database"
-    if may_reuse and read_mark(target, "conversion_key") == key:
+    stored_key = read_mark(target, "conversion_key")
+    if location.format == "database":
+        key = QUERY_PREFIX + key
+    if stored_key == key and (resuming or location.format != "database"):
         return True
+    if resuming and str(stored_key).startswith(QUERY_PREFIX):  # those rows may be impossible to fetch again
+        raise UserError(
+            f"The stopped job in {target.parent} comes from other data or settings: it read another "
+            "database, or read it in another way. Choose another ",
+            Key("output.dir"),
+            ", or set ",
+            Remedy({"output.overwrite": True}),
+            " to read the input afresh.",
+        )
     if target.resolve() in (path.resolve() for path in location.files):
         problem = f"{target} is part of the input, and would be replaced. Choose another "
         raise UserError(problem, Key("output.dir"), ".")

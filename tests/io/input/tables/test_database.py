@@ -209,18 +209,30 @@ def test_the_table_that_a_message_offers_is_read(url, tables, tmp_path, settings
 @pytest.mark.parametrize(("ending", "variable"), [("/${DB}", "DB"), ("", "PGDATABASE")])
 def test_a_resume_takes_no_rows_from_another_database(url, tables, tmp_path, monkeypatch, ending, variable):
     url = url.removesuffix("/postgres") + ending
-    for name in ("postgres", "other"):
-        monkeypatch.setenv(variable, name)
-        table = opened(url, tmp_path, resuming=True, query="SELECT current_database()::text AS id, 1.5 AS a")
-        table.holds({name: [1.5]})
+    query = "SELECT current_database()::text AS id, 1.5 AS a"
+    monkeypatch.setenv(variable, "postgres")
+    assert opened(url, tmp_path, query=query).ids == ["postgres"]
+    monkeypatch.setenv(variable, "other")
+    with pytest.raises(UserError, match="another database"):
+        opened(url, tmp_path, resuming=True, query=query)
+    assert opened(url, tmp_path, query=query).ids == ["other"]
 
 
-def test_a_resume_takes_no_rows_from_a_file_of_the_same_name(tmp_path, monkeypatch):
+def test_a_resume_takes_no_rows_from_a_file_of_the_same_name_and_keeps_its_own(tmp_path, monkeypatch):
     for name in ("first", "second"):
         (tmp_path / name).mkdir()
+        execute(tmp_path / name / "a.db", f"CREATE TABLE t AS SELECT '{name}' AS id, 1.5 AS a")
+
+    def resume(name, settings):
         monkeypatch.chdir(tmp_path / name)
-        execute("a.db", f"CREATE TABLE t AS SELECT '{name}' AS id, 1.5 AS a")
-        opened("a.db", tmp_path, resuming=True).holds({name: [1.5]})
+        return opened("a.db", tmp_path, resuming=not settings.get("output.overwrite")).ids
+
+    assert resume("first", {}) == ["first"]
+    execute("a.db", "UPDATE t SET id = 'later'")
+    with pytest.raises(UserError, match="another database"):
+        resume("second", {})
+    assert resume("first", {}) == ["first"]
+    assert follow_advice(lambda settings: resume("second", settings)) == [["second"]]
 
 
 @pytest.mark.parametrize(("overwrite", "ids"), [("false", "pqr"), ("true", "pqrs")])
