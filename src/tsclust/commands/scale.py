@@ -14,6 +14,7 @@ from pathlib import Path
 from tsclust.errors import Key, Remedy, UserError
 from tsclust.io.atomic import make_writable_folder, scratch_folder
 from tsclust.io.input.opening import open_samples
+from tsclust.metrics.registry import traits_of
 from tsclust.parallel.group import Group
 from tsclust.scaling.collect import FILES, collect
 from tsclust.scaling.launchers import local_launcher, run_here, submit
@@ -83,7 +84,7 @@ def main(arguments: argparse.Namespace, world: Group) -> int:
     if study.unit == "ranks" and settings.parallel.threads == "auto":
         overrides.append("parallel.threads=1")
     words = overridden(arguments.settings, *overrides)
-    jobs = study.jobs(folder, words, takes_start=settings.cluster.metric != "consensus")
+    jobs = study.jobs(folder, words, takes_start=not traits_of(settings.cluster.metric).voters)
     _replace_plan(folder, study, settings.output.overwrite)
     if arguments.ranks:
         run_here(jobs, launcher)
