@@ -33,6 +33,7 @@ CLEAN = {"007": [1204.5, -2], "NA": [3, NAN], "1234567890": [0.25, 6]}
         "250,52,|id,a,b,|007,1204.5,-2,|NA,3,,|1234567890,0.25,6,,,|",
         ",Group,Group|id,a,b|,mg,mg|007,1204.5,-2|NA,3,|1234567890,0.25,6|",
         'id,a,b,note|007,1204.5,-2,5" pipe|NA,3,,"two|lines"|1234567890,0.25,6,|',
+        "id,a,b|007,1204.5,-2|# moved, see below|NA,3,|1234567890,0.25,6|# end",
         ",id,a,b|0,007,1204.5,-2|1,NA,3,|2,1234567890,0.25,6|",
     ],
 )
@@ -201,6 +202,13 @@ def test_currency_signs_in_a_western_code_page(read):
     read("id;a;b|p;5,20 €;1 €|q;6,13 €;2 €|", saved_as="cp1252").holds({"p": [5.2, 1], "q": [6.13, 2]})
 
 
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-8"])
+def test_units_and_dashes_do_not_mislead_the_choice_of_encoding(read, encoding):
+    table = read("id,Temp (°C),µg/m³|p,1,\u2013|q,3,4|", saved_as=encoding)
+    table.holds({"p": [1, NAN], "q": [3, 4]})
+    assert table.source.attribute_names == ["Temp (°C)", "µg/m³"]
+
+
 def test_a_close_choice_of_encoding_is_asked(read, monkeypatch):
     ranking = [{"encoding": "cp1250", "confidence": 0.02}, {"encoding": "cp1257", "confidence": 0.019}]
     monkeypatch.setattr("chardet.detect_all", lambda *_, **__: ranking)
@@ -256,6 +264,12 @@ def test_aligned_columns_keep_their_blanks(read):
         "   2019   2            2.2|"
         "   2019   3    9.9     ---|"
         "   2019   4   12.5     2.5  Provisional|"
+        "Site closed|"
     )
     table = read(text, layout="columns", time=["yyyy", "mm"])
     table.holds({"tmax": [8.9, NAN, 9.9, 12.5], "tmin": [3.3, 2.2, NAN, 2.5]})
+
+
+@pytest.mark.parametrize("note", ["x", '"two|lines"'])
+def test_a_row_of_empty_cells_is_counted_but_a_blank_line_is_not(read, note):
+    read(f"a,b,note|1.5,2,{note}||,,|3.5,4,{note}|", id=[]).holds({"0": [1.5, 2], "2": [3.5, 4]})

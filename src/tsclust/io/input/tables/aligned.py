@@ -21,6 +21,7 @@ class SpacedColumns:
         spans = np.array(
             [[word.span() for word in row[: self._width]] for row in body if len(row) >= self._width]
         )
+        self._starts_with_number = 2 * sum(bool(_NUMBER.fullmatch(row[0][0])) for row in body) > len(body)
         self.is_aligned = False
         if spans.size and any("  " in line for line in filled[len(filled) // 2 :]):
             self._starts, self._ends = spans[:, :, 0].min(axis=0), spans[:, :, 1].max(axis=0)
@@ -38,6 +39,17 @@ class SpacedColumns:
                 return line.strip()
             row[columns[0]] = word[0]
         return " ".join(row)
+
+    def without_closing_remark(self, block: bytes) -> bytes:
+        """Return a block with its last line blank, if that has only words where rows start with a number."""
+        start = block.rfind(b"\n", 0, len(block.rstrip())) + 1
+        if (
+            start
+            and self._starts_with_number
+            and re.fullmatch(rb'[^0-9"]*[A-Za-z]{5}[^0-9"]*', block[start:])
+        ):
+            return block[:start] + b"\n" * block.count(b"\n", start)
+        return block
 
     def for_header(self, rows: list[list[str]]) -> list[list[str]]:
         """Return the first rows with remarks dropped, and with each title as one cell.

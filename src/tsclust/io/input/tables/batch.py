@@ -74,10 +74,11 @@ class Batch:
         if not all(dtype.is_numeric() for dtype in types):
             written = [name for name, dtype in numbers.schema.items() if not dtype.is_numeric()]
             text = cells.stacked(numbers[written].cast(pl.String))
-            parsed, unread = cells.parse_numbers(text, *self.table.marks, self.table.settings.gap_words)
+            parsed, unread, has_units = cells.parse(text, *self.table.marks, self.table.settings.gap_words)
             if len(unread):
                 self._report(unread, text, written, len(names))
-            self._check_units(text, parsed, written)
+            if has_units:
+                self._check_units(text, parsed, written)
             numbers = numbers.with_columns(map(pl.Series, written, parsed.reshape(len(written), -1)))
             types = set(numbers.dtypes)
         dtype = pl.Float32 if types <= FLOAT32_HOLDS else pl.Float64

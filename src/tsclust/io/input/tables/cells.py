@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from enum import IntEnum
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -23,14 +24,16 @@ _CURRENCY = (
 _UNIT = rf"{_CURRENCY}|%"
 _DIGITS = r"[0-9.,](?:[0-9.,'\s]*[0-9])?(?:[eE][-+]?[0-9]+)?"
 _SIGN = r"[-+\u{2212}]?"
+_ACCOUNTING_ZERO = r"^(?:\p{Sc}\s*-|-\s*\p{Sc})$"
 # Each rewriting takes one mark off a number.
 _UNMARKINGS = (
+    (_ACCOUNTING_ZERO, "0"),
     (rf"([0-9%)])(?:\s+(?:{_FLAGS})|\s*(?:\*+|#|†|\([eprs]\)))$", "${1}"),
     (rf"^({_SIGN}\(?)\s*(?:{_UNIT})\s*(\(?{_SIGN}{_DIGITS}[-)]?)$", "${1}${2}"),
     (rf"^(\(?{_SIGN}{_DIGITS}[-)]?)\s*(?:{_UNIT})(\)?)$", "${1}${2}"),
     (rf"^\(\s*({_DIGITS})\s*\)$", "-${1}"),
 )
-_MAY_BE_MARKED = r"[0-9].*[\p{L}\p{Sc}%)*#†]|[\p{L}\p{Sc}%].*[0-9]"
+_MAY_BE_MARKED = r"[^0-9.,' -].*[0-9-]|[0-9-].*[^0-9.,' -]"
 _DOLLARS_OR_POUNDS = r"^[-(]?[$£]\s*[-(]?[0-9]{1,3},[0-9]{3}\)?$"  # their comma separates thousands
 
 _MONTH = rf"(?:{'|'.join(name[:3] for name in MONTHS)})[a-z]*\.?"
@@ -42,7 +45,7 @@ _TIME = (
 # EUR 5 needs its space, since EUR5 may be a name.
 _NUMBER_LIKE = (
     rf"^(?:[-+\u{{2212}}(<>~%\p{{Sc}}\s]*(?:[A-Z]{{1,2}}\$\s?|(?:{_CURRENCY})\s)?-?\d[\d.,'\s]*(?:[eE][-+]?\d+)?"
-    r"[-)%*#†\p{Sc}\s]*(?:\s[\p{L}/]{1,6}|\([eprs]\))?|[.,]\d+%?|(?i:true|false))$"
+    r"[-)%*#†\p{Sc}\s]*(?:\s[\p{L}/]{1,6}|\([eprs]\))?|[.,]\d+%?|\p{Sc}\s*-|-\s*\p{Sc}|(?i:true|false))$"
 )
 _TRAILING_MINUS = r"^([0-9][0-9.,' ]*)-$"  # as SAP writes it
 _TWO_WAYS = r"^[-+]?[1-9][0-9]{0,2}MARK[0-9]{3}$"  # 1.234 and 1,234
@@ -55,6 +58,12 @@ class Kind(IntEnum):
     NUMBER = 1
     TIME = 2
     TEXT = 3
+
+
+class Parsed(NamedTuple):
+    numbers: Array  # NaN at the gaps
+    unread: Array  # the positions of the cells that are neither a number nor a gap
+    has_units: bool  # whether any cell has a currency or a percent sign
 
 
 def stacked(frame: pl.DataFrame) -> pl.Series:
@@ -127,7 +136,13 @@ def decimal_mark(cells: pl.Series) -> str | None:
 def parse_numbers(
     cells: pl.Series, point: str, comma: str, gap_words: Sequence[str] = ()
 ) -> tuple[Array, Array]:
-    """Return the numbers, with NaN at the gaps, and the positions of the cells that are neither.
+    """Return the `numbers` and the `unread` positions that `parse` finds."""
+    parsed = parse(cells, point, comma, gap_words)
+    return parsed.numbers, parsed.unread
+
+
+def parse(cells: pl.Series, point: str, comma: str, gap_words: Sequence[str] = ()) -> Parsed:
+    """Read the numbers in cells of text.
 
     Only 1.234 and 1,234 can be read in two ways. `point` and `comma` say what those marks
     then are: `decimal`, `thousands` or `unknown`. Each stage below reads what the cheaper ones left.
@@ -146,10 +161,12 @@ def parse_numbers(
         numbers[unread[is_grouped]] = grouped
         unread = unread[~is_grouped]
     if not len(unread):
-        return numbers, unread
-    read = _other_numbers(cells.gather(unread), point, comma)
+        return Parsed(numbers=numbers, unread=unread, has_units=False)
+    others = cells.gather(unread)
+    read = _other_numbers(others, point, comma)
     numbers[unread] = read.to_numpy()
-    return numbers, unread[read.is_null().to_numpy()]
+    has_units = others.str.contains(_UNIT).any()
+    return Parsed(numbers=numbers, unread=unread[read.is_null().to_numpy()], has_units=has_units)
 
 
 def reads_two_ways(cells: pl.Series) -> Array:
@@ -164,8 +181,6 @@ def unlike_units(cells: pl.Series, numbers: Array, height: int) -> tuple[int, in
     `cells` holds columns of `height` rows end to end, and `numbers` what was read from them. Such cells
     have two currencies, or one is a percentage where all the unmarked numbers look like fractions.
     """
-    if not cells.str.contains(_UNIT).any():
-        return None
     frame = pl.DataFrame({"unit": cells.str.extract(_UNIT, 0), "size": np.abs(numbers)}).with_row_index("at")
     units = (
         frame.filter(pl.col("size").is_not_nan() & (pl.col("size") > 0))

@@ -3,6 +3,8 @@
 Times are float64 microseconds since 1970, and NaN where there is none.
 """
 
+from typing import Literal
+
 import numpy as np
 import polars as pl
 
@@ -65,7 +67,7 @@ def _as_datetimes(times: Array) -> pl.Series:
     return pl.Series(times).cast(pl.Int64, strict=False).cast(pl.Datetime("us"))
 
 
-def _instants(local: Array, zone: str, ambiguous: str) -> Array:
+def _instants(local: Array, zone: str, ambiguous: Literal["earliest", "latest"]) -> Array:
     """Return the instants of wall-clock times, or NaN for those that the clocks skip."""
-    zoned = _as_datetimes(local).dt.replace_time_zone(zone, ambiguous=pl.lit(ambiguous), non_existent="null")
+    zoned = _as_datetimes(local).dt.replace_time_zone(zone, ambiguous=ambiguous, non_existent="null")
     return as_times(zoned)

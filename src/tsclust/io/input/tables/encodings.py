@@ -22,6 +22,10 @@ PRIORS = {
 }
 CLOSE = 0.8  # of the best score: a rival above this leaves the choice open
 STUDIED_LINES = 5000
+# Cells with a lone sign (£5) or a unit (m³, µg, °C) are in no language, and would mislead the ranking.
+_WORDLESS = re.compile(
+    rb"^[^A-Za-z\x80-\xff]*[\x80-\xff][^A-Za-z\x80-\xff]*$|m\xb3(?![a-z\x80-\xff])|\xb5g/|\xb0[CF]\b"
+)
 
 
 def detect_encoding(piece: bytes, path: Path) -> str | None:
@@ -32,10 +36,17 @@ def detect_encoding(piece: bytes, path: Path) -> str | None:
     lines = b"".join(
         itertools.islice((line for line in io.BytesIO(piece) if not line.isascii()), STUDIED_LINES)
     )
-    telling = dict.fromkeys(cell for cell in re.split(rb'[,;\t\r\n"]', lines) if not cell.isascii())
-    words = lines if b"\0" in piece[:1000] else b"\n".join([*telling, b""])  # UTF-16 has no cells of bytes
+    distinct = dict.fromkeys(re.split(rb'[,;\t\r\n"]', lines))
+    words = b"".join(cell + b"\n" for cell in distinct if not cell.isascii() and not _is_wordless(cell))
+    if b"\0" in piece[:1000]:  # UTF-16 cannot be cut into cells as bytes
+        words = lines
     ranking = chardet.detect_all(
-        words, ignore_threshold=True, include_encodings=PRIORS, compat_names=False, no_match_encoding=None
+        words,
+        ignore_threshold=True,
+        include_encodings=PRIORS,
+        compat_names=False,
+        no_match_encoding=None,
+        empty_input_encoding=WESTERN,
     )
     scores = {
         codecs.lookup(name).name: found["confidence"] * PRIORS.get(name, 0.05)
@@ -52,6 +63,11 @@ def detect_encoding(piece: bytes, path: Path) -> str | None:
     if len(readings) > 1:
         raise _unsure(path, readings)
     return best
+
+
+def _is_wordless(cell: bytes) -> bool:
+    """Return whether a cell has only such signs. In UTF-8 they do tell the encoding."""
+    return bool(_WORDLESS.search(cell)) and b"\xc2" not in cell
 
 
 def _unsure(path: Path, readings: dict[str, str]) -> UserError:

@@ -13,7 +13,7 @@ _NEGATIVE = [-99, -99.9, -99.99, -999.25, -888, -8888, -88888, -7777, -6999, -32
 SENTINELS = np.array(sorted([*_NINES, *(-nines for nines in _NINES), *_NEGATIVE]))
 # A sentinel lies this many times as far from zero as any other value on its side. A high one must stand
 # out more, since prices and counts of 999 are common.
-LOW_MARGIN, HIGH_MARGIN = 2, 5
+LOW_MARGIN, HIGH_MARGIN = 2, 8
 CACHED_VALUES = 2**15
 
 

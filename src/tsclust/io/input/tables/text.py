@@ -55,7 +55,7 @@ class TextTable(Table):
         end = lines_above[header.rows]
         self.header_text = "".join(lines[self.title_lines : end]).encode()
         self._skipped_bytes = len("".join(lines[:end]).encode())
-        first = self._as_text(LEAD + block[self._skipped_bytes :], self.first_row)
+        first = self._as_text(self._without_comments(LEAD + block[self._skipped_bytes :]), self.first_row)
         self.head = unnumbered(trimmed(first, self))
 
     def frames(self, columns: Sequence[str], numeric: Sequence[str]) -> Iterator[pl.DataFrame]:
@@ -67,6 +67,7 @@ class TextTable(Table):
         row = self.first_row
         for count, block in enumerate(ahead(self._file.blocks(LEAD))):
             block = block if count else LEAD + block[len(LEAD) + self._skipped_bytes :]
+            block = self._without_comments(block)
             frame = self.as_numbers(block, numeric, columns)
             if frame is not None:
                 yield numbered(frame, row)
@@ -78,6 +79,19 @@ class TextTable(Table):
                 self._record_empty_rows(block, whole[ROW], filled[ROW])
             yield filled
             row += whole.height
+
+    def _without_comments(self, block: bytes) -> bytes:
+        """Return a block with blank lines for those that start with `# ` and have no cell with a number."""
+        if self._spaced:
+            block = self._spaced.without_closing_remark(block)
+        if b"#" not in block:
+            return block
+        has_number = re.compile(re.escape(self._separator).encode() + rb" *[-+]?[0-9]").search
+        return re.sub(
+            rb'\n# [^\n"]*(?![^\n])',
+            lambda line: line[0] if has_number(line[0]) and not self._spaced else b"\n",
+            block,
+        )
 
     def _record_empty_rows(self, block: bytes, rows: pl.Series, filled: pl.Series) -> None:
         """Add the rows that have nothing but separators to `empty_rows`. A blank line is no row."""

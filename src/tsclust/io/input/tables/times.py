@@ -136,7 +136,8 @@ class TimeReader:
     def _head_instants(self) -> tuple[Array, Array]:
         """The head's distinct times that state an offset, in UTC, and their offsets."""
         if self._head.dtype in (pl.Date, pl.Datetime):
-            times, offsets = self._stored(self._head.unique())
+            is_local = getattr(self._head.dtype, "time_zone", None) not in (None, "UTC")
+            times, offsets = self._stored(self._head.unique() if is_local else self._head.head(1))
         elif np.isnan(written_offsets(cells.as_text(self._head.head(1000)))).all():
             return np.empty(0), np.empty(0)
         else:
