@@ -15,8 +15,8 @@ from tsclust.pipeline.matching import check_matched, match
 from tsclust.pipeline.preparing import attributes_of
 from tsclust.pipeline.samples import Samples
 from tsclust.preprocess import prepare_new
-from tsclust.scores.silhouette import sample_size, sampled_rows
-from tsclust.scores.sweep import Scores, sample_scores
+from tsclust.scores.sampling import sample_size, sampled_rows
+from tsclust.scores.scoring import Scores, sample_scores
 from tsclust.settings import ParallelSettings
 
 VALUE_BYTES = 32  # A value of a piece takes this much memory at most, with its copies.

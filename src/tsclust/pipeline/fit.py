@@ -5,7 +5,7 @@ import json
 from collections.abc import Callable
 
 from tsclust.arrays import Array
-from tsclust.clustering.clusters import cluster_radii
+from tsclust.clustering.cluster_sums import cluster_radii
 from tsclust.clustering.model import Clustering
 from tsclust.clustering.search import Search
 from tsclust.io.output.result import Description, Fit
@@ -15,7 +15,8 @@ from tsclust.parallel.block import Block
 from tsclust.parallel.stopwatch import Stopwatch
 from tsclust.pipeline.preparing import attributes_of, prepare_samples, starting_centroids
 from tsclust.pipeline.samples import Samples
-from tsclust.scores.sweep import Scores, choose
+from tsclust.scores.choosing_k import choose
+from tsclust.scores.scoring import Scores
 from tsclust.settings import Settings
 
 

@@ -19,6 +19,7 @@ from tsclust.parallel.memory import (
 from tsclust.settings import Settings
 
 LIMITS_ROW_BYTES, VOTES_ROW_BYTES = 80, 160  # that size limits and a consensus add to what a row takes
+LIMITS_CLUSTER_BYTES = 13_000  # of the graph that size limits search
 KEPT_COPIES, BALLOT_COPIES = 3, 7  # of every k's model; and beside those, of the ballots being fitted
 THREAD_ROWS = 64  # It takes this many rows to keep a thread busy.
 
@@ -45,7 +46,9 @@ class JobShape:
         )
         extra = max(0, self._working_bytes - BUFFER_BYTES)
         if cluster.min_size or cluster.max_size or cluster.shares:
-            extra += self.rows * LIMITS_ROW_BYTES
+            extra += (
+                self.rows * LIMITS_ROW_BYTES + min(cluster.ks[-1], self.sample_count) * LIMITS_CLUSTER_BYTES
+            )
         if traits.voters:
             extra += self.rows * VOTES_ROW_BYTES
         return needs._replace(state=needs.state + extra, metrics=len(traits.voter_kinds) or 1)

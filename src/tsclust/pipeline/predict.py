@@ -8,7 +8,7 @@ from typing import TypeVar
 import numpy as np
 
 from tsclust.arrays import Array
-from tsclust.clustering.clusters import cluster_radii
+from tsclust.clustering.cluster_sums import cluster_radii
 from tsclust.clustering.prediction import Prediction, distance_tables, labels_of, measurable, predict
 from tsclust.errors import UserError
 from tsclust.io.output.result import Fit
@@ -18,7 +18,7 @@ from tsclust.parallel.grid import Grid
 from tsclust.pipeline.samples import Pieces
 from tsclust.preprocess import GapCounts, prepare_new, with_dropped
 from tsclust.preprocess.validation import Place, check_each_weight, digest_of, validate
-from tsclust.scores.sweep import Scores
+from tsclust.scores.scoring import Scores
 
 PIECE_VALUES = 2**21
 

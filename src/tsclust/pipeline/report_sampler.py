@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from tsclust.arrays import Array
-from tsclust.clustering.clusters import FARTHEST, cluster_sums, notable_members
+from tsclust.clustering.cluster_sums import cluster_sums
 from tsclust.clustering.model import Clustering, Model
+from tsclust.clustering.notable_members import FARTHEST, notable_members
 from tsclust.io.input.source import Source
 from tsclust.io.output.report_sample import (
     MOST_CHANNELS,

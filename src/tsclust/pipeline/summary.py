@@ -7,7 +7,7 @@ import numpy as np
 
 from tsclust import __version__
 from tsclust.arrays import Array
-from tsclust.clustering.clusters import notable_members
+from tsclust.clustering.notable_members import notable_members
 from tsclust.io.output.outputs import Summary
 from tsclust.io.output.result import Fit
 from tsclust.metrics.gpu import card_name
@@ -16,7 +16,7 @@ from tsclust.parallel.exact import exact_sum
 from tsclust.parallel.grid import Grid
 from tsclust.parallel.group import Group
 from tsclust.preprocess import GapCounts
-from tsclust.scores.sweep import best_k
+from tsclust.scores.choosing_k import best_k
 
 
 def _score_guide() -> Summary:

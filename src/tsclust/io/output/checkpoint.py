@@ -12,13 +12,13 @@ from pathlib import Path
 from types import UnionType
 from typing import Any, TypeVar, Union, get_args, get_origin, get_type_hints
 
-import h5py
 import numpy as np
 
 from tsclust import __version__
 from tsclust.arrays import Array
 from tsclust.errors import Key, Remedy, UserError
 from tsclust.io.atomic import new_hdf5, staged
+from tsclust.io.hdf5 import open_for_reading
 
 FORMAT_VERSION = 1
 RENAMED_FIELDS = {"quotes": "warm_starts", "prices": "duals"}  # as the checkpoints of 0.1.0 name them
@@ -50,7 +50,7 @@ def write_checkpoint(path: Path, progress: object, fingerprint: str) -> None:
 def read_checkpoint(path: Path, kind: type[Record], fingerprint: str) -> Record:
     """Read a checkpoint. Refuse a file that is damaged, or that comes from other data or settings."""
     try:
-        with h5py.File(path, "r", locking=False) as file:
+        with open_for_reading(path) as file:
             if file.attrs["format_version"] != FORMAT_VERSION:
                 raise UserError(f"{path} needs tsclust {file.attrs['tsclust_version']}. ", *_WAY_OUT)
             if file.attrs["fingerprint"] != fingerprint:

@@ -20,7 +20,8 @@ from tsclust.io.output.models import read_record, read_sweep_fit, write_record, 
 from tsclust.io.output.preprocessing_group import read_preprocessing, write_preprocessing
 from tsclust.io.output.report_sample import ReportSample, write_report_sample
 from tsclust.preprocess import Preprocessing
-from tsclust.scores.sweep import Scores, SweepFit
+from tsclust.scores.choosing_k import SweepFit
+from tsclust.scores.scoring import Scores
 from tsclust.settings.cluster import SEEDINGS
 from tsclust.settings.dialect import Dumper
 from tsclust.settings.schema import TIME_KEYS
