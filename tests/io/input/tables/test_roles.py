@@ -57,6 +57,21 @@ def test_a_measurement_in_a_long_table_is_offered_whatever_its_name(advised, nam
     both.holds({"a": [[3.5, 80], [4.5, 82]], "b": [[20, 30], [21, 33]]})
 
 
+@pytest.mark.parametrize(
+    ("text", "ids"),
+    [
+        ("patient,arm,day,v|1,x,1,5|2,y,1,6|3,y,2,7|1,x,2,9|", ["1", "2", "3"]),
+        ("signup,customer_id,a,b|2024-01-01,10,1,2|2024-01-02,14,3,4|2024-01-03,12,5,1|", ["10", "14", "12"]),
+        ("date,meter,kwh|2024-01-01,7,2|2024-01-02,7,4|2024-01-03,9,1|", ["7", "9"]),
+        ("meter_no,day,v|0,1,5|0,2,6|1,1,7|1,2,9|", ["0", "1"]),
+        ("sample,a,b|1.1,5,3|1.2,6,1|2.1,7,7|", ["1.1", "1.2", "2.1"]),
+        ("Name,ID,BMI,Age|x,11,5,3|y,42,6,1|z,13,7,7|", ["11", "42", "13"]),
+    ],
+)
+def test_numbers_are_ids_where_the_content_agrees(read, text, ids):
+    assert read(text).ids == ids
+
+
 def test_short_names_are_times_where_the_content_agrees(read):
     read("ID,T,V|a,0.5,1|a,1,2|b,0.5,3|b,1,4|").holds({"a": [1, 2], "b": [3, 4]})
     read("T,a,b|0,1,2|0.5,3,4|1,5,9|").holds({"a": [1, 3, 5], "b": [2, 4, 9]})

@@ -40,9 +40,9 @@ class Evidence:
         if name.lower() == "index":
             is_first = name == self._all[0] and content.is_whole(name) and content.is_unique(name)
             return is_first or (content.height > 2 and content.counts_rows(name))
-        is_outer = name in (self._all[0], self._all[-1])
-        is_nameless = self._table.has_header and is_unnamed(name)
-        return is_outer and is_nameless and content.is_whole(name) and content.is_unique(name)
+        if not (self._table.has_header and is_unnamed(name) and content.is_unique(name)):
+            return False
+        return name == self._all[0] or (name == self._all[-1] and content.is_whole(name))
 
     def holds_places(self, name: str) -> bool:
         if name.lower() == "long":
@@ -53,7 +53,11 @@ class Evidence:
         """Return whether the numbers under a name such as `NO` or `user` may be ids and not measurements."""
         content = self._content
         if not content.is_whole(name):
-            is_meant = vocabulary.is_explicit_id(name) and (name == self._all[0] or len(name) > 2)
+            is_meant = (
+                is_sure_id(name)
+                if name == self._all[0]
+                else vocabulary.is_explicit_id(name) and len(name) > 2
+            )
             return is_meant or (self._repeats(name) and is_sure_id(name) and not self.is_led_by_time)
         if content.is_flag(name) and not is_sure_id(name):  # two samples, or yes and no
             times = self._plain_times
@@ -79,7 +83,8 @@ class Evidence:
         if vocabulary.is_bare_key(name):
             return not (self._repeats(name) and len(others) == 1)
         is_noun = is_sure_id(name) and not vocabulary.is_explicit_id(name)
-        return is_noun and not self._repeats(name) and self.has_regular_times
+        is_in_blocks = self._content.is_ordered(name) and not self._content.is_unique(name)
+        return is_noun and not (self._repeats(name) or is_in_blocks) and self.has_regular_times
 
     def _stands_among_attributes(self, name: str) -> bool:
         """Return whether text in the first column names the rows better than these numbers would."""
@@ -107,7 +112,8 @@ class Evidence:
         if not self._plain_times:
             return self.runs_like_time(name)
         has_enough_rows = len(self._content.numbers(name)) >= 5 * self._content.distinct(*self._labels)
-        return has_enough_rows and not name.isupper() and self._content.is_ordered(name, self._labels)
+        is_telling = has_enough_rows or (self._content.height > 2 and self._content.is_evenly_spaced(name))
+        return is_telling and not name.isupper() and self._content.is_ordered(name, self._labels)
 
     def runs_like_time(self, name: str) -> bool:
         """Return whether a column's numbers are in order within each sample, or shared by the samples."""
@@ -128,12 +134,10 @@ class Evidence:
 
     def _is_in_calendar_range(self, name: str) -> bool:
         numbers = self._content.numbers(name)
+        if len(numbers) < self._content.height or not self._content.is_whole(name):
+            return False
         least, most = vocabulary.calendar_range(name)
-        return (
-            len(numbers) > 0
-            and self._content.is_whole(name)
-            and least <= numbers.min() <= numbers.max() <= most
-        )
+        return bool(least <= numbers.min() and numbers.max() <= most)
 
     @cached_property
     def date_parts(self) -> list[str]:
@@ -203,11 +207,9 @@ class Evidence:
             return True
         labels = cells.as_text(self._table.glance[name][:50]).drop_nulls()
         stems = [stem_of(label) for label in labels]
-        if 2 * sum(map(is_time_stem, stems)) > len(stems) or any(
-            label.lower() in CALENDAR for label in labels
-        ):
+        calendar_labels = sum(label[:3].lower() in CALENDAR for label in labels)
+        if 2 * max(sum(map(is_time_stem, stems)), calendar_labels) > len(labels):
             return True
-        header_has_times = 2 * sum(is_time_stem(stem_of(other)) for other in self._numbers) > len(
-            self._numbers
-        )
-        return "#" in "".join(stems) and not header_has_times
+        named_by_time = sum(is_time_stem(stem_of(other)) for other in self._numbers)
+        are_numbered = len(set(stems)) == 1 and stems[0].endswith("#")
+        return are_numbered and 2 * named_by_time <= len(self._numbers)

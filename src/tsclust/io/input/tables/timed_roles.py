@@ -121,5 +121,6 @@ def _is_measured(key: str, keys: list[str], columns: Columns) -> bool:
     texts = [other for other in keys if columns.kinds[other] == Kind.TEXT]
     if not texts or not content.is_unique(*texts, *time):
         return False
+    comes_later = columns.all.index(key) > columns.all.index(texts[0])
     has_few_rows_each = 2 * content.distinct(key) > content.height
-    return has_few_rows_each or not all(content.follows_from(text, [key]) for text in texts)
+    return (comes_later and has_few_rows_each) or not all(content.follows_from(text, [key]) for text in texts)
