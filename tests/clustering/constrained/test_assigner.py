@@ -171,9 +171,16 @@ def test_a_working_set_gathers_a_small_part_and_changes_no_label(solved_arcs, mo
 
 def test_a_graph_that_outgrows_its_room_is_built_again(monkeypatch):
     monkeypatch.setattr(cluster_graph, "SPARE_ROOM", 1)
+    growths, starts_of_lists = set(), cluster_graph._starts_of_lists
+    monkeypatch.setattr(
+        cluster_graph,
+        "_starts_of_lists",
+        lambda expected, growth: growths.add(growth) or starts_of_lists(expected, growth),
+    )
     samples = samples_of("groups", 300, np.random.default_rng(0))
     labels = ConstrainedAssigner(metric_of(samples), equal_sizes(300, 60)).assign(samples[:60] / 3)
     check_optimal(labels, naive.squared_distances(samples, samples[:60] / 3), 5, 5)
+    assert max(growths) > 1
 
 
 @pytest.mark.parametrize("has_weightless", [False, True])

@@ -38,10 +38,13 @@ class ClusterGraph(NamedTuple):
 
         `owners` holds each arc's supply node.
         """
-        alternatives = np.diff(nodes.starts).take(owners.take(used_arcs)) - 1
-        outgoing = np.bincount(nodes.clusters.take(used_arcs), alternatives, k).astype(np.int64)
-        out_starts = _starts_of_lists(outgoing, growth)
-        in_starts = _starts_of_lists(np.bincount(nodes.clusters, minlength=k), growth)
+        if k <= SPARE_ROOM:
+            out_starts = in_starts = np.arange(0, k * k + 1, k, dtype=np.uint64)
+        else:
+            alternatives = np.diff(nodes.starts).take(owners.take(used_arcs)) - 1
+            outgoing = np.bincount(nodes.clusters.take(used_arcs), alternatives, k).astype(np.int64)
+            out_starts = _starts_of_lists(outgoing, growth)
+            in_starts = _starts_of_lists(np.bincount(nodes.clusters, minlength=k), growth)
         edge_count = int(out_starts[-1])
         move_count = growth * (2 * len(nodes.costs) + SPARE_ROOM * k)
         return ClusterGraph(
@@ -94,7 +97,7 @@ def add_moves(graph: ClusterGraph, nodes: SupplyNodes, node: int, used: int) -> 
 
 
 @inline
-def _add_edge(graph: ClusterGraph, edge: int, source: int, target: int) -> None:
+def _add_edge(graph: ClusterGraph, edge: int, source: int, target: np.uint32) -> None:
     graph.edge_to[target] = edge
     graph.incoming[graph.in_stops[target]] = edge
     graph.out_stops[source] += 1

@@ -60,11 +60,13 @@ def size_limits(settings: ClusterSettings, k: int, sample_count: int) -> Limits 
 
 def _limits_of_shares(settings: ClusterSettings, k: int, sample_count: int, least: int, most: int) -> Limits:
     """Return limits that meet the shares to within one sample, if those lie between `least` and `most`."""
-    # A share is read through its text, so that 0.1 is exactly a tenth.
-    given = settings.shares if isinstance(settings.shares, list) else [1] * k
-    shares = [Fraction(str(share)) for share in given]
-    unit = sample_count / sum(shares)
-    sizes = [share * unit for share in shares]
+    if isinstance(settings.shares, list):
+        # A share is read through its text, so that 0.1 is exactly a tenth.
+        shares = [Fraction(str(share)) for share in settings.shares]
+        unit = sample_count / sum(shares)
+        sizes = [share * unit for share in shares]
+    else:
+        sizes = [Fraction(sample_count, k)]  # one size stands for all
     fault: tuple[Part, ...]
     if min(sizes) < 1:
         size = min(sizes)
@@ -79,8 +81,8 @@ def _limits_of_shares(settings: ClusterSettings, k: int, sample_count: int, leas
         fault = ("over ", Key("cluster.max_size"), ". Lower its share, or set ", remedy)
     else:
         return Limits(
-            least=np.array([math.floor(size) for size in sizes]),
-            most=np.array([math.ceil(size) for size in sizes]),
+            least=np.full(k, [math.floor(size) for size in sizes]),
+            most=np.full(k, [math.ceil(size) for size in sizes]),
         )
     raise UserError(
         Key("cluster.shares"),

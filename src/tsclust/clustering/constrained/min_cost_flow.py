@@ -113,7 +113,7 @@ def _initial_network(problem: FlowProblem, duals: Array) -> Network:
 
     hub_duals = 0, (nodes.costs[:k] + duals[:k]).min()
     hub_excess = hub_flows[SINK].sum() - sizes.sum(), 0, 0
-    node_numbers = np.arange(len(nodes.amounts), dtype=index_type(len(nodes.amounts)))
+    node_numbers: Array = np.arange(len(nodes.amounts), dtype=index_type(len(nodes.amounts)))
     return Network(
         nodes=nodes,
         owners=np.repeat(node_numbers, np.diff(nodes.starts)),

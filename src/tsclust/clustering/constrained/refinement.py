@@ -18,6 +18,7 @@ from tsclust.simd.jit import kernel
 LARGEST_DUAL = 2.0**24  # in units of a small cost, which then keeps 29 bits in a sum with it
 NOISE = 2.0**-30  # duals that differ by less than this share of the largest may differ only by rounding
 MOST_REFINEMENTS = 64  # each gains about 30 bits, so this spans the range of float64
+DISTANT_START = 2.0**-12  # the first dual of a distant cluster, as a share of the largest
 INSPECTED_NODES = 64
 
 
@@ -25,26 +26,31 @@ def accurate_flow(problem: FlowProblem, duals: Array, allowed: int) -> Flow:
     """Return what `min_cost_flow` does, refined until the duals left to find are of ordinary size."""
     k = len(problem.fixed_sizes)
     largest = largest_safe_dual(problem.nodes)
-    flow = min_cost_flow(problem, duals, allowed)
-    if max(np.abs(duals[:k]).max(), np.abs(flow.duals[:k]).max()) <= largest:
-        return flow
+    latest = np.append(duals, 0)
+    if np.abs(duals[:k]).max() <= largest:
+        flow = min_cost_flow(problem, duals, allowed)
+        latest = flow.duals
+        if np.abs(latest[:k]).max() <= largest:
+            return flow
     # A node's costs are kept relative to its nearest cluster, so the small ones are never changed.
-    nearest = np.empty(len(problem.nodes.amounts), np.int32)
-    _find_nearest(problem.nodes, nearest)
-    middle = np.argsort(flow.duals[:k], kind="stable")[k // 2]
     original_nodes = problem.nodes
+    nearest = np.empty(len(original_nodes.amounts), np.int32)
+    _find_nearest(original_nodes, nearest)
+    middle = np.argsort(latest[:k], kind="stable")[k // 2]
     moved = np.zeros(k + 2)
     for _ in range(MOST_REFINEMENTS):
-        offsets = _without_noise(flow.duals, k)
+        offsets = _without_noise(latest, k)
         moved += offsets - offsets[middle]
         problem = _shifted(problem, offsets, nearest)
-        start = np.append(np.clip(0, problem.lowest, problem.highest), 0)
-        flow = min_cost_flow(problem, start, allowed)
-        if np.abs(flow.duals[:k]).max() <= largest:
+        # At a dual of zero a distant cluster would now draw every sample. It is sooner filled than emptied.
+        is_distant = moved[:k] < moved[:k].max() - largest
+        start = np.where(is_distant, DISTANT_START * largest, 0).clip(problem.lowest, problem.highest)
+        flow = min_cost_flow(problem, np.append(start, 0), allowed)
+        latest = flow.duals
+        if np.abs(latest[:k]).max() <= largest:
             break
-    duals = moved + flow.duals
-    _order_tied_flows(original_nodes, flow.flows, is_distant=duals[:k] < duals[:k].max() - largest)
-    return flow._replace(duals=duals)
+    _order_tied_flows(original_nodes, flow.flows, is_distant)
+    return flow._replace(duals=moved + latest)
 
 
 def largest_safe_dual(nodes: SupplyNodes) -> float:

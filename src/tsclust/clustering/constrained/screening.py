@@ -29,7 +29,7 @@ class Screened(NamedTuple):
     unique_rows: Array  # (nodes - 1,): the unique row behind each of the other nodes
     fixed_sizes: Array  # (k,): the samples of all ranks that are in no node
     open_count: int  # the samples of all ranks that are in a node
-    poll: SupplyNodes  # a sample of all ranks' distinct nodes, which may be empty if they are few
+    poll: SupplyNodes | None  # a sample of all ranks' distinct nodes, unless those are few
 
 
 def screen(
@@ -72,8 +72,8 @@ def screen(
     open_count = rows.total - int(totals[:k].sum())
     # The arcs include those of twins on different ranks, so they decide only whether a poll is needed.
     needs_poll = POLL_STRIDE * totals[k] > most_arcs or open_count >= MANY_SAMPLES
-    poll = _poll(nodes, group) if needs_poll else selected(nodes, np.empty(0, np.int64))
-    if POLL_STRIDE * len(poll.costs) > most_arcs:
+    poll = _poll(nodes, group) if needs_poll else None
+    if poll is not None and POLL_STRIDE * len(poll.costs) > most_arcs:
         return None
     return Screened(
         nodes=nodes,

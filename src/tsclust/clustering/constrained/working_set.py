@@ -26,7 +26,7 @@ from tsclust.clustering.constrained.unique_rows import UniqueRows
 from tsclust.clustering.constrained.warm_start import MOST_GROWTH, WarmStart
 from tsclust.simd.jit import kernel
 
-FEWEST_NODES_A_CLUSTER = 100  # with fewer, a working set would hold most of them
+FEWEST_NODES_A_CLUSTER = 40  # with fewer, a working set would hold most of them
 LEAST_DISTINCT_SHARE = 0.7  # of the open samples; twins move in bulk, which misleads the Jacobi steps
 DAMPING = 2 / 3
 MOST_STEPS = 12
@@ -36,11 +36,11 @@ NEAR_BORDER = 24  # the samples at each cluster's border that are gathered, beyo
 
 def suits_working_set(screened: Screened, warm_start: WarmStart) -> bool:
     """Return whether the nodes are many and mostly distinct, and their costs survive a sum with the duals."""
-    node_count = screening.POLL_STRIDE * len(screened.poll.amounts)
     fewest = max(screening.MANY_SAMPLES, FEWEST_NODES_A_CLUSTER * len(screened.fixed_sizes))
     return (
         screened.open_count >= fewest
-        and node_count >= LEAST_DISTINCT_SHARE * screened.open_count
+        and screened.poll is not None
+        and screening.POLL_STRIDE * len(screened.poll.amounts) >= LEAST_DISTINCT_SHARE * screened.open_count
         and np.abs(warm_start.bounds).max() <= largest_safe_dual(screened.poll)
     )
 
