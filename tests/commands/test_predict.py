@@ -9,7 +9,7 @@ from preparations import SCALES, ragged
 
 from tsclust.io.input import inflating
 from tsclust.io.output import row_files
-from tsclust.metrics import base
+from tsclust.metrics import distance
 from tsclust.parallel import threads
 from tsclust.pipeline import predict
 
@@ -86,7 +86,7 @@ def test_all_distances_are_true_and_a_dropped_sample_has_none(command, monkeypat
     samples = np.random.default_rng(0).normal(size=(200, 4))
     samples[[0, 70, 199], 1] = np.nan
     np.save("data.npy", samples)
-    monkeypatch.setattr(base, "TABLE_ENTRIES", 1)
+    monkeypatch.setattr(distance, "TABLE_ENTRIES", 1)
     _, said, _ = command("input.path=data.npy", "preprocess.missing=drop", "output.all_distances=true", *FIT)
     found = read_result("results")
     np.testing.assert_allclose(

@@ -54,7 +54,7 @@ def test_a_metric_without_kernels_is_refused(command, metric):
 @pytest.mark.skipif(not MPIRUN, reason="there is no mpirun")
 def test_an_attribute_split_is_refused_once(tmp_path):
     done = tsclust("run", *JOB, GPU, "parallel.attribute_split=2", ranks=2, cwd=tmp_path)
-    assert done.returncode == 2 and done.stderr.count("a GPU takes whole samples") == 1
+    assert done.returncode == 2 and done.stderr.count("takes whole samples") == 1
 
 
 def test_without_the_extra_the_run_is_refused_before_it_writes(command, monkeypatch, tmp_path):

@@ -8,7 +8,7 @@ import pytest
 from jobs import PROJECT, python
 
 pytestmark = pytest.mark.gpu
-ESTIMATES = {"_likely", "_contenders"}
+ESTIMATES = {"_likely", "_mark_candidates"}
 EXACT = {"_true_costs", "_add_rows", "_keogh", "_fill", "_walk", "_sum_stretches"}
 
 

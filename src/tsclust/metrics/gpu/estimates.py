@@ -107,7 +107,7 @@ def _likely(
 
 
 @kernel
-def _contenders(
+def _mark_candidates(
     samples, sample_norms, centroids, norms, unit, rows, ceilings, is_open, padded_k, width, error, count,
     TILE: tl.constexpr,
 ):  # fmt: skip
@@ -141,5 +141,5 @@ class Estimates:
         """Return, for some tied rows, a (rows, k padded) mask of the centroids that may be nearest."""
         is_open = rows.new_empty((len(rows), self._sizes[0]), dtype=torch.bool)
         tied = rows, self._ceilings, is_open
-        launch(_contenders, len(rows), ROWS, *self._vectors, *tied, *self._sizes, **OPTIONS)
+        launch(_mark_candidates, len(rows), ROWS, *self._vectors, *tied, *self._sizes, **OPTIONS)
         return is_open
