@@ -1,7 +1,7 @@
 """Says whether a job can run, from its settings, its ranks and the shape of its samples."""
 
 from tsclust.clustering.constrained import size_limits
-from tsclust.errors import ForFiles, ForPython, Key, Remedy, UserError
+from tsclust.errors import ForFiles, ForPython, Key, Remedy, UserError, listing
 from tsclust.metrics import check_device
 from tsclust.metrics.registry import metric_names, traits_of
 from tsclust.parallel.grid import Grid
@@ -80,7 +80,7 @@ def _check_metric(cluster: ClusterSettings) -> None:
 def _check_parallel(settings: Settings, ranks: int) -> None:
     metric, device = settings.cluster.metric, settings.parallel.device
     if device not in traits_of(metric).devices:
-        able = " and ".join(name for name in metric_names() if device in traits_of(name).devices)
+        able = listing(name for name in metric_names() if device in traits_of(name).devices)
         raise UserError(
             Key("cluster.metric"),
             f": {metric} does not run on a GPU; {able} do. Set ",
