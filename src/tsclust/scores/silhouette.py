@@ -14,8 +14,6 @@ from tsclust.metrics.base import Metric
 from tsclust.parallel.block import Block
 from tsclust.scores.pair_distances import PairDistances
 from tsclust.scores.sampling import FEWEST_MEMBERS
-from tsclust.scores.sampling import sample_size as sample_size
-from tsclust.scores.sampling import sampled_rows as sampled_rows
 from tsclust.simd.jit import kernel
 
 BUFFER_VALUES = 2**22  # a batch of labelings keeps about this many floats
