@@ -10,6 +10,7 @@ from tsclust.metrics.base import Metric
 from tsclust.parallel.block import PIECE_VALUES
 
 UNIT_SAMPLES = 250  # the greatest distance from the first so many samples is the unit
+CACHED_VALUES = 2**14  # the samples that are measured in one call should stay in the cache
 
 
 class PairDistances:
@@ -40,14 +41,17 @@ class PairDistances:
             rows = slice(start, start + count)
             table = buffer[: block.sample_count * count].reshape(-1, count)
             np.divide(self._from_first[:, rows], self._unit, out=table[:UNIT_SAMPLES])
-            if len(self._later_samples):
-                np.divide(self._from_later(rows), self._unit, out=table[UNIT_SAMPLES:])
+            self._fill_from_later(rows, table[UNIT_SAMPLES:])
             yield rows, table
 
-    def _from_later(self, rows: slice) -> Array:
-        """Return the distances from the later samples to some local rows, (samples, rows)."""
+    def _fill_from_later(self, rows: slice, table: Array) -> None:
+        """Fill `table`, (later samples, rows), with the distances to some local rows."""
         metric = self._metric
-        if rows.stop - rows.start < metric.block.count:
+        if table.shape[1] < metric.block.count:
             values = metric.block.take(np.arange(rows.start, rows.stop))
             metric = metric.on(replace(metric.block, rows=range(len(values)), values=values, weights=None))
-        return metric.distances(metric.to_samples(self._later_samples))
+        step = max(UNIT_SAMPLES, CACHED_VALUES // metric.block.width)
+        for start in range(0, len(table), step):
+            part = slice(start, start + step)
+            distances = metric.distances(metric.to_samples(self._later_samples[part]))
+            np.divide(distances, self._unit, out=table[part])

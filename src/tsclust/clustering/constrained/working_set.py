@@ -77,7 +77,8 @@ class WorkingSetRound(Round):
             if misplaced <= allowed or (flow.misplaced > allowed and 2 * moving <= flow.misplaced):
                 break
         duals = self._centred(flow)
-        _, borders, _ = self._tally(duals, self._warm_start.ranges)
+        # After a success the duals are still within their ranges, so the first border counts will do.
+        _, borders, _ = self._tallied if misplaced <= allowed else self._tally(duals, self._warm_start.ranges)
         return Outcome(flow=flow, duals=duals, borders=borders, misplaced=misplaced)
 
     def label(self, rows: UniqueRows, flows: Array, labels: Array) -> None:
@@ -150,14 +151,16 @@ class WorkingSetRound(Round):
 def _add_sizes_and_borders(
     nodes: SupplyNodes, duals: Array, widths: Array, sizes: Array, borders: Array
 ) -> None:
+    widest = max(widths)
     for node, amount in enumerate(nodes.amounts):
         chosen, least, second = two_cheapest(nodes, node, duals)
         sizes[np.uint32(nodes.clusters[np.uint64(chosen)])] += amount
-        counted = amount if node else 0  # the weightless samples are at no border
+        if second - least > widest or node == 0:  # the weightless samples are at no border
+            continue
         for arc in arcs_of(nodes, node):
             cluster = np.uint32(nodes.clusters[arc])
             is_near = max(nodes.costs[arc] + duals[cluster], second) - least <= widths[cluster]
-            borders[cluster] += counted * is_near
+            borders[cluster] += amount * is_near
 
 
 @kernel
@@ -169,6 +172,7 @@ def _test_nodes(
     A node that changed, or is near a border, loses its mark. The others are added to `sizes`.
     """
     moving = 0
+    widest = max(widths)
     for node, amount in enumerate(nodes.amounts):
         if not stays[node]:
             continue
@@ -176,9 +180,10 @@ def _test_nodes(
         choice = nodes.clusters[np.uint64(chosen)]
         has_moved = choices[node] >= 0 and choices[node] != choice
         joins = has_moved
-        for arc in arcs_of(nodes, node):
-            cluster = np.uint32(nodes.clusters[arc])
-            joins |= max(nodes.costs[arc] + duals[cluster], second) - least <= widths[cluster]
+        if second - least <= widest:
+            for arc in arcs_of(nodes, node):
+                cluster = np.uint32(nodes.clusters[arc])
+                joins |= max(nodes.costs[arc] + duals[cluster], second) - least <= widths[cluster]
         choices[node] = choice
         stays[node] = not joins
         sizes[np.uint32(choice)] += 0 if joins else amount
