@@ -33,6 +33,8 @@ class Model:
     ballots: Array | None = None
     is_of_slopes: bool = False  # a voter that sees the samples' derivative
     typical_curves: Array | None = None
+    distance_limits: Array | None = None  # (k,): a sample farther than this from its centroid is a misfit
+    takes_flat: Array | None = None  # (k,) bool: whether a flat series fits the cluster
 
     @property
     def targets(self) -> Array:
@@ -85,6 +87,9 @@ class Clustering:
     stop_reason: str
     pair_shares: dict[str, float] = field(default_factory=dict)
     agreement: Array | None = None
+    outliers: Array | None = None  # (rows,) bool: set aside by the fit, or a misfit
+    second: Array | None = None  # (rows,) int32: the nearest of the other clusters
+    margin: Array | None = None  # (rows,) from -1 to 1: how much nearer the own cluster is
 
     @property
     def iterations(self) -> int:

@@ -29,6 +29,11 @@ class Prediction(NamedTuple):
 def predict(model: Model, preprocessing: Preprocessing, block: Block, place: Place) -> Prediction:
     """Preprocess and assign the block's samples. A block that owns its values is used up. Collective."""
     block, kept, tally = measurable(model, preprocessing, block, place)
+    return assign(model, block, kept, tally)
+
+
+def assign(model: Model, block: Block, kept: Array | None, tally: GapCounts) -> Prediction:
+    """Assign the samples that `measurable` returned. Collective."""
     metric = model.metric_on(block)
     assigner, agreement = metric.assigner(), None
     fitted_labels = _assign_in_fit_order(model, assigner)

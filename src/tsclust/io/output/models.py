@@ -13,6 +13,7 @@ from tsclust.scores.choosing_k import SweepFit
 from tsclust.scores.scoring import Scores
 
 HISTORY = np.dtype([("iteration", np.int64), ("reassigned", np.int64), ("inertia", np.float64)])
+OPTIONAL_ARRAYS = ("ballots", "distance_limits", "takes_flat")  # of a model
 
 Record = TypeVar("Record")
 
@@ -55,8 +56,7 @@ def _write_model(group: h5py.Group, model: Model, has_channel_axis: bool) -> Non
         group["typical_curves"] = model.typical_curves.reshape(shape)
     group["tie_order"] = model.tie_order
     write_record(group.create_group("geometry"), parameters)
-    if model.ballots is not None:
-        group["ballots"] = model.ballots
+    group.update({name: array for name in OPTIONAL_ARRAYS if (array := getattr(model, name)) is not None})
     for index, voter in enumerate(model.voters):
         member = group.create_group(f"members/{index}")
         member.attrs["is_of_slopes"] = voter.is_of_slopes
@@ -74,8 +74,8 @@ def _read_model(group: h5py.Group) -> Model:
         voters=tuple(
             _read_model(group[f"members/{index}"]) for index in range(len(group.get("members", ())))
         ),
-        ballots=group["ballots"][...] if "ballots" in group else None,
         is_of_slopes=bool(group.attrs.get("is_of_slopes")),
+        **{name: group[name][...] for name in OPTIONAL_ARRAYS if name in group},
     )
 
 
