@@ -1,5 +1,7 @@
 """Answers questions about what the columns hold in a table's head, whatever their names are."""
 
+import functools
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -22,7 +24,12 @@ def numbers_in(frame: pl.DataFrame, table: Table) -> Array:
 
 def distinct_numbers(column: pl.Series, table: Table) -> set[float]:
     """Return the different numbers in a column. This is quick if the column has few different cells."""
-    numbers = numbers_in(column.unique().to_frame(), table)
+    different = column.unique()
+    if different.dtype == pl.String:
+        different = different.filter(different.str.contains(r"\d"))
+    if different.is_empty():
+        return set()
+    numbers = numbers_in(different.to_frame(), table)
     return set(numbers[np.isfinite(numbers)].tolist())
 
 
@@ -32,43 +39,50 @@ class Content:
     def __init__(self, table: Table) -> None:
         self._table = table
         self._head = table.head
-        self._numbers: dict[str, Array] = {}
+        self._with_gaps = functools.cache(self._parse)
+        self._count_distinct = functools.cache(self._count)
+        self.is_whole = functools.cache(self._is_whole)
         self.height = table.head.height
 
     def numbers(self, name: str) -> Array:
         """Return a column's numbers in the order of the rows, without its gaps and its text."""
         numbers = self._with_gaps(name)
-        return numbers[np.isfinite(numbers)]
+        is_number = np.isfinite(numbers)
+        return numbers if is_number.all() else numbers[is_number]
 
-    def _with_gaps(self, name: str) -> Array:
-        if name not in self._numbers:
-            self._numbers[name] = numbers_in(self._head[[name]], self._table)[:, 0]
-        return self._numbers[name]
+    def _parse(self, name: str) -> Array:
+        return numbers_in(self._head[[name]], self._table)[:, 0]
+
+    def _count(self, names: frozenset[str]) -> int:
+        return self._head[list(names)].n_unique()
 
     def distinct(self, *names: str) -> int:
         """Return how many different rows these columns have."""
-        return self._head[list(dict.fromkeys(names))].n_unique() if names else 1
+        return self._count_distinct(frozenset(names)) if names else 1
 
     def is_unique(self, *names: str) -> bool:
-        return self.distinct(*names) == self.height
+        """Return whether no two rows agree in all these columns."""
+        return math.prod(map(self.distinct, names)) >= self.height and self.distinct(*names) == self.height
 
     def follows_from(self, name: str, others: Sequence[str]) -> bool:
         """Return whether rows that agree in the other columns always agree in this one."""
         return self.distinct(*others, name) == self.distinct(*others)
 
     def has_blanks(self, name: str) -> bool:
-        return cells.as_text(self._head[name]).has_nulls()
+        column = self._head[name]
+        return (cells.as_text(column) if column.dtype == pl.String else column).has_nulls()
 
     def has_leading_zeros(self, name: str) -> bool:
         return self._table.glance[name].cast(pl.String).str.contains(r"^ *0[0-9]+ *$").any()
 
-    def is_whole(self, name: str) -> bool:
-        return not (self.numbers(name) % 1).any()
+    def _is_whole(self, name: str) -> bool:
+        numbers = self.numbers(name)
+        return bool((numbers == np.floor(numbers)).all())
 
     def is_flag(self, name: str) -> bool:
         """Return whether a column has only 0 and 1, and so many of them that they cannot number the rows."""
         numbers = self.numbers(name)
-        return len(numbers) > 2 and bool(np.isin(numbers, (0, 1)).all())
+        return len(numbers) > 2 and bool(((numbers == 0) | (numbers == 1)).all())
 
     def counts_rows(self, name: str) -> bool:
         return bool((np.diff(self._with_gaps(name)) == 1).all())

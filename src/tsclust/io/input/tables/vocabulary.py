@@ -49,7 +49,7 @@ def _matches(pattern: str, name: str) -> bool:
 
 
 def is_unnamed(name: str) -> bool:
-    return bool(re.fullmatch(rf"{UNNAMED}\d+", name))
+    return name.startswith(UNNAMED) and name[len(UNNAMED) :].isdecimal()
 
 
 def is_id_name(name: str) -> bool:
@@ -78,6 +78,9 @@ def is_short_code(name: str) -> bool:
 
 
 def is_time_name(name: str) -> bool:
+    """Return whether a name has nothing but words for a time, as `Date` and `study day` have."""
+    if _has_digit(name):
+        return False
     if name.lower() in (*SHORT_TIME_NAMES, "yyyy"):
         return True
     fillers = {"no", "nr", "number", "index", "id", "of", "study", "utc", "local"}
