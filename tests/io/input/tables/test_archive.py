@@ -46,3 +46,8 @@ def test_any_text_is_read_or_refused_in_words(read, header, body):
         assert "v.ts" in str(error)
     else:
         assert len(table.ids) == len(table.values) > 0
+
+
+def test_the_users_gap_values_apply(read):
+    table = read("@data|1,-9999,3|4,5,lost|", name="a.ts", gap_values=[-9999, "lost"])
+    table.holds({"0": [1, NAN, 3], "1": [4, 5, NAN]})

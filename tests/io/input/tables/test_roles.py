@@ -72,6 +72,11 @@ def test_numbers_are_ids_where_the_content_agrees(read, text, ids):
     assert read(text).ids == ids
 
 
+@pytest.mark.parametrize("name", ["NO", "ID", "long", "DOW"])
+def test_the_only_numbers_of_a_long_table_are_its_values(read, name):
+    read(f"geo,day,{name}|a,1,30|a,2,41|b,1,7|b,2,65|").holds({"a": [30, 41], "b": [7, 65]})
+
+
 def test_short_names_are_times_where_the_content_agrees(read):
     read("ID,T,V|a,0.5,1|a,1,2|b,0.5,3|b,1,4|").holds({"a": [1, 2], "b": [3, 4]})
     read("T,a,b|0,1,2|0.5,3,4|1,5,9|").holds({"a": [1, 3, 5], "b": [2, 4, 9]})

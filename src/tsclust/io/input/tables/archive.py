@@ -16,6 +16,7 @@ from tsclust.io.input.tables import cells
 from tsclust.io.input.tables.decoding import TextFile
 from tsclust.io.input.tables.spill_buffer import SpillBuffer
 from tsclust.io.input.tables.table import ahead
+from tsclust.settings import InputSettings
 
 MOST_PADDING = 1000  # times the values, in a file of over a million with its padding
 
@@ -25,15 +26,15 @@ Line = tuple[str, list[str], str | None]  # a sample's place, the text of each c
 
 
 def write_archive(
-    files: list[Path], encoding: str | None, dtype: str | None, writer: SampleWriter, scratch: IO[bytes]
+    files: list[Path], settings: InputSettings, writer: SampleWriter, scratch: IO[bytes]
 ) -> str:
     """Write the samples, with shorter series padded with NaN, and return a note on what was read."""
     pieces: SpillBuffer[tuple[Array, Array]] = SpillBuffer(scratch)
     channels = length = held = 0
     classes = []
-    for lines in ahead(_pieces(_lines(files, encoding))):
+    for lines in ahead(_pieces(_lines(files, settings.encoding))):
         channels = channels or len(lines[0][1])
-        values, lengths = _numbers(lines, channels)
+        values, lengths = _numbers(lines, channels, settings)
         pieces.add((values, lengths))
         length = max(length, int(lengths.max()))
         held += len(values)
@@ -44,7 +45,7 @@ def write_archive(
         raise UserError(f"{files[0]}: a series of {length:,} values is far longer than the rest. Shorten it.")
     start = 0
     for samples in _padded(pieces, length, channels):
-        samples = samples.astype(dtype or np.float64, copy=False)
+        samples = samples.astype(settings.dtype or np.float64, copy=False)
         writer.write_rows("samples", start, samples if channels > 1 else samples[:, :, 0])
         start += len(samples)
     if None in classes:
@@ -65,7 +66,7 @@ def _pieces(lines: Iterator[Line]) -> Iterator[list[Line]]:
         yield piece
 
 
-def _numbers(lines: list[Line], channels: int) -> tuple[Array, Array]:
+def _numbers(lines: list[Line], channels: int, settings: InputSettings) -> tuple[Array, Array]:
     """Return all the values end to end, and the length of each channel of each sample."""
     for where, series, _ in lines:
         if len(series) != channels:
@@ -73,10 +74,11 @@ def _numbers(lines: list[Line], channels: int) -> tuple[Array, Array]:
     split = pl.Series([text for _, series, _ in lines for text in series]).str.split(",")
     text = split.explode()
     lengths = split.list.len().to_numpy().astype(np.int64)
-    values, unread = cells.parse_numbers(text, "decimal", "unknown")
+    values, unread = cells.parse_numbers(text, "decimal", "unknown", settings.gap_words)
     if len(unread):
         where = lines[np.searchsorted(lengths.cumsum(), unread[0], side="right") // channels][0]
         raise UserError(f"{where}: {text[int(unread[0])][:40]!r} is not a number. Write ? for a gap.")
+    values[np.isin(values, settings.gap_numbers)] = np.nan
     return values, lengths
 
 

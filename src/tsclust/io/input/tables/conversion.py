@@ -48,7 +48,7 @@ class _Conversion:
         """Write all samples. Return the choice among them that is still to be made, and the file's marks."""
         settings, location = self.settings, self.location
         if location.format == "ts":
-            note = write_archive(location.files, settings.encoding, settings.dtype, writer, scratch)
+            note = write_archive(location.files, settings, writer, scratch)
             return settings, {"reading": f"{settings.path}: {note}"}
         with closing(_open(location, 0, settings)) as first:
             roles = find_roles(first, len(location.files) > 1, self.wanted, self.varied)

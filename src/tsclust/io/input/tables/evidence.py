@@ -52,6 +52,8 @@ class Evidence:
     def holds_ids(self, name: str) -> bool:
         """Return whether the numbers under a name such as `NO` or `user` may be ids and not measurements."""
         content = self._content
+        if name != self._all[0] and self._is_needed_as_values(name):
+            return False
         if not content.is_whole(name):
             is_meant = (
                 is_sure_id(name)
@@ -67,6 +69,13 @@ class Evidence:
         if self.is_led_by_time:
             return not self._is_a_series(name)
         return not self._stands_among_attributes(name)
+
+    def _is_needed_as_values(self, name: str) -> bool:
+        """Return whether a column has the only numbers beside the times, or a short name and gaps."""
+        if self._plain_times and all(other in (name, *self._plain_times) for other in self._numbers):
+            return True
+        has_gaps = len(self._content.numbers(name)) < self._content.height
+        return has_gaps and self._kinds.get(self._all[0]) == Kind.TEXT and len(name) <= 4
 
     def _repeats(self, name: str) -> bool:
         """Return whether a column's numbers come twice each or more, on average, as a long table's ids do."""
@@ -93,9 +102,10 @@ class Evidence:
             return False
         is_code = vocabulary.is_short_code(name) and not first.isupper()
         is_noun = is_sure_id(name) and not vocabulary.is_explicit_id(name)
+        has_peers = sum(vocabulary.is_short_code(other) and len(other) == 2 for other in self._numbers) > 2
         if name == self._numbers[0]:
-            return is_code and not vocabulary.is_explicit_id(name)
-        has_peers = sum(map(vocabulary.is_short_code, self._numbers)) > 2
+            is_weak_code = is_code and (has_peers or not vocabulary.is_explicit_id(name))
+            return is_weak_code or vocabulary.is_also_a_measurement(name)
         return (
             is_noun or vocabulary.is_bare_key(name) or (is_code and (has_peers or name != self._numbers[-1]))
         )
@@ -111,13 +121,17 @@ class Evidence:
         # What remains has fractions, or a name such as T, which may be a temperature or a ticker.
         if not self._plain_times:
             return self.runs_like_time(name)
-        has_enough_rows = len(self._content.numbers(name)) >= 5 * self._content.distinct(*self._labels)
+        if len(self._content.numbers(name)) < self._content.height:
+            return False
+        has_enough_rows = self._content.height >= 5 * self._content.distinct(*self._labels)
         is_telling = has_enough_rows or (self._content.height > 2 and self._content.is_evenly_spaced(name))
         return is_telling and not name.isupper() and self._content.is_ordered(name, self._labels)
 
     def runs_like_time(self, name: str) -> bool:
         """Return whether a column's numbers are in order within each sample, or shared by the samples."""
         content, labels = self._content, self._labels
+        if len(content.numbers(name)) < 0.95 * content.height:  # a few bad cells are reported later
+            return False
         if content.is_ordered(name, labels):
             return True
         if not labels:

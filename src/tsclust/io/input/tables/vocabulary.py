@@ -72,6 +72,11 @@ def is_bare_key(name: str) -> bool:
     return name.lower() in ("no", "nr", "number", "key", "code")
 
 
+def is_also_a_measurement(name: str) -> bool:
+    """Return whether a thing's name is as usual for a reading, as `user` is for a share of CPU time."""
+    return name.lower() in ("user", "sensor", "meter")
+
+
 def is_short_code(name: str) -> bool:
     """Return whether a name is written as the codes of countries and states, and short tickers, are."""
     return len(name) <= 3 and name.isupper() and name.isalpha()
