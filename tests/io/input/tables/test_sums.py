@@ -51,6 +51,11 @@ def test_a_sum_that_may_be_chance_is_kept(read):
     assert len(read("id,a,b|p,1,1|q,1,1|r,1,1|s,3,3|").ids) == 4
 
 
+@pytest.mark.parametrize("name", ["s", "Total"])
+def test_a_sample_that_is_like_the_only_large_one_is_no_sum(read, name):
+    assert len(read(f"id,a,b|p,.1,.2|q,.2,.1|r,1000,2000.1|{name},1000.1,2000|").ids) == 4
+
+
 @pytest.mark.parametrize("keys", [{}, {"rows": "0:"}])
 def test_the_sums_run_over_all_batches(read, monkeypatch, keys):
     monkeypatch.setattr(decoding, "FIRST_BLOCK", 900)

@@ -16,6 +16,7 @@ ALL_CELLS = 2**18  # up to this size every column is summed
 FEW_COLUMNS = 8  # and beyond it only so many, which costs little beside reading
 TOLERANCE = 1e-3  # of a sum, for the rounding of its terms
 NAMED_TOLERANCE = 0.02  # the same for a row that calls itself a total
+PRECISION = 1e-6  # of a number that was stored as float32
 LEAST_TERMS = 3  # one row is often the sum of two others by chance
 LEAST_ADDITIONS = 4  # over all the columns with different sums
 
@@ -32,6 +33,7 @@ class ColumnSums:
 
     def __init__(self, columns: int) -> None:
         self._sums = np.zeros(columns)
+        self._squares = np.zeros(columns)
         self._terms = np.zeros(columns, np.int64)
 
     def add(self, rows: Array) -> Array:
@@ -41,6 +43,7 @@ class ColumnSums:
             columns[~is_finite] = 0
         with np.errstate(over="ignore", invalid="ignore"):
             self._sums += columns.sum(axis=1)
+            self._squares += np.einsum("ij,ij->i", columns, columns)
         self._terms += (columns != 0).sum(axis=1)
         return columns
 
@@ -51,15 +54,22 @@ class ColumnSums:
         Any other row must match in every cell, and in so many that chance is no explanation.
         """
         is_filled = np.isfinite(row)
-        row, sums, terms = row[is_filled], self._sums[is_filled], self._terms[is_filled]
-        if is_included:
-            sums, terms = sums - row, terms - (row != 0)
-        with np.errstate(over="ignore", invalid="ignore"):
-            errors = np.abs(row - sums)
+        row = row[is_filled]
+        sums, squares, terms = self._sums[is_filled], self._squares[is_filled], self._terms[is_filled]
+        size = np.abs(row)
+        with np.errstate(all="ignore"):
+            if is_included:
+                sums, squares, terms = sums - row, squares - row**2, terms - (row != 0)
+            # A row that equals one large term is no sum, so the error must be small beside the other terms
+            # too. Where one term is large, the products of pairs of terms give the sum of the others.
+            lesser = np.nan_to_num(np.abs(sums**2 - squares) / (2 * size), posinf=0)
+            tolerance = NAMED_TOLERANCE if is_named else TOLERANCE
+            matches = np.abs(row - sums) <= tolerance * np.minimum(size, 10 * lesser) + PRECISION * size
         if is_named:
             is_telling = (row != 0) | (terms > 0)
-            return bool(2 * (errors <= NAMED_TOLERANCE * np.abs(row))[is_telling].sum() > is_telling.sum())
-        if not (errors <= TOLERANCE * np.abs(row)).all() or terms.max(initial=0) < LEAST_TERMS:
+            return bool(2 * matches[is_telling].sum() > is_telling.sum())
+        terms = np.where(lesser > 10 * PRECISION * size, terms, 0)
+        if not matches.all() or terms.max(initial=0) < LEAST_TERMS:
             return False
         different = np.unique(row, return_index=True)[1]
         return bool(np.maximum(terms[different] - 1, 0).sum() >= LEAST_ADDITIONS)
