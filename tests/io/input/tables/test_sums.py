@@ -48,6 +48,7 @@ def test_a_sum_of_the_other_samples_is_skipped_wherever_it_is(read):
 def test_a_sum_that_may_be_chance_is_kept(read):
     read("id,a,b,c|p,1,2,3|q,2,4,6|r,3,6,9|").holds({"p": [1, 2, 3], "q": [2, 4, 6], "r": [3, 6, 9]})
     read("day,a,b|1,1,2|2,3,5|3,7,1|4,11,8|").holds({"a": [1, 3, 7, 11], "b": [2, 5, 1, 8]})
+    assert "SUM" in read("id,a,b,c|SUM,,,9|p,1,2,4|q,3,5,5|").ids
     assert len(read("id,a,b|p,1,1|q,1,1|r,1,1|s,3,3|").ids) == 4
 
 

@@ -54,6 +54,8 @@ class ColumnSums:
         Any other row must match in every cell, and in so many that chance is no explanation.
         """
         is_filled = np.isfinite(row)
+        if (is_included or not is_named) and 2 * is_filled.sum() <= (self._terms > 0).sum():
+            return False  # only a closing total may leave most of its cells empty
         row = row[is_filled]
         sums, squares, terms = self._sums[is_filled], self._squares[is_filled], self._terms[is_filled]
         size = np.abs(row)
