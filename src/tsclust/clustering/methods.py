@@ -1,49 +1,26 @@
-"""Plans the fits that make a model of k clusters: one metric's restarts, or voters and their vote."""
+"""Plans the fits that make a model of k clusters: under a metric, by a vote, or in an embedding."""
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from tsclust.arrays import Array
 from tsclust.clustering.lloyd import State
-from tsclust.clustering.members import Members
 from tsclust.clustering.model import Model, slopes_of
-from tsclust.metrics import metric_class
-from tsclust.metrics.base import Metric, ValueRange
-from tsclust.metrics.registry import Voter, traits_of
+from tsclust.clustering.stages import AUTO_RESTARTS, Stage, averages, model_of, stage_for
+from tsclust.metrics.base import ValueRange
+from tsclust.metrics.registry import Voter, is_embedded, traits_of
 from tsclust.metrics.vote import Vote
 from tsclust.parallel.block import Block
 from tsclust.preprocess.validation import validate
 from tsclust.settings import ClusterSettings, amount_of
 
-SMALL_DATA = 1_000_000  # values
-AUTO_RESTARTS = 10  # on small data, and of a vote
-AVERAGING_PASSES = 10  # for the centroids that a consensus shows
+if TYPE_CHECKING:
+    from tsclust.clustering.embedded import Embedded
+
 VOTERS_SETTINGS = {"k", "init", "seed", "max_iter", "stop_reassigned", "tolerance", "prune"}  # no size limits
-
-
-class Stage(NamedTuple):
-    """Some restarts of one fit, of which that with the lowest inertia is kept."""
-
-    metric: Metric
-    value_range: ValueRange
-    settings: ClusterSettings
-    restarts: int
-    name: str = ""
-    may_abstain: bool = False  # if its metric sees fewer distinct samples than clusters
-
-
-def _stage_for(
-    block: Block, value_range: ValueRange, settings: ClusterSettings, length: int | None = None
-) -> Stage:
-    """Fit the metric's parameters to the block. Collective."""
-    kind = metric_class(settings.metric, block.grid)
-    metric = kind(block, kind.fit_parameters(block, settings, value_range, length), settings.prune)
-    automatic = AUTO_RESTARTS if block.sample_count * block.width <= SMALL_DATA else 1
-    restarts = settings.restarts if isinstance(settings.restarts, int) else automatic
-    return Stage(metric=metric, value_range=value_range, settings=settings, restarts=restarts)
 
 
 class OneMetric:
@@ -55,7 +32,7 @@ class OneMetric:
         self, block: Block, value_range: ValueRange, settings: ClusterSettings, given: Array | None
     ) -> None:
         length = given.shape[1] if given is not None and given.ndim > 1 else None
-        self._stage = _stage_for(block, value_range, settings, length)
+        self._stage = stage_for(block, value_range, settings, length)
         if given is not None:
             self._stage = self._stage._replace(restarts=1)
         self.metric, self.restarts = self._stage.metric, self._stage.restarts
@@ -66,7 +43,7 @@ class OneMetric:
 
     def model(self, winners: Sequence[State], labels: Array, numbers: Array) -> Model:
         """Make the model of each stage's best fit. `numbers` turns the fit's `labels` into the final ones."""
-        return _model_of(self._stage, winners[-1].centroids, labels, numbers)
+        return model_of(self._stage, winners[-1].centroids, labels, numbers)
 
 
 class Consensus:
@@ -88,9 +65,9 @@ class Consensus:
                 restarts=1,
             )
             stage = (
-                _stage_for(slopes, slope_range, own)
+                stage_for(slopes, slope_range, own)
                 if kind.is_of_slopes
-                else _stage_for(block, value_range, own)
+                else stage_for(block, value_range, own)
             )
             self._voters += [(kind, stage._replace(may_abstain=bool(self._voters)))] * kind.seeds
         self.stages = len(self._voters) + 1
@@ -125,38 +102,21 @@ class Consensus:
             for (kind, stage), state in zip(self._voters, winners, strict=False)
         )
         ballots = winners[-1].centroids
-        shown = _model_of(self._voters[0][1], self._averages(voters[0], ballots, labels), labels, numbers)
+        likest = voters[0].centroids[ballots[:, : len(ballots)].argmax(axis=1)]  # of the first voter's
+        centroids = averages(self.metric, self._value_range, likest, labels)
+        shown = model_of(self._voters[0][1], centroids, labels, numbers)
         parameters = replace(shown.parameters, metric=self._settings.metric)
         return replace(shown, parameters=parameters, voters=voters, ballots=ballots[np.argsort(numbers)])
-
-    def _averages(self, first: Model, ballots: Array, labels: Array) -> Array:
-        """Average each cluster under the first voter's metric, from that voter's likest centroid."""
-        block, k = self.metric.block, len(ballots)
-        centroids = first.centroids[ballots[:, :k].argmax(axis=1)]
-        centroid_rule, members = self.metric.centroid_rule(k, self._value_range), Members(block, k)
-        for _ in range(AVERAGING_PASSES):
-            _, totals = members.merge(centroid_rule, centroids, labels)
-            with np.errstate(invalid="ignore"):  # a cluster may be empty at `max_iter`
-                updated = centroid_rule.update(centroids, totals)
-            centroids = np.where(totals.counts[:, None] > 0, updated, centroids)
-        return centroids
 
 
 def method_for(
     block: Block, value_range: ValueRange, settings: ClusterSettings, given: Array | None
-) -> OneMetric | Consensus:
-    """Return the method that the settings' metric asks for. Collective."""
+) -> "OneMetric | Consensus | Embedded":
+    """Return the method that the settings ask for. Collective."""
     if traits_of(settings.metric).voters:
         return Consensus(block, value_range, settings)
+    if is_embedded(settings):
+        from tsclust.clustering.embedded import Embedded  # Other jobs need none of its kernels.
+
+        return Embedded(block, value_range, settings)
     return OneMetric(block, value_range, settings, given)
-
-
-def _model_of(stage: Stage, centroids: Array, labels: Array, numbers: Array) -> Model:
-    order = np.argsort(numbers)
-    curves = stage.metric.typical_curves(centroids, labels, stage.value_range)
-    return Model(
-        parameters=stage.metric.parameters,
-        centroids=centroids[order],
-        tie_order=numbers,
-        typical_curves=None if curves is None else curves[order],
-    )

@@ -1,5 +1,6 @@
 """A fitted model, and the clustering that it gives a block."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -9,6 +10,7 @@ from tsclust.clustering.lloyd import Step
 from tsclust.metrics import metric_class
 from tsclust.metrics.base import Metric
 from tsclust.metrics.distance import MetricParameters
+from tsclust.metrics.embedding import Embedding
 from tsclust.metrics.registry import traits_of
 from tsclust.metrics.vote import Vote
 from tsclust.parallel.block import Block
@@ -24,6 +26,9 @@ class Model:
     A consensus measures the labels that its `voters` give against `ballots`, (k, voters x k). Its
     `centroids` only show the clusters. Under a metric that shifts time, `typical_curves` are the centroids on
     their members' timing: they are shown, and never measured against.
+
+    A model with `embeddings` maps a sample through each in turn, and measures its point against
+    `embedded_centroids`, (k, dimensions). Its `centroids`, too, only show the clusters.
     """
 
     parameters: MetricParameters
@@ -33,24 +38,43 @@ class Model:
     ballots: Array | None = None
     is_of_slopes: bool = False  # a voter that sees the samples' derivative
     typical_curves: Array | None = None
+    embeddings: tuple[Embedding, ...] = ()
+    embedded_centroids: Array | None = None
     distance_limits: Array | None = None  # (k,): a sample farther than this from its centroid is a misfit
     takes_flat: Array | None = None  # (k,) bool: whether a flat series fits the cluster
 
     @property
     def targets(self) -> Array:
         """Return the centroids that `metric_on` measures against."""
+        if self.embedded_centroids is not None:
+            return self.embedded_centroids
         return self.centroids if self.ballots is None else self.ballots
 
     def metric_on(self, block: Block) -> Metric:
         """Return the model's metric for a block of preprocessed samples. Collective."""
         if not self.voters:
-            return metric_class(self.parameters.metric, block.grid)(block, self.parameters)
+            return self._through(self.embeddings, block)
         slopes = slopes_of(block) if any(voter.is_of_slopes for voter in self.voters) else block
         votes = [
             voter.metric_on(slopes if voter.is_of_slopes else block).assigner().assign(voter.centroids)
             for voter in self.voters
         ]
         return Vote.among(block, votes, len(self.centroids))
+
+    def distance_on(self, block: Block) -> Metric:
+        """Return the distance between a block's preprocessed samples, by which clusters are scored.
+
+        Its own block holds the samples' points if the metric has an embedding.
+        """
+        if self.voters:
+            return self.voters[0].distance_on(block)
+        return self._through([each for each in self.embeddings if each.defines_distance], block)
+
+    def _through(self, embeddings: Sequence[Embedding], block: Block) -> Metric:
+        metric = metric_class(self.parameters.metric, block.grid)(block, self.parameters)
+        for embedding in embeddings:
+            metric = embedding.apply(metric)
+        return metric
 
     def restored(self, preprocessing: Preprocessing) -> tuple[Array, str]:
         """Return the curves to show, with the preprocessing undone as far as it can be, and their units."""
@@ -64,7 +88,7 @@ class Model:
         if traits_of(self.parameters.metric).centroid_units is None:
             return preprocessing.restored(samples)
         block = Block.whole(Grid(Group(), threads=1), samples, channels=self.parameters.channels)
-        return self.metric_on(block).as_centroids(samples).astype(samples.dtype)
+        return self.distance_on(block).as_centroids(samples).astype(samples.dtype)
 
 
 def slopes_of(block: Block) -> Block:

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
 
+from tsclust.settings import ClusterSettings
 from tsclust.settings.metric_names import METRICS
 
 
@@ -27,6 +28,7 @@ class Traits:
     """
 
     classes: Mapping[str, str]
+    embedding: str | None = None  # as "module:Class": it turns samples into the points that `classes` measure
     compares_series: bool = False  # it lets time shift, so the attributes must be time steps
     takes_unequal_lengths: bool = False  # NaN in every channel up to the end of a row marks a shorter series
     splits_attributes: bool = False  # ranks may share the attributes of one sample
@@ -59,3 +61,17 @@ def metric_names() -> list[str]:
 @cache
 def traits_of(name: str) -> Traits:
     return importlib.import_module(f"tsclust.metrics.{name}").TRAITS
+
+
+def is_spectral(cluster: ClusterSettings) -> bool:
+    """Return whether the method is spectral, as `auto` is for a metric that has an embedding."""
+    return (
+        bool(traits_of(cluster.metric).embedding)
+        if cluster.method == "auto"
+        else cluster.method == "spectral"
+    )
+
+
+def is_embedded(cluster: ClusterSettings) -> bool:
+    """Return whether k-means runs on points that are made from the samples."""
+    return is_spectral(cluster) or bool(traits_of(cluster.metric).embedding)

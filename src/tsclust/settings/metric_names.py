@@ -9,5 +9,6 @@ METRICS = {
     "dtw": "lets time stretch, and lengths differ",
     "msm": "does too, but charges for each repeated step",
     "shape": "ignores level, size and shift",
+    "features": "compares the patterns in series, wherever they occur, and lets lengths differ",
     "consensus": "is a vote of several metrics",
 }

@@ -8,12 +8,13 @@ import numpy as np
 
 from tsclust.clustering.lloyd import Step
 from tsclust.clustering.model import Clustering, Model
+from tsclust.io.output.embeddings import read_embeddings, write_embeddings
 from tsclust.metrics.distance import MetricParameters
 from tsclust.scores.choosing_k import SweepFit
 from tsclust.scores.scoring import Scores
 
 HISTORY = np.dtype([("iteration", np.int64), ("reassigned", np.int64), ("inertia", np.float64)])
-OPTIONAL_ARRAYS = ("ballots", "distance_limits", "takes_flat")  # of a model
+OPTIONAL_ARRAYS = ("ballots", "embedded_centroids", "distance_limits", "takes_flat")  # of a model
 
 Record = TypeVar("Record")
 
@@ -57,6 +58,7 @@ def _write_model(group: h5py.Group, model: Model, has_channel_axis: bool) -> Non
     group["tie_order"] = model.tie_order
     write_record(group.create_group("geometry"), parameters)
     group.update({name: array for name in OPTIONAL_ARRAYS if (array := getattr(model, name)) is not None})
+    write_embeddings(group, model.embeddings)
     for index, voter in enumerate(model.voters):
         member = group.create_group(f"members/{index}")
         member.attrs["is_of_slopes"] = voter.is_of_slopes
@@ -74,6 +76,7 @@ def _read_model(group: h5py.Group) -> Model:
         voters=tuple(
             _read_model(group[f"members/{index}"]) for index in range(len(group.get("members", ())))
         ),
+        embeddings=read_embeddings(group),
         is_of_slopes=bool(group.attrs.get("is_of_slopes")),
         **{name: group[name][...] for name in OPTIONAL_ARRAYS if name in group},
     )

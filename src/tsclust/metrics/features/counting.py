@@ -1,0 +1,185 @@
+"""SIMD kernels that count the steps at which filters exceed their thresholds, with one series in each lane.
+
+Each signal of each series is scaled to its own peak and rounded to int16. All that follows is integer
+arithmetic, so a series has the same features on any CPU, whichever series are beside it.
+
+A filter's output is three times the sum of its peak taps, less the sum of all nine. A third of the latter,
+the *baseline*, is computed once for a bank. A filter then takes three additions a step, and a threshold one
+comparison.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from tsclust.arrays import Array
+from tsclust.metrics.features.filters import FILTERS_A_BANK, REACH, THRESHOLDS_A_FILTER, Filters
+from tsclust.simd.jit import inline, kernel
+from tsclust.simd.lanes import (
+    REGISTER_BITS,
+    Vector,
+    aligned,
+    convert,
+    larger,
+    least,
+    load,
+    magnitude,
+    smaller,
+    splat,
+    store,
+    where,
+)
+
+LANES = REGISTER_BITS // 16  # One register of int16 leaves room for four thresholds and their counts.
+PEAK = 3000  # Nine taps of this size add up within int16.
+HIGHEST = 4 * PEAK + 1  # A third of a filter's output is always smaller than this in magnitude.
+UNCOUNTED = 3 * PEAK + HIGHEST  # With this baseline, a step exceeds no threshold.
+RUN = 2**14  # This many steps are counted in int16 at a time.
+SMALLEST_PEAK = 1e-290  # It keeps the scale of a flat signal finite.
+
+
+class Tile(NamedTuple):
+    """One thread's room for `LANES` series. The last axis is always the lane."""
+
+    lengths: Array  # (LANES,)
+    series: Array  # (steps, LANES): one channel
+    signal: Array  # (steps, LANES), with room for the widest filter's zeros before and after
+    baseline: Array  # (steps, LANES)
+    shares: Array  # (features, LANES)
+
+    @classmethod
+    def of(cls, filters: Filters, length: int) -> "Tile":
+        """Return the room for series of up to `length` steps."""
+        return cls(
+            lengths=aligned((LANES,), np.int32),
+            series=aligned((length, LANES), np.float64),
+            signal=aligned((length + 2 * REACH * int(filters.dilations.max()), LANES), np.int16),
+            baseline=aligned((length, LANES), np.int16),
+            shares=aligned((filters.feature_count, LANES), np.float32),
+        )
+
+
+@inline
+def _load_channel(values: Array, channel: int, tile: Tile) -> None:
+    """Copy a channel into the lanes, less each series' first value. Spare lanes repeat the last series."""
+    for lane in range(LANES):
+        own = values[min(lane, len(values) - 1)]
+        length = len(own)
+        while length > 0 and np.isnan(own[length - 1, channel]):
+            length -= 1
+        tile.lengths[lane] = length
+        first = np.float64(own[0, channel])
+        for step in range(len(own)):
+            tile.series[step, lane] = own[step, channel] - first if step < length else 0.0
+
+
+@inline
+def _signal_at(series: Array, step: int, lag: int, means: Vector, ends: Vector) -> Vector:
+    """Return a step of the signal, before it is scaled."""
+    later = load(series, min(step + lag, len(series) - 1) * LANES, LANES)
+    earlier = load(series, step * LANES, LANES) if lag else means
+    return where(ends > step, later - earlier, 0.0)
+
+
+@inline
+def _round_signal(lag: int, tile: Tile) -> Vector:
+    """Fill the tile's signal from its series, and return the factor by which each lane was scaled."""
+    series, lengths = tile.series, load(tile.lengths, 0, LANES)
+    means = splat(0, np.float64, LANES)
+    for step in range(0 if lag else len(series)):
+        means = means + load(series, step * LANES, LANES)
+    means = means / convert(larger(lengths, 1), np.float64)
+    ends = lengths - lag
+    peaks = splat(SMALLEST_PEAK, np.float64, LANES)
+    for step in range(len(series)):
+        peaks = larger(magnitude(_signal_at(series, step, lag, means, ends)), peaks)
+    scales = PEAK / peaks
+    zeros = (len(tile.signal) - len(series)) // 2
+    for step in range(len(series)):
+        rounded = convert(_signal_at(series, step, lag, means, ends) * scales, np.int32)
+        store(tile.signal, (zeros + step) * LANES, convert(rounded, np.int16))
+    return scales
+
+
+@inline
+def _fill_baseline(signal: Array, dilation: int, firsts: Vector, ends: Vector, baseline: Array) -> None:
+    """Sum each step's taps. `signal` begins at the first tap of step 0, and a lane counts `firsts:ends`."""
+    for step in range(least(firsts), len(baseline) - least(firsts)):
+        taps = load(signal, step * LANES, LANES)
+        for tap in range(1, 2 * REACH + 1):
+            taps = taps + load(signal, (step + tap * dilation) * LANES, LANES)
+        store(baseline, step * LANES, where((firsts <= step) & (ends > step), taps / 3, UNCOUNTED))
+
+
+@inline
+def _rounded_threshold(threshold: float, scales: Vector) -> Vector:
+    """Return a third of the threshold in each lane's own scale."""
+    scaled = smaller(larger(scales * (threshold / 3), -HIGHEST), HIGHEST)
+    return convert(convert(scaled, np.int32), np.int16)
+
+
+@inline
+def _add_counts(
+    taps: tuple[Array, Array, Array],
+    baseline: Array,
+    steps: tuple[int, int],
+    thresholds: Array,
+    scales: Vector,
+    counts: Array,
+) -> None:
+    """Add to (4, LANES) `counts` how many of a range of steps exceed each of a filter's four thresholds."""
+    bar_a = _rounded_threshold(thresholds[0], scales)
+    bar_b = _rounded_threshold(thresholds[1], scales)
+    bar_c = _rounded_threshold(thresholds[2], scales)
+    bar_d = _rounded_threshold(thresholds[3], scales)
+    a = b = c = d = splat(0, np.int16, LANES)  # They count down, since a true comparison is -1 in SIMD.
+    for index in range(steps[0] * LANES, steps[1] * LANES, LANES):
+        left = load(taps[0], index, LANES) + load(taps[1], index, LANES)
+        output = left + (load(taps[2], index, LANES) - load(baseline, index, LANES))
+        a = where(output > bar_a, a - 1, a)
+        b = where(output > bar_b, b - 1, b)
+        c = where(output > bar_c, c - 1, c)
+        d = where(output > bar_d, d - 1, d)
+    store(counts, 0, load(counts, 0, LANES) - convert(a, np.float32))
+    store(counts, LANES, load(counts, LANES, LANES) - convert(b, np.float32))
+    store(counts, 2 * LANES, load(counts, 2 * LANES, LANES) - convert(c, np.float32))
+    store(counts, 3 * LANES, load(counts, 3 * LANES, LANES) - convert(d, np.float32))
+
+
+@inline
+def _fill_bank(filters: Filters, bank: int, scales: Vector, tile: Tile) -> None:
+    """Fill in the shares of one bank, whose signal the tile holds."""
+    dilation, length = filters.dilations[bank], len(tile.series)
+    signal = tile.signal[(len(tile.signal) - length) // 2 - REACH * dilation :]
+    ends = load(tile.lengths, 0, LANES) - filters.lags[bank]
+    margins = smaller(larger(ends - 1, 0) >> 1, filters.margins[bank])
+    _fill_baseline(signal, dilation, margins, ends - margins, tile.baseline)
+    counted = convert(larger(ends - margins - margins, 1), np.float32)
+    for index in range(FILTERS_A_BANK):
+        peaks = filters.peaks[bank, index]
+        taps = signal[peaks[0] * dilation :], signal[peaks[1] * dilation :], signal[peaks[2] * dilation :]
+        shares = tile.shares[(bank * FILTERS_A_BANK + index) * THRESHOLDS_A_FILTER :]
+        for feature in range(THRESHOLDS_A_FILTER):
+            store(shares, feature * LANES, splat(0, np.float32, LANES))
+        stop = length - least(margins)
+        for start in range(least(margins), stop, RUN):
+            steps = start, min(start + RUN, stop)
+            _add_counts(taps, tile.baseline, steps, filters.thresholds[bank, index], scales, shares)
+        for feature in range(THRESHOLDS_A_FILTER):
+            store(shares, feature * LANES, load(shares, feature * LANES, LANES) / counted)
+
+
+@kernel
+def fill_shares(values: Array, filters: Filters, tile: Tile) -> None:
+    """Fill `tile.shares` with the features of up to `LANES` series, given as (series, steps, channels)."""
+    channel = lag = -1
+    scales = splat(0, np.float64, LANES)
+    for bank in range(len(filters.lags)):
+        if filters.channels[bank] != channel:
+            channel = filters.channels[bank]
+            _load_channel(values, channel, tile)
+            lag = -1
+        if filters.lags[bank] != lag:
+            lag = filters.lags[bank]
+            scales = _round_signal(lag, tile)
+        _fill_bank(filters, bank, scales, tile)
