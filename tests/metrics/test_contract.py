@@ -34,7 +34,7 @@ CASES = [
         marks=[pytest.mark.gpu] if device == "gpu" else [],
     )
     for name in metric_names()
-    if traits_of(name).is_pairwise
+    if traits_of(name).is_pairwise and not traits_of(name).embedding
     for label, settings, shape in variants(name)
     for device in traits_of(name).devices
 ]

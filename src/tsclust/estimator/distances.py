@@ -14,6 +14,7 @@ from tsclust.estimator.ranks import ranks_of
 from tsclust.estimator.samples import ArraySamples, samples_of
 from tsclust.metrics import check_samples, metric_class
 from tsclust.metrics.base import Metric
+from tsclust.metrics.embedding import embedding_class
 from tsclust.metrics.registry import traits_of
 from tsclust.parallel.block import Block
 from tsclust.parallel.grid import Grid
@@ -42,7 +43,8 @@ def pairwise(
 ) -> Array:
     """Return the float64 distance from every sample of X to every sample of Y or, without Y, of X.
 
-    Either is anything that `KMeans.fit` takes, without gaps. Under DTW and MSM, lengths may differ.
+    Either is anything that `KMeans.fit` takes, without gaps. Under DTW, MSM and features, lengths may
+    differ. The features are fitted to X.
     """
     with ranks_of(None) as world:
         distance = {"metric": metric, "window": window, "msm_cost": msm_cost}
@@ -63,6 +65,9 @@ def pairwise(
                 blocks = _blocks(sides, grid, traits.takes_unequal_lengths)
                 for side, block in zip(sides, blocks, strict=True):
                     check_samples(metric, block, side.place)
+                if embedding := embedding_class(metric):
+                    fitted = embedding.fit(blocks[0], validate(blocks[0], sides[0].place).hashes, seed=0)
+                    blocks = [fitted.points_of(block) for block in blocks]
                 _fill(matrix, blocks[0], blocks[-1], settings.cluster)
     return matrix
 
@@ -72,7 +77,7 @@ def _blocks(sides: list[ArraySamples], grid: Grid, warps: bool) -> list[Block]:
     if first.channels != second.channels or not (warps or first.length == second.length):
         raise UserError(
             f"X has shape {first.values.shape} and Y {second.values.shape}. Give both the same channels and, "
-            "unless the metric is dtw or msm, the same length."
+            "unless the metric is dtw, msm or features, the same length."
         )
     blocks = [side.own_block(grid) for side in sides]
     for side, block in zip(sides, blocks, strict=True):

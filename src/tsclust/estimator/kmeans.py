@@ -32,6 +32,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         n_clusters: int | Iterable[int] = 3,
         *,
         metric: str = DEFAULT.metric,
+        method: str = DEFAULT.method,
         window: int | str = DEFAULT.window,
         centroid: str = DEFAULT.centroid,
         msm_cost: float = DEFAULT.msm_cost,

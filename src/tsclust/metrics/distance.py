@@ -83,6 +83,6 @@ class Distance(ABC):
             matrix[run.start - first : run.stop - first] = self.distances(self.table(centroids, run)).T
         return matrix
 
-    def to_samples(self, samples: Array) -> Array:
-        """Return the (samples, rows) costs to other whole samples."""
-        return self.table(self.as_centroids(samples), slice(None))
+    def to_samples(self, samples: Array, limits: Array | None = None) -> Array:
+        """Return the (samples, rows) costs to other whole samples. `limits` are as for `table`."""
+        return self.table(self.as_centroids(samples), slice(None), limits)

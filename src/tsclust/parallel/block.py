@@ -181,6 +181,16 @@ class Block:
                 target[part.start + start : part.start + start + len(picked)] = picked
         return replace(self, sample_count=sample_count, rows=own_rows, values=target, weights=weights)
 
+    def blank(self, width: int, dtype: type) -> "Block":
+        """Return a block of the same rows and weights, whose `width` values a row are yet to be written.
+
+        The attributes must not be split. This is not collective.
+        """
+        shaped = replace(
+            self, length=width, channels=1, columns=range(width), values=np.empty((0, width), dtype)
+        )
+        return replace(shaped, values=shaped._allocate(self.count, width), owns_values=False)
+
     def visit(self, work: Callable[[int, slice, Array], object], length: int | None = None) -> None:
         """Call `work(worker, local rows, values)` on the threads, for small runs of whole rows.
 

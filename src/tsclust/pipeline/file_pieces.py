@@ -54,7 +54,7 @@ class FilePieces:
         clustering, preprocessing = predicted.clustering, predicted.description.preprocessing
         source, world, model = self._source, self._grid.world, clustering.model
         empty = prepare_new(self.block(range(0), self._grid.alone(1)), preprocessing, source.place)[0]
-        pair_work = (model.voters or (model,))[0].metric_on(empty).pair_work
+        pair_work = model.distance_on(empty).pair_work
         size = sample_size(pair_work, [len(model.centroids)])
         rows = sampled_rows(source.sample_count, size, seed) - self.rows.start
         rows = rows[(rows >= 0) & (rows < len(self.rows))]

@@ -5,6 +5,7 @@ The factors are measured.
 
 from dataclasses import dataclass
 
+from tsclust.clustering.embedded_limits import embedding_bytes, point_bytes
 from tsclust.errors import UserError
 from tsclust.metrics.registry import Traits, traits_of
 from tsclust.parallel.block import Block
@@ -51,6 +52,7 @@ class JobShape:
             )
         if traits.voters:
             extra += self.rows * VOTES_ROW_BYTES
+        extra += embedding_bytes(cluster, self.sample_count, self._width, self.channels)
         return needs._replace(state=needs.state + extra, metrics=len(traits.voter_kinds) or 1)
 
     @property
@@ -63,7 +65,7 @@ class JobShape:
         """The peak memory of the whole process, if nothing is streamed."""
         needs = self.needs
         fitted = self.rows * self._row_bytes(self._fitted_length)
-        copies = fitted * self._traits.data_copies
+        copies = fitted * self._traits.data_copies + self.rows * point_bytes(self.settings.cluster)
         bounds = min(fitted // 2, 2 * self.rows * self.settings.cluster.ks[-1])
         buffers = min(self._working_bytes + fitted // 4, BUFFER_BYTES)
         fitting = max(needs.data, fitted) + copies + bounds + buffers

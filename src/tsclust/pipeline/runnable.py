@@ -1,6 +1,7 @@
 """Says whether a job can run, from its settings, its ranks and the shape of its samples."""
 
 from tsclust.clustering.constrained import size_limits
+from tsclust.clustering.embedded_limits import check_embedded_job, check_feature_shape
 from tsclust.errors import ForFiles, ForPython, Key, Remedy, UserError, listing
 from tsclust.metrics import check_device
 from tsclust.metrics.registry import metric_names, traits_of
@@ -19,6 +20,7 @@ def check_runnable(settings: Settings, ranks: int, samples: Samples | None = Non
     """
     _check_metric(settings.cluster)
     _check_parallel(settings, ranks)
+    check_embedded_job(settings)
     if samples is not None:
         _check_shape(settings, samples)
         check_time_axis(settings.cluster, settings.preprocess.length or samples.length, samples.channels)
@@ -36,6 +38,9 @@ def start_grid(settings: Settings, world: Group) -> Grid:
 def check_time_axis(cluster: ClusterSettings, length: int, channels: int) -> None:
     """Refuse series that leave a shifting metric nothing to shift, because time is on the channel axis."""
     traits = traits_of(cluster.metric)
+    if traits.embedding:
+        check_feature_shape(length, channels)
+        return
     if not traits.compares_series or channels <= length:
         return
     has_no_band = cluster.window == ClusterSettings.model_fields["window"].default and not amount_of(

@@ -70,7 +70,7 @@ def _without_silhouette(search: Search, clustering: Clustering) -> SweepFit:
     if traits_of(search.settings.metric).has_variance_scores:
         means = clustering.model.centroids
         distances = clustering.distances
-        if clustering.history[-1].reassigned:
+        if clustering.history[-1].reassigned or clustering.model.embeddings:
             means, distances = cluster_means(metric, search.value_range, means, labels)
         scores = scores.with_indices(variance_indices(metric, means, labels, distances))
     radii = cluster_radii(labels, clustering.distances, clustering.counts, metric.block.grid.sample_group)

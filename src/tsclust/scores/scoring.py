@@ -59,7 +59,7 @@ def sample_scores(model: Model, sample: Block, labels: Array, is_whole: bool) ->
     scores = Scores()
     if sample.sample_count < 2:
         return scores
-    metric = (model.voters or (model,))[0].metric_on(sample)
+    metric = model.distance_on(sample)
     if traits_of(model.parameters.metric).has_variance_scores:
         value_range = validate(sample, lambda *_: "A sample").value_range
         means, distances = cluster_means(metric, value_range, model.centroids, labels)

@@ -48,6 +48,12 @@ class ClusterSettings(Section):
         + "; ".join(f"`{name}` {words}" for name, words in METRICS.items())
         + ".",
     )
+    method: Literal["auto", "kmeans", "spectral"] = setting(
+        "auto",
+        "`auto`, `kmeans` or `spectral`",
+        "`spectral` runs k-means on the eigenvectors of the metric's neighbour graph, and so finds groups "
+        "of any shape. `auto` is `spectral` for `features`, and otherwise `kmeans`.",
+    )
     window: Amount = setting(
         "20%",
         "whole time steps, or a percentage such as `10%`",

@@ -100,7 +100,7 @@ class Warping(Metric):
     def pair_work(self) -> float:
         return self.block.width * min(2 * self.parameters.radius + 1, self.block.length) / 2
 
-    def to_samples(self, samples: Array) -> Array:
+    def to_samples(self, samples: Array, limits: Array | None = None) -> Array:
         """Measure against each sample as a centroid of its own length."""
         channels = self.block.channels
         table = np.empty((len(samples), self.block.count))
@@ -108,7 +108,7 @@ class Warping(Metric):
         for length in np.unique(lengths).tolist():
             metric = type(self)(self.block, replace(self.parameters, length=length))
             chosen = lengths == length
-            table[chosen] = metric.table(samples[chosen, : length * channels], slice(None))
+            table[chosen] = metric.table(samples[chosen, : length * channels], slice(None), limits)
         return table
 
     def typical_curves(self, centroids: Array, labels: Array, value_range: ValueRange) -> Array | None:
