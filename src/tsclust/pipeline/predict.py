@@ -9,12 +9,14 @@ import numpy as np
 
 from tsclust.arrays import Array
 from tsclust.clustering.cluster_sums import cluster_radii
-from tsclust.clustering.prediction import Prediction, distance_tables, labels_of, measurable, predict
+from tsclust.clustering.prediction import Prediction, assign, distance_tables, labels_of, measurable, predict
+from tsclust.clustering.outliers.misfits import flat_rows, misfits
 from tsclust.errors import UserError
 from tsclust.io.output.result import Fit
 from tsclust.parallel.block import Block
 from tsclust.parallel.exact import exact_sum
 from tsclust.parallel.grid import Grid
+from tsclust.pipeline.outliers import model_with_rule
 from tsclust.pipeline.samples import Pieces
 from tsclust.preprocess import GapCounts, prepare_new, with_dropped
 from tsclust.preprocess.validation import Place, check_each_weight, digest_of, validate
@@ -48,6 +50,10 @@ class Predictor:
             self._map(lambda block, place: labels_of(self._model, self._preprocessing, block, place))
         )
 
+    def outliers(self) -> Array:
+        """Return whether each row is a misfit by the model's rule."""
+        return _joined([flags for _, flags in self._map(self._predict_and_flag)])
+
     def distances(self) -> Array:
         """Return the (rows, k) distances to every centroid."""
 
@@ -80,9 +86,9 @@ class Predictor:
     def assign(self) -> tuple[Fit, GapCounts, str]:
         """Return the fit with the new samples' labels, what was filled or dropped, and the data's digest."""
         world, weights = self._grid.world, self._weights()
-        parts = self._map(lambda block, place: (validate(block, place).hashes, self._predict(block, place)))
-        hashes = _joined([hashes for hashes, _ in parts])
-        found = [prediction for _, prediction in parts]
+        parts = self._map(lambda block, place: (validate(block, place).hashes, *self._predict_and_flag(block, place)))
+        hashes = _joined([hashes for hashes, _, _ in parts])
+        found = [prediction for _, prediction, _ in parts]
         labels = _joined([each.labels for each in found])
         distances = _joined([each.distances for each in found])
         costs = _joined([each.costs for each in found])
@@ -95,6 +101,7 @@ class Predictor:
             counts=counts,
             inertia=exact_sum(costs if weights is None else costs * weights, world),
             agreement=_joined(agreements) if agreements else None,
+            outliers=_joined([flags for _, _, flags in parts]),
         )
         description = replace(
             self._fit.description,
@@ -109,6 +116,16 @@ class Predictor:
 
     def _predict(self, block: Block, place: Place) -> Prediction:
         return predict(self._model, self._preprocessing, block, place)
+
+    def _predict_and_flag(self, block: Block, place: Place) -> tuple[Prediction, Array]:
+        """Return the prediction for a piece, and the mask of its misfits."""
+        model = model_with_rule(self._fit)
+        block, kept, tally = measurable(model, self._preprocessing, block, place)
+        found = assign(model, block, kept, tally)
+        own = slice(None) if kept is None else kept
+        is_flat = None if model.takes_flat is None else flat_rows(block)
+        flags = misfits(model, block, found.labels[own], found.distances[own], is_flat)
+        return found, with_dropped(flags, kept, 0)
 
     def _weights(self) -> Array | None:
         with self._grid.world.agreed():

@@ -19,6 +19,7 @@ from tsclust.pipeline.matching import Match, match
 from tsclust.pipeline.samples import Samples
 from tsclust.preprocess import InputNames, Prepared, Preprocessing, prepare
 from tsclust.preprocess.transforms import CODES
+from tsclust.preprocess.view import OutlierFinder
 from tsclust.settings import InputSettings, PreprocessSettings
 
 WEIGHTS = "preprocess.attribute_weights"
@@ -33,6 +34,7 @@ def prepare_samples(
     *,
     ignores_scale: bool = False,
     reading: InputSettings | None = None,
+    find_outliers: OutlierFinder | None = None,
 ) -> Prepared:
     """Fit the preprocessing to the samples, and apply it. Collective.
 
@@ -45,7 +47,7 @@ def prepare_samples(
     if isinstance(settings.transform, Mapping):
         plan = replace(plan, transforms=_transform_codes(source, settings.transform, plan.takes_any_length))
     checks_spreads = not source.is_time_axis and settings.scale is None and settings.length is None
-    return prepare(block, plan, _input_names(source, reading), checks_spreads)
+    return prepare(block, plan, _input_names(source, reading), checks_spreads, find_outliers)
 
 
 def _input_names(source: Samples, reading: InputSettings | None) -> InputNames:

@@ -17,6 +17,7 @@ from tsclust.settings import PreprocessSettings
 from tsclust.settings.preprocess import fraction_of
 
 BY_ATTRIBUTE = "by attribute"  # the `transform` of a preprocessing that has `transforms`
+SWAYED_SCALES = ("standard", "minmax", "global")  # A single outlier can decide these.
 
 
 @dataclass(frozen=True, eq=False)
@@ -127,6 +128,11 @@ class Preprocessing:
         """Whether it changes a sample that has no gap."""
         is_plain = self.transform == self.scale == "none" and self.weights is None
         return not is_plain or self.length is not None or self.clip is not None
+
+    @property
+    def is_swayed_by_outliers(self) -> bool:
+        """Whether it measures means, variances or extremes, which a single sample can move at will."""
+        return self.scale in SWAYED_SCALES or (self.missing == "mean" and not self.fills_zscores)
 
     @property
     def is_lossless(self) -> bool:

@@ -3,6 +3,7 @@
 import hashlib
 import math
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -16,10 +17,12 @@ from tsclust.preprocess.advice import InputNames, fit_refusal
 from tsclust.preprocess.attribute_split import own_columns_of, works_on_own_columns
 from tsclust.preprocess.filling import NothingToFillWith
 from tsclust.preprocess.fitted import Preprocessing
-from tsclust.preprocess.measuring import Passes, SamplesAfter
+from tsclust.preprocess.measuring import Passes, SamplesAfter, unscaled_view
+from tsclust.preprocess.moments import Moments
 from tsclust.preprocess.screening import GapCounts, Screened, require_values, screen
-from tsclust.preprocess.step import Step, StepInput, apply_steps, shape_after
+from tsclust.preprocess.step import Step, apply_steps, shape_after
 from tsclust.preprocess.validation import Place, Validation, check_weights, digest_of, validate
+from tsclust.preprocess.view import OutlierFinder, View
 
 MIXED_RATIO = 100  # attributes whose standard deviations differ more than this need a choice of scaling
 
@@ -29,6 +32,7 @@ class Prepared:
     """The samples to cluster, and how they were made. Their only NaN end shorter series, under warping.
 
     `kept` masks the local `rows` of the block that was given, and is None if no rank dropped any.
+    `set_aside` masks the outliers among the rows of `block`, and is None if no rank has any.
     """
 
     block: Block
@@ -37,22 +41,30 @@ class Prepared:
     rows: range
     kept: Array | None
     gap_counts: GapCounts
+    set_aside: Array | None = None
 
     def digest(self) -> str:
-        """Return a hash of the prepared samples, the measurements and the dropped rows. Collective."""
+        """Return a hash of the prepared samples, the measurements and the rows left out. Collective."""
         given = ("weights", "transforms")  # these are settings, which the fingerprint has already
         arrays = [item for step in self.preprocessing.steps for item in step.arrays().items()]
         parts = [array.tobytes() for name, array in arrays if name not in given]
-        if self.kept is not None:
-            group = self.block.grid.sample_group
-            parts.append(digest_of(self.kept.astype(np.uint64), None, self.rows, group).encode())
+        for mask, rows in ((self.kept, self.rows), (self.set_aside, self.block.rows)):
+            if mask is not None:
+                parts.append(digest_of(mask.astype(np.uint64), None, rows, self.block.grid.sample_group).encode())
         return self.validation.digest + (hashlib.sha256(b"".join(parts)).hexdigest() if parts else "")
 
 
-def prepare(block: Block, plan: Preprocessing, names: InputNames, checks_spreads: bool = False) -> Prepared:
+def prepare(
+    block: Block,
+    plan: Preprocessing,
+    names: InputNames,
+    checks_spreads: bool = False,
+    find_outliers: OutlierFinder | None = None,
+) -> Prepared:
     """Fit the `plan` to the samples and apply it. A block that owns its values is used up. Collective.
 
-    If it `checks_spreads`, attributes that differ widely in spread are refused.
+    If it `checks_spreads`, attributes that differ widely in spread are refused. The samples that
+    `find_outliers` marks count in no mean, variance or extreme.
     """
     _check_split(block, plan)
     passes = Passes(block, plan, names)
@@ -65,27 +77,44 @@ def prepare(block: Block, plan: Preprocessing, names: InputNames, checks_spreads
         if not validation.has_nan:
             passes.outcome = Screened(kept=None, gap_counts=GapCounts())
 
-    samples, fitted = SamplesAfter(passes), plan
-    for step in plan.steps:
-        try:
-            samples = samples.after(step.fit(samples))
-        except NothingToFillWith:
-            raise fit_refusal(block, plan, names, cause=None) from None
-        fitted = replace(fitted, **samples.steps[-1].arrays())  # type: ignore[arg-type]
-    if checks_spreads and names.attributes:
-        unweighted = SamplesAfter(passes, samples.steps[:-1])
-        _check_spreads(unweighted, names.attributes, block.channels)
+    checks_spreads = checks_spreads and bool(names.attributes)
+    fitted, moments = _measure(passes, checks_spreads)
+    is_swayed = checks_spreads or plan.is_swayed_by_outliers
+    if find_outliers is not None and is_swayed:
+        passes.set_aside = find_outliers(unscaled_view(passes, fitted))
+        if passes.set_aside is not None:
+            with suppress(UserError):  # Only outliers have a value in some column, so they must fill it.
+                fitted, moments = _measure(passes, checks_spreads)
+    if moments is not None:
+        _check_spreads(moments, block, names.attributes or ())
 
     kept, gap_counts = passes.screened()
     prepared = _changed(block, fitted, kept, gap_counts)
+    validation = validation or validate(prepared, _after_preprocessing)
+    set_aside = passes.set_aside if passes.set_aside is None or kept is None else passes.set_aside[kept]
+    if find_outliers is not None and not is_swayed:
+        set_aside = find_outliers(View(prepared, extremes=validation.extremes, is_final=True))
     return Prepared(
         block=prepared,
-        validation=validation or validate(prepared, _after_preprocessing),
+        validation=validation,
         preprocessing=fitted,
         rows=block.rows,
         kept=kept,
         gap_counts=gap_counts,
+        set_aside=set_aside,
     )
+
+
+def _measure(passes: Passes, checks_spreads: bool) -> tuple[Preprocessing, Moments | None]:
+    """Return the fitted plan and, if it `checks_spreads`, the moments before the scaling. Collective."""
+    samples, fitted = SamplesAfter(passes), passes.plan
+    for step in passes.plan.steps:
+        try:
+            samples = samples.after(step.fit(samples))
+        except NothingToFillWith:
+            raise fit_refusal(passes.block, passes.plan, passes.names, cause=None) from None
+        fitted = replace(fitted, **samples.steps[-1].arrays())  # type: ignore[arg-type]
+    return fitted, SamplesAfter(passes, samples.steps[:-1]).moments(2) if checks_spreads else None
 
 
 def prepare_new(block: Block, fitted: Preprocessing, place: Place) -> tuple[Block, Array | None, GapCounts]:
@@ -140,11 +169,11 @@ def _check_split(block: Block, plan: Preprocessing) -> None:
         )
 
 
-def _check_spreads(samples: StepInput, names: Sequence[str], channels: int) -> None:
-    """Refuse attributes of which one would drown another. Constant ones do not count. Collective."""
-    moments = samples.moments(2)
+def _check_spreads(moments: Moments, block: Block, names: Sequence[str]) -> None:
+    """Refuse attributes of which one would drown another. Constant ones do not count."""
+    channels = block.channels
     varying = np.flatnonzero(
-        (moments.counts > 0) & ~is_constant(moments.least, moments.greatest, samples.dtype)
+        (moments.counts > 0) & ~is_constant(moments.least, moments.greatest, block.dtype)
     )
     if not len(varying):
         return

@@ -10,11 +10,16 @@ from tsclust.metrics.base import typical_samples
 from tsclust.parallel.block import Block
 from tsclust.preprocess.advice import InputNames
 from tsclust.preprocess.attribute_split import own_columns_of, works_on_own_columns
-from tsclust.preprocess.fitted import Preprocessing
+from tsclust.preprocess.filling import Fill
+from tsclust.preprocess.fitted import SWAYED_SCALES, Preprocessing
 from tsclust.preprocess.moments import Moments, MomentSums, middle_of
 from tsclust.preprocess.quantiles import quantiles
+from tsclust.preprocess.scaling import Scale
 from tsclust.preprocess.screening import Screened, Visitor, kept_of, screen_for_fit
 from tsclust.preprocess.step import Step, apply_steps, shape_after
+from tsclust.preprocess.view import View, medians_of
+
+FILLING_ROWS = 256  # whose medians stand in for the means
 
 
 @dataclass(eq=False)
@@ -25,6 +30,8 @@ class Passes:
     plan: Preprocessing
     names: InputNames
     outcome: Screened | None = None  # once the samples have been screened
+    set_aside: Array | None = None  # masks the outliers among the local rows, which are not visited either
+    extremes: Array | None = None  # (2, width): of the columns whose moments were last measured
 
     def screened(self) -> Screened:
         """Return the outcome of the screening, in a pass of its own if there has been none."""
@@ -38,6 +45,8 @@ class Passes:
             self.outcome = screen_for_fit(self.block, self.plan, self.names, visitor)
             return
         kept = self.screened().kept
+        if self.set_aside is not None:
+            kept = ~self.set_aside if kept is None else kept & ~self.set_aside
 
         def work(worker: int, rows: slice, values: Array) -> None:
             visitor(worker, values if kept is None else kept_of(values, kept[rows]))
@@ -85,7 +94,9 @@ class SamplesAfter:
             origin = middle_of(typical, self._shape[1])
         sums = MomentSums(block, origin[block.own_columns] if self._is_split else origin, powers)
         self._scan(sums.add)
-        return Moments._make(map(self._for_all_columns, sums.merged()))
+        moments = Moments._make(map(self._for_all_columns, sums.merged()))
+        self.passes.extremes = np.array([moments.least, moments.greatest], np.float64)
+        return moments
 
     def quantiles(self, tail: float, groups: int) -> Array:
         part, steps = self._own_part()
@@ -105,3 +116,25 @@ class SamplesAfter:
 
     def _for_all_columns(self, measured: Array) -> Array:
         return self.passes.block.join_columns(measured) if self._is_split else measured
+
+
+def unscaled_view(passes: Passes, fitted: Preprocessing) -> View:
+    """Return the samples after all that outliers do not sway: every step but the scaling. Collective.
+
+    Gaps get the medians of a few rows in place of the means.
+    """
+    kept, gap_counts = passes.screened()
+    view = View(passes.block, kept=kept, share_units=fitted.scale not in ("standard", "minmax", "robust"))
+    steps = fitted.steps[:-1]
+    # The last moments are those after these steps, or those before the filling, which moves no extreme.
+    is_only_filled = all(type(step) is Fill for step in steps)
+    extremes = passes.extremes if is_only_filled or fitted.scale in SWAYED_SCALES else None
+    if gap_counts.filled_values and fitted.missing == "mean" and not fitted.fills_zscores:
+        assert fitted.means is not None
+        medians = medians_of(view.sample(FILLING_ROWS))[: len(fitted.means)]
+        steps = replace(fitted, means=medians).steps[:-1]
+    if fitted.weights is not None:
+        weighting = Scale(weights=fitted.weights)
+        steps += (weighting,)
+        extremes = None if extremes is None else weighting.apply(extremes)
+    return replace(view, steps=steps, extremes=extremes)

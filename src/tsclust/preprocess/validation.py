@@ -33,6 +33,7 @@ AHEAD = 1024  # values between the one that is read and the one that is prefetch
 LARGEST = 1e100  # with the weights' limit, this keeps every weighted sum of squares inside float64
 HEAVIEST = 1e50
 VALUE_LIMITS = f"Values must be finite and within ±{LARGEST:g}"
+SIGNS = np.array([[1.0], [-1.0], [1.0]])  # With these, all three extremes of a column are minima.
 MIXERS = (np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB))
 
 Place = Callable[[int, int | None], str]  # names a global row, and a column if one is given
@@ -40,9 +41,13 @@ Place = Callable[[int, int | None], str]  # names a global row, and a column if 
 
 @dataclass(frozen=True, eq=False)
 class Validation:
-    """What `validate` found. `digest` hashes all values and weights, and `hashes` each local row."""
+    """What `validate` found. `digest` hashes all values and weights, and `hashes` each local row.
+
+    `extremes` are each column's least and greatest value, (2, width).
+    """
 
     value_range: ValueRange
+    extremes: Array
     digest: str
     hashes: Array
     has_nan: bool
@@ -63,11 +68,13 @@ def _mix_in_place(numbers: Array) -> None:
 
 
 @kernel
-def _validate_rows(values: Array, keys: Array, largest: Array, smallest: Array, hashes: Array) -> int:
-    """Update each column's extreme magnitudes, hash the rows, and return how many values are NaN.
+def _validate_rows(values: Array, keys: Array, extremes: Array, hashes: Array) -> int:
+    """Update each column's extremes, hash the rows, and return how many values are NaN.
 
-    A row's hash is a sum over its columns, so it adds across an attribute split.
+    The rows of `extremes` are the least value, the greatest, and the smallest magnitude above zero. A row's
+    hash is a sum over its columns, so it adds across an attribute split.
     """
+    least, greatest, smallest = extremes[0], extremes[1], extremes[2]
     columns = values.shape[1]
     missing = splat(0, np.int64, WIDTH)
     for row in range(len(values)):
@@ -76,7 +83,8 @@ def _validate_rows(values: Array, keys: Array, largest: Array, smallest: Array, 
             prefetch(values, row * columns + column + AHEAD)
             stored = load_first(values, row * columns + column, columns - column, WIDTH)
             size = magnitude(stored)
-            store(largest, column, larger(size, load(largest, column, WIDTH)))
+            store(least, column, smaller(stored, load(least, column, WIDTH)))
+            store(greatest, column, larger(stored, load(greatest, column, WIDTH)))
             store(smallest, column, smaller(where(size > 0, size, np.inf), load(smallest, column, WIDTH)))
             is_number = stored == stored
             missing = where(is_number, missing, missing + 1)
@@ -97,24 +105,25 @@ def validate(block: Block, place: Place) -> Validation:
     keys = np.zeros(padded(columns, WIDTH), np.uint64)
     keys[:columns] = np.arange(block.columns.start + 1, block.columns.stop + 1)
     _mix_in_place(keys)  # zero stays zero
-    largest = np.zeros((grid.pool.size, len(keys) + WIDTH), block.dtype)  # no cache line is shared
-    smallest = np.full_like(largest, np.inf)
+    found = np.empty((grid.pool.size, 3, len(keys) + WIDTH), block.dtype)  # no cache line is shared
+    found[:] = SIGNS * np.inf
     hashes = np.empty(block.count, np.uint64)
     nan_counts = [0]
     for rows, values in block.chunks():
 
         def work(worker: int, start: int, stop: int) -> None:
             own_hashes = hashes[rows][start:stop]
-            count = _validate_rows(values[start:stop], keys, largest[worker], smallest[worker], own_hashes)
+            count = _validate_rows(values[start:stop], keys, found[worker], own_hashes)
             nan_counts.append(count)
 
         grid.pool.spread(work, len(values), 2 * len(keys))
     grid.attribute_group.allreduce(hashes)
 
     heaviest, lightest = check_weights(block, place)
-    extremes = np.array([largest.max(axis=0)[:columns], -smallest.min(axis=0)[:columns]], np.float64)
-    extremes = block.join_columns(grid.sample_group.allreduce(extremes, "max"))
-    if (greatest := extremes[0].max()) > LARGEST:
+    minima = (SIGNS * found[..., :columns]).min(axis=0)
+    extremes = SIGNS * block.join_columns(grid.sample_group.allreduce(minima, "min"))
+    largest = np.abs(np.maximum(-extremes[0], extremes[1]).clip(min=0))
+    if (greatest := largest.max()) > LARGEST:
         row, column = first_where(block, lambda values: np.abs(values, dtype=np.float64) > LARGEST)
         value = block.gather(np.array([row]))[0, column]
         raise UserError(f"{place(row, column)} is {value:g}. {VALUE_LIMITS}.")
@@ -123,7 +132,8 @@ def validate(block: Block, place: Place) -> Validation:
 
     digest = digest_of(hashes, block.weights, block.rows, grid.sample_group)
     return Validation(
-        value_range=ValueRange(extremes[0], -extremes[1], heaviest, lightest),
+        value_range=ValueRange(largest, extremes[2], heaviest, lightest),
+        extremes=extremes[:2],
         digest=f"{block.sample_count}x{block.length}x{block.channels}:{digest}",
         hashes=hashes,
         has_nan=grid.world.any(any(nan_counts)),
