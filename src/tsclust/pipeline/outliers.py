@@ -13,6 +13,7 @@ from tsclust.clustering.outliers.trimming import farthest_share, without_rows
 from tsclust.io.output.result import Fit
 from tsclust.metrics.cosine import unit_rows
 from tsclust.metrics.registry import traits_of
+from tsclust.parallel.group import Group
 from tsclust.preprocess import Prepared, with_dropped
 from tsclust.preprocess.series import ZScore
 from tsclust.preprocess.step import Step
@@ -86,7 +87,9 @@ class Flagging:
         self._models[k] = with_rule(clustering, block, self._is_flat)
         if set_aside is not None:
             group = block.grid.sample_group
-            counts = clustering.counts - group.allreduce(np.bincount(clustering.labels[set_aside], minlength=k))
+            counts = clustering.counts - group.allreduce(
+                np.bincount(clustering.labels[set_aside], minlength=k)
+            )
             labels = np.where(set_aside, np.int32(-1), clustering.labels)
             self._radii[k] = cluster_radii(labels, clustering.distances, counts, group)
 
@@ -101,7 +104,9 @@ class Flagging:
         if prepared.set_aside is not None:
             flags |= prepared.set_aside
         clustering = replace(
-            clustering.with_dropped(prepared.kept), model=model, outliers=with_dropped(flags, prepared.kept, 0)
+            clustering.with_dropped(prepared.kept),
+            model=model,
+            outliers=with_dropped(flags, prepared.kept, 0),
         )
         sweep = {
             count: each._replace(
@@ -111,6 +116,12 @@ class Flagging:
             for count, each in description.sweep.items()
         }
         return Fit(clustering, replace(description, sweep=sweep, radii=self._radii.get(k, description.radii)))
+
+
+def outlier_counts(clustering: Clustering, set_aside: Array | None, group: Group) -> dict[str, int]:
+    """Return how many samples are `flagged`, and how many of those the fit has `set_aside`. Collective."""
+    counts = [0 if mask is None else np.count_nonzero(mask) for mask in (clustering.outliers, set_aside)]
+    return dict(zip(("flagged", "set_aside"), group.allreduce(np.array(counts)).tolist(), strict=True))
 
 
 def model_with_rule(fit: Fit) -> Model:

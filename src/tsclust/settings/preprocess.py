@@ -26,6 +26,9 @@ def _below_half(portion: str | float) -> str | float:
     return portion
 
 
+MinorPortion = Annotated[Portion, AfterValidator(_below_half)]
+
+
 class PreprocessSettings(Section):
     missing: Literal["error", "interpolate", "mean", "median", "drop"] = setting(
         "error",
@@ -53,7 +56,7 @@ class PreprocessSettings(Section):
         "three, such as `{income: log1p}`",
         "Cluster log(1 + x), asinh(x) or the slopes instead of the values.",
     )
-    clip: Annotated[Portion, AfterValidator(_below_half)] | None = setting(
+    clip: MinorPortion | None = setting(
         None,
         "a percentage under 50, such as `1%`, or a number under 0.5",
         "Bring each attribute within its percentiles at this distance from either end.",

@@ -19,7 +19,8 @@ from tsclust.simd.jit import inline, kernel
 GROSS = 4.0  # No deviation of up to so many anchors is gross: for a Gaussian, 8.7 standard deviations.
 SLOPES = 5  # The index is the median of so many slopes, so that a gap between two groups does not decide it.
 SPAN = 11  # The slopes cover the ranks from the anchor's to this multiple of it.
-LEAST_INDEX = 0.05
+LEAST_INDEX = 0.1
+FEWEST_DEVIATING = 20  # Where most samples have one value, a tail needs this many others.
 CAUTION = 2.0  # standard errors that are added to an index
 
 
@@ -37,14 +38,17 @@ def tail_of(deviations: Array, anchor_rank: int) -> Tail:
     """Fit a tail to each row of (columns, samples) deviations. `anchor_rank` samples pass the anchor."""
     falling = np.sort(deviations, axis=1)[:, ::-1]
     first = anchor_rank + 1
-    last = np.minimum(SPAN * first, 2 * np.count_nonzero(falling, axis=1) // 3)
-    is_known = last >= 1.5 * first
+    deviating = np.count_nonzero(falling, axis=1)
+    last = np.minimum(SPAN * first, 2 * deviating // 3)
+    is_known = (last >= 1.25 * first) & (deviating >= min(FEWEST_DEVIATING, falling.shape[1] // 2))
     growth = (np.maximum(last, first) / first)[:, None] ** np.linspace(0, 1, SLOPES + 1)
     ranks = np.rint(first * growth).astype(np.int64)
     levels = np.take_along_axis(falling, ranks - 1, axis=1).astype(np.float64)
     with np.errstate(all="ignore"):
         slopes = np.log(levels[:, :-1] / levels[:, 1:]) / np.log(growth[:, 1:2])
-        indices = np.median(slopes, axis=1) * (1 + CAUTION / np.sqrt(last - first))
+        has_ties = (slopes == 0).any(axis=1)  # Counts fall in steps, of which only the mean is a slope.
+        indices = np.where(has_ties, slopes.mean(axis=1), np.median(slopes, axis=1))
+        indices *= 1 + CAUTION / np.sqrt(last - first)
     return Tail(
         anchors=np.where(is_known, levels[:, 0], np.inf),
         indices=np.where(is_known, np.maximum(indices, LEAST_INDEX), 1.0),
