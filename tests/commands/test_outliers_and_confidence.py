@@ -44,7 +44,7 @@ def test_outliers_are_flagged_and_counted(command):
 
 def test_a_model_without_a_rule_flags_by_its_radii(command, samples):
     write_samples("clean.h5", samples[~IS_WILD])
-    assert command(*JOB, "input.path=clean.h5", "preprocess.scale=zscore")[0] == 0
+    assert command(*JOB[1:], "input.path=clean.h5", "preprocess.scale=zscore")[0] == 0
     with h5py.File("results/model.h5", "r+") as file:
         del file["distance_limits"], file["takes_flat"]
     new = samples[1:100].copy()
@@ -83,5 +83,5 @@ def test_the_second_cluster_and_the_margin(command, samples):
 
 
 def test_one_cluster_has_no_second(command):
-    assert command(*JOB, "cluster.k=1", "output.confidence=true")[0] == 0
+    assert command(JOB[0], "cluster.k=1", "output.confidence=true")[0] == 0
     assert set(columns("results")["second"]) == {"-1"} and set(columns("results")["margin"]) == {""}
