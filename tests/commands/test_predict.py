@@ -93,7 +93,7 @@ def test_all_distances_are_true_and_a_dropped_sample_has_none(command, monkeypat
         found["all_distances"], np.linalg.norm(samples[:, None] - found["centroids"], axis=2)
     )
     assert np.flatnonzero(found["labels"] == -1).tolist() == [0, 70, 199] and found["counts"].sum() == 197
-    assert Path("results/labels.csv").read_text().splitlines()[1] == "0,-1,"
+    assert Path("results/labels.csv").read_text().splitlines()[1] == "0,-1,,0"
     assert "Dropped 3 samples" in said and summary("results")["preprocess"]["dropped_samples"] == 3
 
 

@@ -64,11 +64,12 @@ def test_the_files_agree_with_each_other_and_the_reference(command):
         "total",
     }
     header, *rows = rows_of("labels.csv")
-    assert header == ["id", "cluster", "distance"]
+    assert header == ["id", "cluster", "distance", "outlier"]
     assert np.array(rows, float).T.tolist() == [
         list(range(60)),
         labels.tolist(),
         result["distances"].tolist(),
+        result["outliers"].tolist(),
     ]
     assert (np.array(rows_of("centroids.csv")[1:], float)[:, 2:] == result["centroids"]).all()
 

@@ -58,8 +58,9 @@ def gaps(gap_counts: GapCounts) -> list[str]:
 
 
 def findings(summary: Summary) -> list[str]:
-    """Return the table of a sweep, if there was one, and the scores."""
+    """Return the table of a sweep, if there was one, the outliers and the scores."""
     lines = _sweep(summary["sweep"], summary["k"]) if "sweep" in summary else []
+    lines += _outliers(**summary["outliers"])
     scores = summary["scores"]
     named = {
         "silhouette": scores["silhouette"],
@@ -70,6 +71,15 @@ def findings(summary: Summary) -> list[str]:
     if shown := [f"{name} {score:,.3f}" for name, score in named.items() if score is not None]:
         lines.append(f"Scores: {', '.join(shown)}")
     return lines
+
+
+def _outliers(flagged: int, set_aside: int) -> list[str]:
+    kinds = []
+    if set_aside:
+        kinds.append(f"{set_aside:,} set aside, which moved no centroid")
+    if flagged > set_aside:
+        kinds.append(f"{flagged - set_aside:,} fitting no cluster")
+    return [f"Flagged {_counted(flagged, 'outlier')}: {'; '.join(kinds)}"] if kinds else []
 
 
 def _sweep(sweep: Summary, chosen: int) -> list[str]:

@@ -6,6 +6,7 @@ tsclust predict results/model.h5 input.path=february.parquet
 import argparse
 from dataclasses import replace
 
+from tsclust.clustering.confidence import with_confidence
 from tsclust.commands import messages
 from tsclust.commands.arguments import add_result, add_settings, result_path
 from tsclust.io.input.opening import open_samples
@@ -71,6 +72,10 @@ def _predict(job: FileJob, fit: Fit) -> None:
     job.stopwatch.start("score")
     scores = pieces.scores(predicted, settings.cluster.seed)
     comparison = compare(fit, predicted, grid.world)
+    if settings.output.confidence:
+        with grid.world.agreed():
+            clustering = with_confidence(predicted.clustering, predictor.distance_tables(), pieces.rows.start)
+        predicted = predicted._replace(clustering=clustering)
     outcome = Outcome(
         fit=predicted._replace(description=replace(predicted.description, scores=scores)),
         fingerprint=fingerprint,

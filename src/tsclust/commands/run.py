@@ -5,15 +5,19 @@ mpirun -n 64 python -m tsclust configs/run.yaml
 """
 
 import argparse
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from tsclust.arrays import Array
+from tsclust.clustering.confidence import with_confidence
 from tsclust.clustering.model import Clustering
 from tsclust.clustering.prediction import distance_tables
 from tsclust.commands import messages
 from tsclust.commands.arguments import add_settings
 from tsclust.commands.checkpoints import Checkpoints
 from tsclust.commands.progress import with_progress
+from tsclust.errors import UserError
 from tsclust.io.input.opening import open_samples
 from tsclust.io.output.folder import OutputFolder
 from tsclust.io.output.result import Fit, read_start
@@ -55,10 +59,13 @@ def _run(
     check_runnable(settings, world.size, source)
     job.check_folder(settings.cluster.ks[0], init_paths)
     with source.watched():
-        _fit(job, start, checkpoints)
+        if not _fit(job, start, checkpoints):
+            cluster = settings.cluster.model_copy(update={"outliers": "none"})
+            _fit(replace(job, settings=settings.model_copy(update={"cluster": cluster})), start, checkpoints)
 
 
-def _fit(job: FileJob, start: Array | Fit | None, checkpoints: Checkpoints) -> None:
+def _fit(job: FileJob, start: Array | Fit | None, checkpoints: Checkpoints) -> bool:
+    """Fit and publish. Return False at once if the checkpoint may be of a fit that set no outliers aside."""
     settings, grid, source, folder = job.settings, job.grid, job.source, job.folder
     say = messages.printer(grid.world)
     fitting = Fitting(read_block(source, grid, settings, folder.path), source, settings, start, job.stopwatch)
@@ -66,7 +73,13 @@ def _fit(job: FileJob, start: Array | Fit | None, checkpoints: Checkpoints) -> N
     sampler = job.sampler(prepared.rows, prepared.preprocessing, prepared)
     folder.check_replaceable(fingerprint)
     say(messages.opening(source, grid), *messages.gaps(prepared.gap_counts))
-    steps = checkpoints.steps(search, fingerprint, source.check_unchanged)
+    try:
+        steps = checkpoints.steps(search, fingerprint, source.check_unchanged)
+    except UserError:
+        if prepared.set_aside is None or settings.cluster.outliers != "auto":
+            raise
+        say("The checkpoint has not set these outliers aside. Trying it with cluster.outliers=none.")
+        return False
     for _ in with_progress(steps, search) if grid.world.is_root else steps:
         pass
 
@@ -75,12 +88,18 @@ def _fit(job: FileJob, start: Array | Fit | None, checkpoints: Checkpoints) -> N
             sampler.add_sweep_fit(clustering, len(search.ks))
 
     fit = fitting.finish(is_scored=True, visit=draw_members)
+    tables = partial(
+        distance_tables, fit.clustering.model, prepared.block, prepared.rows.start, prepared.kept
+    )
+    if settings.output.confidence:
+        fit = fit._replace(clustering=with_confidence(fit.clustering, tables(), prepared.rows.start))
     outcome = Outcome(
         fit=fit,
         fingerprint=fingerprint,
         gap_counts=prepared.gap_counts,
-        tables=distance_tables(fit.clustering.model, prepared.block, prepared.rows.start, prepared.kept),
+        tables=tables(),
         details={"restarts": search.restarts, "balance": job.stopwatch.balance(prepared.block.count)},
     )
     summary = job.publish(outcome, sampler)
     say(*messages.findings(summary), messages.convergence(summary), *messages.closing(summary, folder.path))
+    return True

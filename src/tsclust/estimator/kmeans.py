@@ -42,6 +42,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         max_iter: int = DEFAULT.max_iter,
         stop_reassigned: int | str = DEFAULT.stop_reassigned,
         tolerance: float = DEFAULT.tolerance,
+        outliers: str | float = DEFAULT.outliers,
         min_size: int | str | None = DEFAULT.min_size,
         max_size: int | str | None = DEFAULT.max_size,
         shares: str | Iterable[float] | None = DEFAULT.shares,
@@ -77,6 +78,11 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         with self._fitted.predictor(X, self.__dict__) as predictor:
             return predictor.labels()
 
+    def predict_outliers(self, X: Any) -> Array:
+        """Return whether each sample fits no cluster: it is too far from the nearest, or is flat."""
+        with self._fitted.predictor(X, self.__dict__) as predictor:
+            return predictor.outliers()
+
     def transform(self, X: Any) -> Array:
         """Return the (samples, k) distances to every centroid, with NaN for a sample that is dropped."""
         with self._fitted.predictor(X, self.__dict__) as predictor:
@@ -110,6 +116,12 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
     def distances_(self) -> Array:
         """The distance from each of this rank's samples to its centroid."""
         return self._fit.clustering.distances
+
+    @property
+    def outliers_(self) -> Array:
+        """Whether each of this rank's samples was set aside by the fit, or fits no cluster."""
+        flags = self._fit.clustering.outliers
+        return np.zeros(len(self.labels_), bool) if flags is None else flags.astype(bool, copy=False)
 
     @property
     def ids_(self) -> Array:

@@ -12,6 +12,7 @@ from tsclust.io.output.report_sample import ReportSample
 from tsclust.io.output.result import Fit
 from tsclust.parallel.grid import Grid
 from tsclust.parallel.stopwatch import Stopwatch
+from tsclust.pipeline.outliers import outlier_counts
 from tsclust.pipeline.report_sampler import ReportSampler
 from tsclust.pipeline.summary import findings_of, summary_of
 from tsclust.preprocess import GapCounts, Prepared, Preprocessing
@@ -76,6 +77,8 @@ class FileJob:
         findings = findings_of(fit, sampler.ids, sampler.rows.start, self.grid.sample_group)
         self.stopwatch.start("write")
         summary = summary_of(fit, outcome.gap_counts, self.grid) | {"input": self.source.notes}
+        set_aside = None if sampler.prepared is None else sampler.prepared.set_aside
+        summary["outliers"] = outlier_counts(fit.clustering, set_aside, self.grid.sample_group)
         outputs = Outputs(
             rows=sampler.rows,
             ids=sampler.ids,

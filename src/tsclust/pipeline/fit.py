@@ -13,6 +13,7 @@ from tsclust.metrics import check_samples
 from tsclust.metrics.registry import traits_of
 from tsclust.parallel.block import Block
 from tsclust.parallel.stopwatch import Stopwatch
+from tsclust.pipeline.outliers import Flagging, outlier_finder, with_outliers_aside
 from tsclust.pipeline.preparing import attributes_of, prepare_samples, starting_centroids
 from tsclust.pipeline.samples import Samples
 from tsclust.scores.choosing_k import choose
@@ -41,16 +42,18 @@ class Fitting:
         self._stopwatch = stopwatch
         stopwatch.start("preprocess")
         traits = traits_of(settings.cluster.metric)
-        self.prepared = prepared = prepare_samples(
+        prepared = prepare_samples(
             block,
             samples,
             settings.preprocess,
             traits.takes_unequal_lengths,
             ignores_scale=traits.centroid_units == "z-scores",
             reading=settings.input,
+            find_outliers=outlier_finder(settings.cluster),
         )
         check_samples(settings.cluster.metric, prepared.block, samples.place, prepared.kept)
         self._given = None if start is None else starting_centroids(start, samples, prepared)
+        self.prepared = prepared = with_outliers_aside(prepared, settings.cluster, self._given)
         self.search = Search(prepared.block, prepared.validation, settings.cluster, self._given, stopwatch)
 
     def fingerprint(self) -> str:
@@ -65,8 +68,14 @@ class Fitting:
         """
         self._stopwatch.start("score")
         search, kept = self.search, self.prepared.kept
+        flagging = Flagging(self.prepared, self._samples.is_time_axis)
+
+        def learn_and_visit(clustering: Clustering) -> None:
+            flagging.learn(clustering)
+            visit(clustering.with_dropped(kept))
+
         if is_scored or len(search.ks) > 1:
-            clustering, sweep = choose(search, lambda each: visit(each.with_dropped(kept)))
+            clustering, sweep = choose(search, learn_and_visit)
             chosen = sweep[len(clustering.counts)]
             scores, radii = chosen.scores, chosen.radii
         else:
@@ -81,15 +90,18 @@ class Fitting:
             scores=scores,
             sweep=sweep if len(sweep) > 1 else {},
         )
-        return Fit(clustering.with_dropped(kept), description)
+        return flagging.finish(Fit(clustering, description))
 
 
 def fingerprint_of(settings: Settings, digest: str, start: bytes | None) -> str:
     """Hash all that shapes a result. Data and starting centroids count by content, not by path.
 
-    Keys at their defaults are left out, so that a release that adds a key keeps the fingerprints.
+    Keys at their defaults are left out, so that a release that adds a key keeps the fingerprints. The
+    outliers count by the rows that were set aside, which are part of the `digest`.
     """
-    ignored = {"input": {"path"}, "cluster": {"prune"} if start is None else {"prune", "init"}}
+    ignored = {"input": {"path"}, "cluster": {"prune", "outliers"}}
+    if start is not None:
+        ignored["cluster"].add("init")
     shaping = settings.model_dump(mode="json", exclude=ignored, exclude_defaults=True)
     sections = {name: shaping[name] for name in ("input", "preprocess", "cluster") if shaping.get(name)}
     content = json.dumps([sections, digest], sort_keys=True).encode() + (start or b"")

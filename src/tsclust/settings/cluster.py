@@ -7,6 +7,7 @@ from pydantic import AfterValidator, Field, model_validator
 from tsclust.errors import Key, Remedy, UserError
 from tsclust.settings.fields import Amount, Section, Text, Whole, setting
 from tsclust.settings.metric_names import METRICS
+from tsclust.settings.preprocess import MinorPortion
 
 MOST_CLUSTERS = 100_000
 MOST_SWEPT, LARGEST_SWEPT = 200, 2000
@@ -89,6 +90,12 @@ class ClusterSettings(Section):
         "a number from 0 to 1",
         "Where centroids keep moving under fixed labels, "
         "also wait until inertia improves by less than this share.",
+    )
+    outliers: Literal["auto", "none"] | MinorPortion = setting(
+        "auto",
+        "`auto`, `none`, a percentage under 50 such as `1%`, or a number under 0.5",
+        "Samples that move no centroid and count in no score, but get their nearest cluster and a flag. "
+        "`auto` takes scattered, grossly far ones, at most 2%; a share takes that many of the farthest.",
     )
     min_size: Amount | None = setting(
         None,

@@ -85,6 +85,9 @@ class OutputSettings(Section):
     all_distances: bool = setting(
         False, "`true` or `false`", "Also store `/all_distances`, from every sample to every centroid."
     )
+    confidence: bool = setting(
+        False, "`true` or `false`", "Also give each sample's `second` cluster, and its `margin` over that."
+    )
     csv: bool = setting(True, "`true` or `false`", "Write `labels.csv` and `centroids.csv`.")
     report: bool = setting(
         True, "`true` or `false`", "Write `report.html`, and keep the samples that it draws in `result.h5`."

@@ -13,7 +13,14 @@ from tsclust.io.output.result import Description
 from tsclust.simd.jit import kernel
 
 # The columns of `labels.csv`, by their datasets in a result.
-HEADINGS = {"ids": "id", "labels": "cluster", "distances": "distance"}
+HEADINGS = {
+    "ids": "id",
+    "labels": "cluster",
+    "distances": "distance",
+    "outliers": "outlier",
+    "second": "second",
+    "margin": "margin",
+}
 FORMULA = re.compile(r"[\t\r]|\s*[=+\-@]")
 # A sign alone, a signed number and a telephone number hold no operation, so a spreadsheet runs nothing.
 HARMLESS = re.compile(r"[+-](?:[0-9.][0-9., ]*(?:[eE][+-]?[0-9]+)?)?")

@@ -28,7 +28,14 @@ from tsclust.settings.schema import TIME_KEYS
 
 FORMAT_VERSION = 1
 # The datasets that have an entry for each sample, beside `ids`. Each is a field of `Clustering` too.
-ROW_DATASETS = {"labels": np.int32, "distances": np.float64, "agreement": np.float64}
+ROW_DATASETS = {
+    "labels": np.int32,
+    "distances": np.float64,
+    "agreement": np.float64,
+    "outliers": np.int8,
+    "second": np.int32,
+    "margin": np.float64,
+}
 
 
 @dataclass(frozen=True)
