@@ -5,7 +5,8 @@
     python benchmarks/quality.py sweep                         whether a sweep finds planted k
 
 FOLDER holds HDF5 files with /samples and /classes, and may hold published_ari.csv, with the columns
-dataset, euclidean, kasba and kshape. Series are z-scored, and k is the number of classes.
+dataset, euclidean, kasba and kshape. Series are z-scored, and k is the number of classes. A METRIC may name
+a method too, as in features:kmeans or dtw:spectral. With --seeds, each score is a mean over that many.
 """
 
 import argparse
@@ -21,7 +22,7 @@ from sklearn.metrics import adjusted_rand_score
 from tsclust import KMeans
 from tsclust.workloads import generate
 
-METRICS = ["euclidean", "dtw", "msm", "shape", "consensus"]
+METRICS = ["euclidean", "dtw", "msm", "shape", "consensus", "features"]
 PUBLISHED = ["euclidean", "kasba", "kshape"]
 GENERATED = [
     ("profiles", 40_000, 100, 100),
@@ -46,6 +47,12 @@ def row(name, cells, form=".3f"):
     print(f"{name:<30}" + "".join(f"{cell:>11{form}}" for cell in cells), flush=True)
 
 
+def rand_index(samples, truth, choice, seed):
+    metric, _, method = choice.partition(":")
+    model = KMeans(len(set(truth)), metric=metric, method=method or "auto", scale="zscore", random_state=seed)
+    return adjusted_rand_score(truth, model.fit_predict(samples))
+
+
 def classes(arguments):
     metrics, table, published = arguments.metrics or METRICS, [], {}
     if (path := arguments.folder / "published_ari.csv").exists():
@@ -55,15 +62,13 @@ def classes(arguments):
             }
     row("published: in capitals", [*metrics, *map(str.upper, PUBLISHED)], "")
     seconds = np.zeros(len(metrics))
+    seeds = range(arguments.seed, arguments.seed + arguments.seeds)
     for name, samples, truth in labelled_sets(arguments.folder):
         scores = []
-        for index, metric in enumerate(metrics):
+        for index, choice in enumerate(metrics):
             began = time.process_time()
-            labels = KMeans(
-                len(set(truth)), metric=metric, scale="zscore", random_state=arguments.seed
-            ).fit_predict(samples)
-            seconds[index] += time.process_time() - began
-            scores.append(adjusted_rand_score(truth, labels))
+            scores.append(np.mean([rand_index(samples, truth, choice, seed) for seed in seeds]))
+            seconds[index] += (time.process_time() - began) / len(seeds)
         table.append(scores + published.get(name, [np.nan] * len(PUBLISHED)))
         row(name, table[-1])
     row("mean of the 1st, 3rd, ...", np.mean(table[::2], axis=0))
@@ -135,6 +140,7 @@ def main():
     parser.add_argument("folder", type=Path, nargs="?")
     parser.add_argument("metrics", nargs="*")
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--seeds", type=int, default=1, help="how many seeds `classes` averages")
     arguments = parser.parse_args()
     {"classes": classes, "inertia": inertia, "sweep": sweep}[arguments.what](arguments)
 

@@ -44,6 +44,14 @@ def test_features_part_behaviours_whatever_their_phase(method, few_landmarks):
         assert (samples[model.labels_ == cluster] == curve).all(axis=1).any()
 
 
+@pytest.mark.parametrize(("levels", "sizes"), [([0, 5, 10], [1, 1, 1]), ([0, 0, 0], [1, 3, 9])])
+def test_features_see_level_and_amplitude(levels, sizes):
+    groups = np.arange(90) % 3
+    noise = np.random.default_rng(0).normal(size=(90, 80))
+    samples = np.array(levels)[groups, None] + np.array(sizes)[groups, None] * noise
+    assert adjusted_rand_score(groups, tsclust.KMeans(3, metric="features").fit_predict(samples)) > 0.95
+
+
 def test_features_take_channels_and_unequal_lengths():
     samples, kinds = operations(120)
     random = np.random.default_rng(0)
@@ -148,7 +156,7 @@ WALKS = random_walks(220, 6)
         (WALKS[:20], {"cluster.metric": "consensus", "cluster.method": "spectral"}, "needs a distance"),
         (WALKS, {"cluster.method": "spectral", "cluster.k": 201}, "at most 200"),
         (WALKS, {"cluster.metric": "features", "cluster.init": WALKS[:2].tolist()}, "given centroids"),
-        (np.arange(9.0)[:, None] * np.ones(8), {"cluster.metric": "features"}, "only 1 distinct"),
+        (1e-9 * np.eye(3, 8), {"cluster.metric": "features", "cluster.k": 4}, "only 3 distinct"),
     ],
 )
 def test_a_refusal_has_advice_that_works(samples, settings, words):

@@ -28,7 +28,7 @@ def plain_bounds(series, filters):
         slack = 11 * np.abs(signal).max() / counting.PEAK
         for index, peaks in enumerate(filters.peaks[bank]):
             outputs = (taps @ np.where(np.isin(np.arange(9), peaks), 2, -1))[:, None]
-            thresholds = filters.thresholds[bank, index]
+            thresholds = filters.thresholds[bank, index] - filters.level_weights[bank] * values.mean()
             bounds[:, bank, index] = (
                 (outputs > thresholds + slack).mean(0),
                 (outputs >= thresholds - slack).mean(0),
@@ -71,9 +71,9 @@ def test_a_series_has_the_same_features_whatever_is_beside_it_and_however_it_is_
         assert features_of(block_of(alone[None]), filters).tobytes() == together[row].tobytes()
 
 
-def test_levels_and_the_units_of_channels_do_not_count():
-    samples = np.round(8 * random_walks(20, 40, 2))
-    changed = (samples + 100 * np.arange(20, dtype=np.float32)[:, None, None]) * np.float32([2**-30, 2**20])
+def test_the_units_of_channels_do_not_count():
+    samples = random_walks(20, 40, 2)
+    changed = samples * np.float32([2**-30, 2**20])
     first, second = (features_of(block_of(each), filters_for(each)) for each in (samples, changed))
     assert np.array_equal(first, second)
 

@@ -42,6 +42,8 @@ class Tile(NamedTuple):
     """One thread's room for `LANES` series. The last axis is always the lane."""
 
     lengths: Array  # (LANES,)
+    firsts: Array  # (LANES,): the first value of the channel
+    means: Array  # (LANES,): the channel's mean, less its first value
     series: Array  # (steps, LANES): one channel
     signal: Array  # (steps, LANES), with room for the widest filter's zeros before and after
     baseline: Array  # (steps, LANES)
@@ -52,6 +54,8 @@ class Tile(NamedTuple):
         """Return the room for series of up to `length` steps."""
         return cls(
             lengths=aligned((LANES,), np.int32),
+            firsts=aligned((LANES,), np.float64),
+            means=aligned((LANES,), np.float64),
             series=aligned((length, LANES), np.float64),
             signal=aligned((length + 2 * REACH * int(filters.dilations.max()), LANES), np.int16),
             baseline=aligned((length, LANES), np.int16),
@@ -68,9 +72,13 @@ def _load_channel(values: Array, channel: int, tile: Tile) -> None:
         while length > 0 and np.isnan(own[length - 1, channel]):
             length -= 1
         tile.lengths[lane] = length
-        first = np.float64(own[0, channel])
+        first = tile.firsts[lane] = np.float64(own[0, channel])
         for step in range(len(own)):
             tile.series[step, lane] = own[step, channel] - first if step < length else 0.0
+    sums = splat(0, np.float64, LANES)
+    for step in range(len(tile.series)):
+        sums = sums + load(tile.series, step * LANES, LANES)
+    store(tile.means, 0, sums / convert(larger(load(tile.lengths, 0, LANES), 1), np.float64))
 
 
 @inline
@@ -84,12 +92,8 @@ def _signal_at(series: Array, step: int, lag: int, means: Vector, ends: Vector) 
 @inline
 def _round_signal(lag: int, tile: Tile) -> Vector:
     """Fill the tile's signal from its series, and return the factor by which each lane was scaled."""
-    series, lengths = tile.series, load(tile.lengths, 0, LANES)
-    means = splat(0, np.float64, LANES)
-    for step in range(0 if lag else len(series)):
-        means = means + load(series, step * LANES, LANES)
-    means = means / convert(larger(lengths, 1), np.float64)
-    ends = lengths - lag
+    series, means = tile.series, load(tile.means, 0, LANES)
+    ends = load(tile.lengths, 0, LANES) - lag
     peaks = splat(SMALLEST_PEAK, np.float64, LANES)
     for step in range(len(series)):
         peaks = larger(magnitude(_signal_at(series, step, lag, means, ends)), peaks)
@@ -112,9 +116,9 @@ def _fill_baseline(signal: Array, dilation: int, firsts: Vector, ends: Vector, b
 
 
 @inline
-def _rounded_threshold(threshold: float, scales: Vector) -> Vector:
-    """Return a third of the threshold in each lane's own scale."""
-    scaled = smaller(larger(scales * (threshold / 3), -HIGHEST), HIGHEST)
+def _rounded_threshold(threshold: float, levels: Vector, scales: Vector) -> Vector:
+    """Return a third of the threshold less each lane's level, in that lane's own scale."""
+    scaled = smaller(larger((threshold - levels) * (1 / 3) * scales, -HIGHEST), HIGHEST)
     return convert(convert(scaled, np.int32), np.int16)
 
 
@@ -123,15 +127,11 @@ def _add_counts(
     taps: tuple[Array, Array, Array],
     baseline: Array,
     steps: tuple[int, int],
-    thresholds: Array,
-    scales: Vector,
+    thresholds: tuple[Vector, Vector, Vector, Vector],
     counts: Array,
 ) -> None:
     """Add to (4, LANES) `counts` how many of a range of steps exceed each of a filter's four thresholds."""
-    bar_a = _rounded_threshold(thresholds[0], scales)
-    bar_b = _rounded_threshold(thresholds[1], scales)
-    bar_c = _rounded_threshold(thresholds[2], scales)
-    bar_d = _rounded_threshold(thresholds[3], scales)
+    bar_a, bar_b, bar_c, bar_d = thresholds
     a = b = c = d = splat(0, np.int16, LANES)  # They count down, since a true comparison is -1 in SIMD.
     for index in range(steps[0] * LANES, steps[1] * LANES, LANES):
         left = load(taps[0], index, LANES) + load(taps[1], index, LANES)
@@ -155,16 +155,23 @@ def _fill_bank(filters: Filters, bank: int, scales: Vector, tile: Tile) -> None:
     margins = smaller(larger(ends - 1, 0) >> 1, filters.margins[bank])
     _fill_baseline(signal, dilation, margins, ends - margins, tile.baseline)
     counted = convert(larger(ends - margins - margins, 1), np.float32)
+    levels = (load(tile.firsts, 0, LANES) + load(tile.means, 0, LANES)) * filters.level_weights[bank]
     for index in range(FILTERS_A_BANK):
         peaks = filters.peaks[bank, index]
         taps = signal[peaks[0] * dilation :], signal[peaks[1] * dilation :], signal[peaks[2] * dilation :]
         shares = tile.shares[(bank * FILTERS_A_BANK + index) * THRESHOLDS_A_FILTER :]
         for feature in range(THRESHOLDS_A_FILTER):
             store(shares, feature * LANES, splat(0, np.float32, LANES))
+        thresholds = (
+            _rounded_threshold(filters.thresholds[bank, index, 0], levels, scales),
+            _rounded_threshold(filters.thresholds[bank, index, 1], levels, scales),
+            _rounded_threshold(filters.thresholds[bank, index, 2], levels, scales),
+            _rounded_threshold(filters.thresholds[bank, index, 3], levels, scales),
+        )
         stop = length - least(margins)
         for start in range(least(margins), stop, RUN):
             steps = start, min(start + RUN, stop)
-            _add_counts(taps, tile.baseline, steps, filters.thresholds[bank, index], scales, shares)
+            _add_counts(taps, tile.baseline, steps, thresholds, shares)
         for feature in range(THRESHOLDS_A_FILTER):
             store(shares, feature * LANES, load(shares, feature * LANES, LANES) / counted)
 

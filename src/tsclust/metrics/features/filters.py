@@ -14,6 +14,7 @@ from tsclust.arrays import Array
 
 TAPS = 9
 REACH = TAPS // 2  # This many taps lie on each side of the middle one.
+LEVEL_WEIGHT = 4.0  # That is about the factor by which a filter enlarges noise.
 LEAST_BANKS = 128
 FILTERS_A_BANK = 4
 THRESHOLDS_A_FILTER = 4
@@ -25,13 +26,14 @@ class Filters(NamedTuple):
 
     A bank's signal is one channel less its mean if its lag is 0, and otherwise that channel's differences
     over the lag. It is zero beyond its ends. A bank counts the steps that are at least its margin from
-    both ends, and at least the middle step.
+    both ends, and at least the middle step. The channel's mean, times the level weight, is added to outputs.
     """
 
     channels: Array
     lags: Array
     dilations: Array
     margins: Array
+    level_weights: Array
     peaks: Array  # (banks, filters, 3): the taps that weigh 2
     thresholds: Array  # (banks, filters, thresholds)
 
@@ -53,6 +55,7 @@ def draw_filters(donors: Array, random: np.random.Generator) -> Filters:
     long_lags = 2 ** (np.frexp(dilations)[1].astype(np.int64) - 1)
     lags = np.select([kinds == 1, kinds == 3], [1, long_lags], 0)
     margins = REACH * dilations * (np.arange(count) // 4 % 2)
+    level_weights = np.where(np.arange(count) % 8 == 2, LEVEL_WEIGHT, 0)  # Levels count, but little.
     channels = random.permutation(count) % donors.shape[2]
     order = np.lexsort((margins, dilations, lags, channels))  # Neighbouring banks then share their signal.
     filters = Filters(
@@ -60,6 +63,7 @@ def draw_filters(donors: Array, random: np.random.Generator) -> Filters:
         lags=lags[order],
         dilations=dilations[order],
         margins=margins[order],
+        level_weights=level_weights[order],
         peaks=_PEAK_CHOICES[random.integers(len(_PEAK_CHOICES), size=(count, FILTERS_A_BANK))],
         thresholds=np.empty((count, FILTERS_A_BANK, THRESHOLDS_A_FILTER)),
     )
@@ -76,7 +80,9 @@ def _random_outputs(filters: Filters, donors: Array, lengths: Array, random: np.
     middles = margins + (random.random(shape) * (ends - 2 * margins)).astype(np.int64)
     steps = middles + (np.arange(TAPS) - REACH) * dilations
     centred = donors - donors[:, :1]
-    centred -= np.nanmean(centred, axis=1, keepdims=True)
+    means = np.nanmean(centred, axis=1, keepdims=True)
+    centred -= means
+    levels = (donors[:, 0] + means[:, 0])[rows, channels][..., 0] * filters.level_weights[:, None, None]
 
     def values_at(places: Array) -> Array:
         return centred[rows, places.clip(0, donors.shape[1] - 1), channels]
@@ -85,4 +91,4 @@ def _random_outputs(filters: Filters, donors: Array, lengths: Array, random: np.
     taps = np.where((steps >= 0) & (steps < ends), taps, 0)
     peaks = np.take_along_axis(taps, filters.peaks[:, :, None], axis=3)
     # On counts and other discrete values, many outputs would equal the threshold, and rounding would decide.
-    return (3 * peaks.sum(axis=3) - taps.sum(axis=3)) * random.uniform(0.9, 1.1, shape[:3])
+    return levels + (3 * peaks.sum(axis=3) - taps.sum(axis=3)) * random.uniform(0.9, 1.1, shape[:3])
