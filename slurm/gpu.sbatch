@@ -13,10 +13,9 @@
 #SBATCH --mem=0
 #SBATCH --time=01:00:00
 
-# srun must speak the MPI library's protocol. SLURM_MPI_TYPE names another, such as cray_shasta.
-case $(python -m mpi4py --mpi-lib-version) in "Open MPI"*) mpi=pmix ;; *) mpi=pmi2 ;; esac
+# srun must speak the MPI library's protocol. This sets SLURM_MPI_TYPE, unless you or your site have.
+eval "$(python -m tsclust.parallel.pmi)"
 
 # Unbound, the ranks divide the node's cores, which read and preprocess the samples.
 # --wait ends the job 30 s after a rank has died, where the others would wait for it forever.
-srun --mpi="${SLURM_MPI_TYPE:-$mpi}" --cpu-bind=none --wait=30 \
-    python -m tsclust run "${@:-configs/run.yaml}" parallel.device=gpu
+srun --cpu-bind=none --wait=30 python -m tsclust run "${@:-configs/run.yaml}" parallel.device=gpu

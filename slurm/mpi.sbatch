@@ -9,8 +9,8 @@
 #SBATCH --ntasks-per-node=4
 #SBATCH --time=01:00:00
 
-# srun must speak the MPI library's protocol. SLURM_MPI_TYPE names another, such as cray_shasta.
-case $(python -m mpi4py --mpi-lib-version) in "Open MPI"*) mpi=pmix ;; *) mpi=pmi2 ;; esac
+# srun must speak the MPI library's protocol. This sets SLURM_MPI_TYPE, unless you or your site have.
+eval "$(python -m tsclust.parallel.pmi)"
 
 # --wait ends the job 30 s after a rank has died, where the others would wait for it forever.
-srun --mpi="${SLURM_MPI_TYPE:-$mpi}" --wait=30 python -m tsclust run "${@:-configs/run.yaml}"
+srun --wait=30 python -m tsclust run "${@:-configs/run.yaml}"

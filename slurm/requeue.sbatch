@@ -14,19 +14,39 @@
 
 most_requeues=${MOST_REQUEUES:-10}
 
-# srun must speak the MPI library's protocol. SLURM_MPI_TYPE names another, such as cray_shasta.
-case $(python -m mpi4py --mpi-lib-version) in "Open MPI"*) mpi=pmix ;; *) mpi=pmi2 ;; esac
+# srun must speak the MPI library's protocol. This sets SLURM_MPI_TYPE, unless you or your site have.
+eval "$(python -m tsclust.parallel.pmi)"
+
+requeue() {
+    if ((${SLURM_RESTART_COUNT:-0} < most_requeues)); then
+        scontrol requeue "$SLURM_JOB_ID"
+    else
+        echo "Not requeued again (MOST_REQUEUES=$most_requeues). Submit the same command to go on." >&2
+    fi
+}
+
+# Slurm sends this script SIGTERM when it ends the job: on scancel, at the time limit, and on preemption
+# without a grace time. The job is queued again at once, while the ranks save, unless it was cancelled.
+on_sigterm() {
+    trap '' TERM
+    if scontrol show job "$SLURM_JOB_ID" | grep -qE ' PreemptTime=[0-9]| Reason=TimeLimit'; then
+        requeue
+    fi
+    wait
+    exit 75
+}
+trap on_sigterm TERM
 
 # tsclust asks Slurm for the time limit and stops ahead of it. Preemption sends it SIGTERM.
 # --wait ends the job 30 s after a rank has died. --kill-on-bad-exit would too, but can mask the status.
-srun --mpi="${SLURM_MPI_TYPE:-$mpi}" --wait=30 python -m tsclust run "${@:-configs/run.yaml}"
+# srun runs in the background, because a trap would wait for a command in the foreground.
+srun --wait=30 python -m tsclust run "${@:-configs/run.yaml}" &
+wait $!
 status=$?
 
-# 75 means "stopped early". A cancelled job never gets here: scancel ends this script too.
+# 75 means "stopped early". On scancel, the trap has ended this script by now.
 if ((status == 75)); then
-    if ((${SLURM_RESTART_COUNT:-0} < most_requeues)); then
-        exec scontrol requeue "$SLURM_JOB_ID"
-    fi
-    echo "Not requeued again (MOST_REQUEUES=$most_requeues). Submit the same command to go on." >&2
+    trap '' TERM
+    requeue
 fi
 exit $status

@@ -1,4 +1,7 @@
 import csv
+import os
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import h5py
@@ -76,3 +79,39 @@ def test_a_weak_study_grows_the_samples_from_one_start(command):
 def test_mistakes_show_before_anything_runs(command, words, message):
     status, _, error = command(*JOB, *words)
     assert status == 2 and message in error
+
+
+@pytest.fixture
+def submitted(tmp_path, monkeypatch):
+    """A file in which a stand-in for sbatch collects its arguments and scripts."""
+    (tmp_path / "sbatch").write_text('#!/bin/sh\necho "$@" >> submitted; cat >> submitted; echo 1\n')
+    (tmp_path / "sbatch").chmod(0o755)
+    monkeypatch.setenv("PATH", f"{tmp_path}{os.pathsep}{os.environ['PATH']}")
+    with closing(sqlite3.connect("a.db")) as database, database:
+        database.execute(
+            "create table sites as select 1.5 x, 2.5 y union select 3.5, 4.5 union select 5.5, 0.5"
+        )
+    return Path("submitted")
+
+
+QUERY = "select x, y from sites /* password=hunter2 */"
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        ["input.path=sqlite:///a.db?password=hunter2", "input.query=sites"],
+        ["input.path=sqlite:///a.db", f"input.query={QUERY}"],
+    ],
+)
+def test_a_password_on_the_command_line_is_not_handed_to_slurm(command, submitted, words):
+    status, _, error = command("scale", *words, "cluster.k=2", "--nodes=1")
+    assert status == 2 and "holds a password" in error and "hunter2" not in error
+    assert not submitted.exists()
+
+
+def test_a_password_in_the_settings_file_stays_there(command, submitted):
+    Path("job.yaml").write_text(f"input:\n  path: sqlite:///a.db\n  query: '{QUERY}'\n")
+    assert command("scale", "job.yaml", "cluster.k=2", "--nodes=1")[0] == 0
+    assert "job.yaml" in submitted.read_text()
+    assert not any(b"hunter2" in path.read_bytes() for path in [submitted, *Path("scaling").rglob("*.*")])

@@ -4,6 +4,7 @@ import json
 import shutil
 
 import numpy as np
+import psutil
 import pytest
 
 from jobs import MPIRUN, PROJECT, python, random_walks, read_result, tsclust, write_samples
@@ -105,3 +106,51 @@ def test_independent_tasks_can_be_asked_for(tmp_path):
     assert tsclust("--version", env=tasks).returncode == 2
     assert tsclust("--version", env=tasks | {"TSCLUST_INDEPENDENT": "1"}).returncode == 0
     assert tsclust("--version", env={"SLURM_NTASKS": "4"}).returncode == 0
+
+
+def test_no_rank_ends_before_the_last_and_a_late_mistake_is_told_once():
+    script = """
+import sys, time
+from tsclust.errors import UserError
+from tsclust.parallel.launch import run_job
+def job(world):
+    if world.rank == 1:
+        time.sleep(0.3)
+        raise UserError("late")
+    return 0
+sys.stdout.write(f"{run_job(job)} ")
+"""
+    job = python("-c", script, ranks=2, timeout=60)
+    assert (job.stdout, job.stderr) == ("2 2 ", "tsclust: error: late\n")
+
+
+def test_a_thread_that_may_not_call_mpi_exits_without_it():
+    script = """
+import mpi4py, threading
+mpi4py.rc.thread_level = "funneled"
+from mpi4py import MPI
+from tsclust.parallel.mpi import MpiGroup
+class Forbidding(MPI.Intracomm):
+    def Abort(self, status):
+        raise AssertionError
+threading.Thread(target=MpiGroup(Forbidding(MPI.COMM_WORLD)).abort, args=[75]).start()
+"""
+    job = python("-c", script)
+    assert (job.returncode, job.stderr) == (75, "")
+
+
+@needs_open_mpi
+@pytest.mark.skipif(psutil.virtual_memory().available < 5e9, reason="needs 5 GB of free memory")
+def test_an_object_of_2_gib_is_broadcast_under_open_mpi():
+    script = """
+import numpy as np
+from tsclust.parallel.launch import run_job
+def job(world):
+    large = np.zeros(2**31 + 8, np.uint8)
+    large[-1] = 7 + world.rank
+    assert world.broadcast_object(large)[-1] == 7
+    return 0
+raise SystemExit(run_job(job))
+"""
+    job = python("-c", script, ranks=2, launcher=OPEN_MPI, env={"MPI4PY_LIBMPI": "libmpi.so.40"})
+    assert job.returncode == 0, job.stderr

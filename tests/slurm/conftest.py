@@ -36,6 +36,8 @@ SelectType=select/cons_tres
 SelectTypeParameters=CR_Core
 SlurmdParameters=config_overrides
 SchedulerParameters=batch_sched_delay=0,sched_interval=1,sched_min_interval=0
+PreemptType=preempt/partition_prio
+PreemptMode=CANCEL
 MpiDefault=none
 ReturnToService=2
 KillWait=5
@@ -43,6 +45,7 @@ MailProg=/bin/true
 NodeName=n1 NodeHostname={host} NodeAddr=127.0.0.1 Port=16821 CPUs=4 RealMemory=4000
 NodeName=n2 NodeHostname={host} NodeAddr=127.0.0.1 Port=16822 CPUs=4 RealMemory=4000
 PartitionName=debug Nodes=n1,n2 Default=YES MaxTime=INFINITE State=UP
+PartitionName=urgent Nodes=n1,n2 PriorityTier=2 PreemptMode=OFF MaxTime=INFINITE State=UP
 """
 # Names resolve only if there is an address besides 127.0.0.1. Each node needs its own shared memory.
 # All processes end when `read` does.
@@ -65,6 +68,7 @@ class Slurm:
         done = subprocess.run(
             [*self._enter, *map(str, words)],
             env=self._environment | variables,
+            stdin=subprocess.DEVNULL,
             capture_output=True,
             text=True,
             timeout=120,

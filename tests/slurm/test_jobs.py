@@ -1,5 +1,9 @@
 import csv
 import json
+import os
+import pty
+import shlex
+import shutil
 import sys
 from pathlib import Path
 
@@ -9,6 +13,7 @@ import pytest
 from jobs import PROJECT, read_result, write_samples
 
 JOB = ("input.path=samples.h5", "cluster.k=7", "cluster.restarts=2", "output.csv=false")
+CHOOSE_PMI = 'eval "$(python -m tsclust.parallel.pmi)"'
 # Imported by every Python of a job. In the job's first life, the search lingers from its fourth step on.
 LINGER = """
 import os, pathlib, time
@@ -31,6 +36,17 @@ def expected(command):
     write_samples("samples.h5", np.random.default_rng(0).random((300, 6)))
     assert command(*JOB, "output.dir=unbroken")[0] == 0
     return read_result("unbroken")
+
+
+@pytest.fixture(params=["MPICH", "Open MPI"])
+def library(request, slurm):
+    """The variables that choose an MPI library."""
+    if request.param == "MPICH":
+        return {}
+    if not shutil.which("mpirun.openmpi") or slurm("bash", "-c", "srun --mpi=pmix true || echo no"):
+        pytest.skip("Debian's openmpi-bin or libpmix-dev is not installed")
+    # The nodes have one host name, but no memory in common.
+    return {"MPI4PY_LIBMPI": "libmpi.so.40", "OMPI_MCA_btl": "self,tcp", "OMPI_MCA_btl_tcp_if_include": "lo"}
 
 
 def assert_same(expected):
@@ -103,3 +119,41 @@ def test_a_study_over_nodes_gives_its_table_and_plot(slurm, expected):
         ("projected", "8", "8"),
     ]
     assert Path("scaling/scaling.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_a_slow_last_write_is_not_cut_off(slurm, expected, library):
+    script = """
+import sys, time, tsclust.cli, tsclust.io.output.outputs as outputs
+add_report = outputs.add_report
+outputs.add_report = lambda *given: time.sleep(4) or add_report(*given)
+sys.exit(tsclust.cli.main())
+"""
+    job = shlex.join(["python", "-c", script, *JOB, "checkpoint.every=off"])
+    slurm("bash", "-c", f"{CHOOSE_PMI}; srun --nodes=2 --wait=2 {job}", **library)
+    assert_same(expected)
+
+
+def test_preemption_without_grace_time_requeues_the_job(slurm, expected, library):
+    job = submit_lingering(slurm, 0.3, **library)
+    slurm("srun", "--partition=urgent", "--nodes=2", "--exclusive", "true")
+    slurm.until(Path("results/result.h5").exists)
+    outcome, log = slurm.outcome(job), Path("log").read_text()
+    assert (outcome["JobState"], outcome["Restarts"]) == ("COMPLETED", "1"), log
+    assert "Resuming" in log
+    assert_same(expected)
+
+
+def test_a_shell_from_srun_is_one_rank_and_may_launch_more(slurm, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("ranks.py").write_text(
+        "from tsclust.parallel.launch import run_job\n"
+        "run_job(lambda world: world.is_root and print(world.size, flush=True))\n"
+    )
+    launchers = "", "mpirun -launcher fork -hosts localhost -n 2", "srun --overlap --mpi=pmi2"
+    Path("lines").write_text("".join(f"{each} python ranks.py >> sizes < /dev/null\n" for each in launchers))
+    keyboard, terminal = pty.openpty()
+    os.write(keyboard, b"source lines; exit\n")
+    slurm("bash", "-c", f"srun --ntasks=3 --mpi=pmi2 --pty bash --norc <> {os.ttyname(terminal)} >&0")
+    os.close(keyboard)
+    os.close(terminal)
+    assert Path("sizes").read_text().split() == ["1", "2", "3"]

@@ -9,13 +9,16 @@ Every point makes one fit, from the same start, with a fixed number of iteration
 
 import argparse
 import math
+import re
 from pathlib import Path
 
 from tsclust.errors import Key, Remedy, UserError
 from tsclust.io.atomic import make_writable_folder, scratch_folder
+from tsclust.io.input.database_url import VARIABLE
 from tsclust.io.input.opening import open_samples
 from tsclust.metrics.registry import traits_of
 from tsclust.parallel.group import Group
+from tsclust.passwords import HIDDEN, passwords_in
 from tsclust.scaling.collect import FILES, collect
 from tsclust.scaling.launchers import local_launcher, run_here, submit
 from tsclust.scaling.study import PLAN, Study, overridden
@@ -75,6 +78,8 @@ def main(arguments: argparse.Namespace, world: Group) -> int:
         return 0 if collect(arguments.collect.expanduser()) else 1
     given = read_sections(arguments.settings)
     settings = settings_of(given)
+    if arguments.nodes:
+        _check_no_password(arguments.settings, settings)
     folder = Path(settings.output.dir if "dir" in given["output"] else "scaling").expanduser()
     launcher = local_launcher(arguments.launcher) if arguments.ranks else []
     make_writable_folder(folder, Key("output.dir"))
@@ -92,6 +97,22 @@ def main(arguments: argparse.Namespace, world: Group) -> int:
     ids = submit(jobs, folder, arguments.ranks_per_node, arguments.sbatch, arguments.launcher)
     print(f"Submitted the jobs {', '.join(ids)}. The last writes {', '.join(FILES)} in {folder}")
     return 0
+
+
+def _check_no_password(words: list[str], settings: Settings) -> None:
+    """Refuse a password among the overrides. Slurm would keep it in the job scripts and its accounts."""
+    overridden_keys = {word.partition("=")[0].strip() for word in words}
+    passwords = {
+        "input.path": passwords_in(re.sub(VARIABLE, HIDDEN, settings.input.path), ""),
+        "input.query": passwords_in("", settings.input.query or ""),
+    }
+    for key, found in passwords.items():
+        if found and key in overridden_keys:
+            raise UserError(
+                Key(key),
+                " holds a password, which Slurm would store with each job's command. Move that setting into "
+                "the settings file, or write the samples with `tsclust convert` first.",
+            )
 
 
 def _plan(arguments: argparse.Namespace, settings: Settings, folder: Path) -> Study:
@@ -136,4 +157,4 @@ def _replace_plan(folder: Path, study: Study, overwrite: bool) -> None:
         )
     for path in earlier:
         path.unlink()
-    (folder / PLAN).write_text(study.model_dump_json(indent=2) + "\n")
+    (folder / PLAN).write_text(study.model_dump_json(indent=2) + "\n", encoding="utf-8")

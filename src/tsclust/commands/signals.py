@@ -4,6 +4,7 @@ import math
 import os
 import select
 import signal
+import socket
 import subprocess
 import sys
 import threading
@@ -15,8 +16,15 @@ from tsclust.io.atomic import remove_unfinished
 from tsclust.parallel.group import Group
 from tsclust.settings.job import seconds_in
 
-SIGNALS = (signal.SIGUSR1, signal.SIGTERM, signal.SIGINT)
-TIME_LIMIT = signal.SIGALRM  # stands for it among the causes, which are signals
+
+def _signals_named(*names: str) -> list[signal.Signals]:
+    """Return those of the signals that this system has. Windows has no SIGUSR1 or SIGHUP."""
+    return [getattr(signal, name) for name in names if hasattr(signal, name)]
+
+
+CHECKPOINT_SIGNALS = _signals_named("SIGUSR1", "SIGTERM", "SIGINT")
+ENDING_SIGNALS = _signals_named("SIGTERM", "SIGHUP", "SIGINT")
+TIME_LIMIT = 255  # It stands for the time limit among the causes of a stop, and is no signal's number.
 LONGEST_WAIT = 10**8  # seconds: `select` takes no infinity
 ROOT_SECONDS = 0.5  # for the root to remove its files, before another rank's exit has it killed
 
@@ -41,7 +49,7 @@ def _slurm_seconds_left() -> float:
 class StopRequest:
     """Records on one rank that a signal has come, or that the time limit has passed."""
 
-    def __init__(self, signals: Sequence[signal.Signals] = SIGNALS) -> None:
+    def __init__(self, signals: Sequence[signal.Signals] = CHECKPOINT_SIGNALS) -> None:
         self._signals = signals
         self._signal = 0
         self._deadline = math.inf
@@ -64,14 +72,14 @@ class StopRequest:
         Its argument is an event that is set once the body has ended. A Python signal handler alone would
         wait for the kernel or collective that is running.
         """
-        listening, waking = os.pipe()
-        os.set_blocking(waking, False)
+        listening, waking = socket.socketpair()  # Windows selects on sockets only.
+        waking.setblocking(False)
         ended = threading.Event()
         self._deadline = time.monotonic() + min(seconds, LONGEST_WAIT)
 
         def watch() -> None:
             while select.select([listening], [], [], max(0.0, self._deadline - time.monotonic()))[0]:
-                if not (number := os.read(listening, 1)):
+                if not (number := listening.recv(1)):
                     return
                 if number[0] in self._signals:
                     self.request(number[0])
@@ -79,7 +87,7 @@ class StopRequest:
             self.request(TIME_LIMIT)
             on_request(ended)
 
-        earlier_pipe = signal.set_wakeup_fd(waking, warn_on_full_buffer=False)
+        earlier_wakeup = signal.set_wakeup_fd(waking.fileno(), warn_on_full_buffer=False)
         earlier_handlers = {number: signal.signal(number, self.request) for number in self._signals}
         watcher = threading.Thread(target=watch, name="tsclust-signals", daemon=True)
         watcher.start()
@@ -91,10 +99,10 @@ class StopRequest:
                 # Launchers may deliver a signal twice, and the second must not change the exit status.
                 is_spent = number == self.cause or signal.getsignal(number) is signal.SIG_IGN
                 signal.signal(number, signal.SIG_IGN if is_spent else handler)
-            signal.set_wakeup_fd(earlier_pipe)
-            os.close(waking)
+            signal.set_wakeup_fd(earlier_wakeup)
+            waking.close()
             watcher.join()
-            os.close(listening)
+            listening.close()
 
 
 @contextmanager
@@ -103,8 +111,9 @@ def ending_cleanly(world: Group) -> Iterator[None]:
 
     A signal that is ignored, as under `nohup`, stays so. A run that saves checkpoints takes over within.
     """
-    signals = (signal.SIGTERM, signal.SIGHUP, signal.SIGINT)
-    stop = StopRequest([number for number in signals if signal.getsignal(number) is not signal.SIG_IGN])
+    stop = StopRequest(
+        [number for number in ENDING_SIGNALS if signal.getsignal(number) is not signal.SIG_IGN]
+    )
 
     def end(_ended: threading.Event) -> None:
         remove_unfinished()

@@ -1,5 +1,6 @@
 """Makes standard output and standard error safe to print to, under any locale and into any pipe."""
 
+import errno
 import io
 import sys
 from typing import Any, TextIO
@@ -11,7 +12,9 @@ class _PipeFile(io.FileIO):
     def write(self, content: Any) -> int:
         try:
             return super().write(content)
-        except BrokenPipeError:
+        except OSError as error:
+            if error.errno not in (errno.EPIPE, errno.EINVAL):  # Windows gives the second.
+                raise
             return len(content)
 
 
@@ -25,6 +28,9 @@ def protect_streams() -> None:
 
 def _protected(stream: TextIO) -> TextIO:
     stream.flush()
+    if stream.isatty() and isinstance(stream, io.TextIOWrapper):  # A Windows console takes no plain bytes.
+        stream.reconfigure(errors="backslashreplace")
+        return stream
     return io.TextIOWrapper(
         io.BufferedWriter(_PipeFile(stream.fileno(), "w", closefd=False)),
         encoding=stream.encoding,

@@ -39,7 +39,7 @@ def staged(*targets: Path) -> Iterator[list[Path]]:
             _flush(targets[-1].parent)
     finally:
         for aside in asides:
-            aside.unlink(missing_ok=True)
+            _remove(aside)
         _unfinished.difference_update(asides)
 
 
@@ -55,8 +55,26 @@ def scratch_folder(beside: Path | None = None) -> Iterator[Path]:
     try:
         yield folder
     finally:
+        _close_hdf5_in(folder)
         _remove(folder)
         _unfinished.discard(folder)
+
+
+def _close_hdf5_in(folder: Path) -> None:
+    """Close the folder's HDF5 files, since Windows and NFS remove no file that is open."""
+    for handle in h5py.h5f.get_obj_ids(types=h5py.h5f.OBJ_FILE):
+        if handle.valid and Path(os.fsdecode(handle.name)).is_relative_to(folder):
+            h5py.File(handle).close()
+
+
+@contextmanager
+def removed_on_signal(path: Path) -> Iterator[None]:
+    """Have `remove_unfinished` remove this file too, if the process ends amid the body."""
+    _unfinished.add(path)
+    try:
+        yield
+    finally:
+        _unfinished.discard(path)
 
 
 def remove_unfinished() -> None:
@@ -70,7 +88,8 @@ def _remove(path: Path) -> None:
     if path.is_dir():
         shutil.rmtree(path, ignore_errors=True)
     else:
-        path.unlink(missing_ok=True)
+        with suppress(OSError):  # Windows cannot remove an open file. A later job sweeps it.
+            path.unlink()
 
 
 class _DeferredErrorFile(io.FileIO):

@@ -60,26 +60,36 @@ def reading(path: Path) -> Iterator[None]:
 def check_whole(dataset: h5py.Dataset) -> list[Path]:
     """Refuse a dataset with parts that were never written or are missing: HDF5 reads them as zeros.
 
-    Returns the files that hold it.
+    Returns the files that hold it. It reads the whole index of the chunks, so one rank does it for all.
     """
     where = f"{dataset.name} in {dataset.file.filename}"
     files = [Path(dataset.file.filename)]
     if dataset.is_virtual:
         return files + _check_sources(dataset, where)
     _load_filters(dataset, where)
-    if dataset.chunks and not _declares_fill(dataset):
-        if missing := missing_chunks(dataset):
+    if _declares_fill(dataset):
+        return files
+    if dataset.chunks:
+        if missing := _missing_chunks(dataset):
             raise UserError(
                 f"{missing:,} of the {missing + dataset.id.get_num_chunks():,} chunks of {where} were never "
                 "written. Write the file again or, if they stand for zeros, create the dataset with "
                 "fillvalue=0."
             )
-    elif dataset.size and not dataset.id.get_storage_size() and not _declares_fill(dataset):
+    elif dataset.size and not dataset.id.get_storage_size():
         raise UserError(f"{where} was created but never written. Write the file again.")
     return files
 
 
-def missing_chunks(dataset: h5py.Dataset) -> int:
+def prepare_to_read(dataset: h5py.Dataset) -> list[Path]:
+    """Load the filters of a dataset that another rank checks, and return its own file."""
+    if dataset.is_virtual:  # Only its sources could tell which filters it needs.
+        import hdf5plugin  # noqa: F401
+    _load_filters(dataset, f"{dataset.name} in {dataset.file.filename}")
+    return [Path(dataset.file.filename)]
+
+
+def _missing_chunks(dataset: h5py.Dataset) -> int:
     """Return how many chunks of a dataset were never written."""
     needed = math.prod(-(-size // chunk) for size, chunk in zip(dataset.shape, dataset.chunks, strict=True))
     return max(needed - dataset.id.get_num_chunks(), 0)

@@ -1,6 +1,7 @@
 """Starts a job with or without MPI, and ends it so that no rank is left waiting."""
 
 import errno
+import math
 import os
 import sys
 import time
@@ -8,29 +9,24 @@ import traceback
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from tsclust.errors import Key, UserError
 from tsclust.parallel.group import Group
+from tsclust.parallel.launcher import (
+    INDEPENDENT_VARIABLE,
+    RANK_VARIABLES,
+    SIZE_VARIABLES,
+    first_set,
+    is_launched,
+    undo_default_binding,
+)
 from tsclust.parallel.threads import usable_cores
 from tsclust.passwords import without_passwords
 
-# What launchers tell their processes. SLURM_NTASKS is absent: a batch script's own shell has it too.
-SIZE_VARIABLES = ("OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS")
-RANK_VARIABLES = ("OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK", "PALS_RANKID", "ALPS_APP_PE")
-INDEPENDENT_VARIABLE = "TSCLUST_INDEPENDENT"
 NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 PATIENCE_SECONDS = 30  # how long a rank with a user's mistake waits for the others to meet it too
-
-
-def _first_set(names: tuple[str, ...]) -> int | None:
-    return next((int(os.environ[name]) for name in names if os.environ.get(name, "").isdigit()), None)
-
-
-def _is_launched() -> bool:
-    """Return whether a launcher started this process as one of several ranks."""
-    if os.environ.get(INDEPENDENT_VARIABLE) == "1":
-        return False
-    size = _first_set(SIZE_VARIABLES)
-    return _first_set(RANK_VARIABLES) is not None if size is None else size > 1
+POLL_SECONDS = 0.001
 
 
 def _start_mpi() -> Any:
@@ -38,7 +34,7 @@ def _start_mpi() -> Any:
     import mpi4py
 
     # MPICH spins while it waits, which starves the other ranks if they outnumber the cores.
-    if (_first_set(("MPI_LOCALNRANKS",)) or 1) > len(usable_cores()):
+    if (first_set("MPI_LOCALNRANKS") or 1) > len(usable_cores()):
         os.environ.setdefault("MPIR_CVAR_CH4_PROGRESS_THROTTLE", "1")
         os.environ.setdefault("MPIR_CVAR_CH4_PROGRESS_THROTTLE_NO_PROGRESS_COUNT", "64")
     mpi4py.rc.initialize = False
@@ -52,14 +48,14 @@ def _start_mpi() -> Any:
     from tsclust.parallel.mpi import library_name
 
     # Over UCX, MPICH 5.0 sends stray heap bytes with its address, which overflow Slurm's PMI line at random.
-    spans_nodes = "PMI_JOBID" in os.environ and (_first_set(("SLURM_STEP_NUM_NODES",)) or 1) > 1
+    spans_nodes = "PMI_JOBID" in os.environ and (first_set("SLURM_STEP_NUM_NODES") or 1) > 1
     if spans_nodes and library_name().startswith("MPICH 5.0") and "ucx ofi" in MPI.Get_library_version():
         os.environ.setdefault("MPIR_CVAR_CH4_NETMOD", "ofi")
     # MPICH aborts as it starts under Open MPI's launcher, so that pair is caught beforehand.
     foreign = "OMPI_COMM_WORLD_SIZE" in os.environ and library_name().startswith("MPICH")
     if not foreign:
         MPI.Init_thread(MPI.THREAD_MULTIPLE)  # the thread that watches for signals may have to abort the job
-    expected = _first_set(SIZE_VARIABLES) or 1
+    expected = first_set(*SIZE_VARIABLES) or 1
     if foreign or MPI.COMM_WORLD.size == 1 < expected:
         raise UserError(
             f"The launcher started {expected} ranks, but it does not match the MPI library, "
@@ -94,20 +90,51 @@ def _report_failure(error: BaseException) -> int:
     return 2 if isinstance(error, UserError) else 1
 
 
-def _all_arrive(communicator: Any) -> bool:
-    """Return whether every rank calls this within `PATIENCE_SECONDS`."""
+def _all_arrive(communicator: Any, seconds: float) -> bool:
+    """Return whether every rank calls this within so many seconds."""
     barrier = communicator.Ibarrier()
-    deadline = time.monotonic() + PATIENCE_SECONDS
+    deadline = time.monotonic() + seconds
     while not barrier.Test():
         if time.monotonic() > deadline:
             return False
-        time.sleep(0.002)
+        time.sleep(POLL_SECONDS)
     return True
+
+
+def _abort(communicator: Any, error: BaseException) -> int:
+    status = _report_failure(error)
+    time.sleep(0.1)  # lets the launcher forward the message
+    return communicator.Abort(status)
+
+
+def _end_together(communicator: Any, outcome: int | UserError) -> int:
+    """Wait for every rank's outcome, report the first mistake once, and return the exit status. Collective.
+
+    No rank may end early, even with success: `srun --wait` would then kill the root amid its last write,
+    and MPI_Finalize does not hold ranks back across nodes.
+    """
+    from tsclust.parallel.mpi import MpiGroup
+
+    sys.stdout.flush()
+    if not isinstance(outcome, UserError):
+        _all_arrive(communicator, math.inf)
+    elif not _all_arrive(communicator, PATIENCE_SECONDS):
+        return _abort(communicator, outcome)
+    ranks = MpiGroup(communicator)
+    own = ranks.rank if isinstance(outcome, UserError) else ranks.size
+    first_failed = int(ranks.allreduce(np.array([own]), "min")[0])
+    if not isinstance(outcome, UserError) and first_failed == ranks.size:
+        return outcome
+    if isinstance(outcome, UserError) and first_failed == ranks.rank:
+        _report_failure(outcome)
+    ranks.barrier()
+    return 2
 
 
 def run_job(job: Callable[[Group], int]) -> int:
     """Run the job on this rank and return its exit status. A crash on one rank aborts them all."""
-    if not _is_launched():
+    undo_default_binding()
+    if not is_launched():
         try:
             return job(Group())
         except (Exception, KeyboardInterrupt) as error:
@@ -115,20 +142,18 @@ def run_job(job: Callable[[Group], int]) -> int:
     try:
         communicator = _start_mpi()
     except UserError as error:
-        if not _first_set((*RANK_VARIABLES, "SLURM_PROCID")):
+        if not first_set(*RANK_VARIABLES, "SLURM_PROCID"):
             return _report_failure(error)
         time.sleep(2)  # a launcher may kill the first rank, before it has printed, when another one exits
         return 2
     from tsclust.parallel.mpi import MpiGroup
 
-    failure_barrier = communicator.Dup()
+    closing = communicator.Dup()  # A failed rank's calls must not meet the collectives of the job.
+    outcome: int | UserError
     try:
-        return job(MpiGroup(communicator))
+        outcome = job(MpiGroup(communicator))
+    except UserError as error:
+        outcome = error
     except BaseException as error:  # `sys.exit` on one rank would hang the others too
-        if isinstance(error, UserError) and _all_arrive(failure_barrier):
-            status = _report_failure(error) if communicator.rank == 0 else 2
-            failure_barrier.Barrier()
-            return status
-        status = _report_failure(error)
-        time.sleep(0.1)  # lets the launcher forward the message
-        return communicator.Abort(status)
+        return _abort(communicator, error)
+    return _end_together(closing, outcome)

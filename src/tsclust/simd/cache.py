@@ -25,6 +25,7 @@ from numba.core import serialize
 from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
 
+FILE_FORMAT = 1  # Raise it when the content of a kernel's file changes.
 CHECKSUM_BYTES = hashlib.sha256().digest_size
 LOCK_SECONDS = 60  # After this long, a waiting process compiles the kernel for itself.
 
@@ -61,7 +62,8 @@ class KernelCache(NullCache):
     def turn(self, argument_types: Any) -> Iterator[None]:
         """Let one process compile a missing kernel while the others wait to load it.
 
-        The lock only saves work, so a file system that has no locks is no obstacle.
+        The lock only saves work. Where the file system has no locks, each process compiles for itself: a
+        marker file in their place could outlive its holder, and would then delay every later job.
         """
         path = self._path(argument_types)
         with ExitStack() as stack:
@@ -70,7 +72,8 @@ class KernelCache(NullCache):
 
                 with suppress(OSError, NotImplementedError):
                     path.parent.mkdir(parents=True, exist_ok=True)
-                    stack.enter_context(FileLock(path.with_suffix(".lock"), timeout=LOCK_SECONDS))
+                    lock = FileLock(path.with_suffix(".lock"), timeout=LOCK_SECONDS, fallback_to_soft=False)
+                    stack.enter_context(lock)
             yield
 
     def _path(self, argument_types: Any) -> Path:
@@ -90,16 +93,18 @@ def _folder() -> Path:
 
 @cache
 def _compiler() -> str:
-    """Hash what all kernels depend on: the versions, the type of CPU and the vector operations."""
+    """Hash what all kernels depend on: the versions, the CPU, the options and the vector operations."""
     from llvmlite import binding
 
-    sources = [path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))]
+    own = Path(__file__)
+    sources = [path.read_bytes() for path in sorted(own.parent.glob("*.py")) if path != own]
     cpu = (
         numba.config.CPU_NAME or binding.get_host_cpu_name(),
         numba.config.CPU_FEATURES or binding.get_host_cpu_features().flatten(),
     )
     checks = numba.config.BOUNDSCHECK, numba.config.OPT
-    return _digest(sys.version, sys.platform, numba.__version__, np.__version__, cpu, checks, sources)
+    versions = FILE_FORMAT, sys.version, sys.platform, numba.__version__, np.__version__
+    return _digest(versions, cpu, checks, sources)
 
 
 def _type_layout(kind: Any) -> object:

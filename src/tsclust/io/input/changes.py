@@ -56,6 +56,9 @@ class FileWatch:
         The kernel that reads the lost page gets SIGBUS. A handler from Python's `signal` module would run
         only after that kernel had returned, which it never does, so this one is installed through libc.
         """
+        if not hasattr(signal, "SIGBUS"):  # Windows lets nobody cut a mapped file.
+            yield
+            return
         libc = ctypes.CDLL(None)
         earlier = ctypes.create_string_buffer(SIGACTION_BYTES)
         one_thread = threading.Lock()

@@ -8,7 +8,7 @@ import numpy as np
 
 from tsclust.arrays import Array
 from tsclust.errors import Key, UserError
-from tsclust.io.hdf5 import check_whole, open_hdf5, reading
+from tsclust.io.hdf5 import check_whole, open_hdf5, prepare_to_read, reading
 from tsclust.io.input.array_file import Box
 from tsclust.io.input.dataset_file import DatasetFile
 from tsclust.io.input.inflating import Inflater
@@ -21,7 +21,10 @@ NETCDF_ATTRIBUTES = ("_NCProperties", "_nc3_strict", "_Netcdf4Dimid", "_Netcdf4C
 
 
 class Hdf5File(DatasetFile):
-    def __init__(self, path: Path, settings: InputSettings) -> None:
+    """Unless it `checks_whole`, another rank must: `files` then lacks the sources of a virtual dataset."""
+
+    def __init__(self, path: Path, settings: InputSettings, checks_whole: bool = True) -> None:
+        self._checks_whole = checks_whole
         self._file = open_hdf5(path, Key("input.path"))
         super().__init__(path, settings)
         values = self._values
@@ -61,7 +64,8 @@ class Hdf5File(DatasetFile):
 
     def _dataset(self, name: str, key: str | None) -> Variable:
         dataset = super()._dataset(name, key)
-        self.files += [path for path in check_whole(dataset) if path not in self.files]
+        files = check_whole(dataset) if self._checks_whole else prepare_to_read(dataset)
+        self.files += [path for path in files if path not in self.files]
         return dataset
 
     def _candidates(self, settings: InputSettings) -> list[str]:

@@ -10,7 +10,7 @@ import h5py
 import numpy as np
 
 from tsclust.arrays import Array
-from tsclust.io.hdf5 import filters_of, missing_chunks
+from tsclust.io.hdf5 import filters_of
 from tsclust.io.input.array_file import Box
 
 SMALLEST_CHUNK = 2**14  # bytes: below this, Python's time for each chunk outweighs the gain
@@ -28,12 +28,11 @@ class Inflater:
 
     @staticmethod
     def suits(dataset: h5py.Dataset) -> bool:
-        """Return whether all chunks are there, gzipped, of a native type, and large enough to gain."""
+        """Return whether the chunks are gzipped, of a native type, and large enough to gain."""
         return (
             list(filters_of(dataset)) in ([GZIP], [SHUFFLE, GZIP])
             and math.prod(dataset.chunks) * dataset.dtype.itemsize >= SMALLEST_CHUNK
             and dataset.id.get_type() == h5py.h5t.py_create(dataset.dtype)
-            and not missing_chunks(dataset)
         )
 
     def __getitem__(self, box: Box) -> Array:
@@ -45,10 +44,13 @@ class Inflater:
         return slab
 
     def _inflated(self, corner: tuple[int, ...]) -> Array | None:
-        """Return a chunk, or None if it is stored otherwise or damaged: HDF5 then reads or reports it."""
+        """Return a chunk, or None if it is absent, stored otherwise or damaged: HDF5 then deals with it."""
         from isal import isal_zlib
 
-        skipped, packed = self._dataset.id.read_direct_chunk(corner)
+        try:
+            skipped, packed = self._dataset.id.read_direct_chunk(corner)
+        except (OSError, RuntimeError):
+            return None
         size = math.prod(self._chunk) * self._dtype.itemsize
         try:
             plain = np.frombuffer(isal_zlib.decompress(packed, bufsize=size), np.uint8)

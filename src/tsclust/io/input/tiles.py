@@ -1,6 +1,6 @@
 """Reads chosen rows, steps and channels of an array in tiles that follow the way it is stored."""
 
-import os
+from io import FileIO
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,7 @@ from tsclust.io.input.axes import Axes
 from tsclust.parallel.threads import ThreadPool
 
 TILE_VALUES = 2**20
+LONGEST_READ = 2**30  # bytes: macOS and Windows take less than 2 GiB in one call
 LINE_VALUES = 16  # fewer steps to a tile would write each cache line of the result several times
 
 
@@ -63,15 +64,22 @@ def _plan_tiles(
 def read_bytes(path: Path, offset: int, slab: Array, pool: ThreadPool) -> Array:
     """Fill an array from a file that holds it just as memory does."""
     content = slab.reshape(-1).view(np.uint8).data
-    with path.open("rb", buffering=0) as file:
+    files: dict[int, FileIO] = {}  # Each thread has its own, and so its own position.
 
-        def read(_: int, start: int, stop: int) -> None:
-            while start < stop:
-                if not (count := os.preadv(file.fileno(), [content[start:stop]], offset + start)):
-                    raise OSError("it is cut short")
-                start += count
+    def read(worker: int, start: int, stop: int) -> None:
+        if worker not in files:
+            files[worker] = path.open("rb", buffering=0)
+        files[worker].seek(offset + start)
+        while start < stop:
+            if not (count := files[worker].readinto(content[start : min(stop, start + LONGEST_READ)])):
+                raise OSError("it is cut short")
+            start += count
 
+    try:
         pool.spread(read, len(content), 1 / 16, 2**21)
+    finally:
+        for file in files.values():
+            file.close()
     return slab
 
 
