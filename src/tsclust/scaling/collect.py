@@ -43,7 +43,7 @@ def collect(folder: Path) -> bool:
     text = "\n\n".join([table(study, points), *notes]) + "\n"
     with staged(*(folder / name for name in FILES)) as (csv_path, table_path, plot_path):
         write_csv(csv_path, study, points)
-        table_path.write_text(text)
+        table_path.write_text(text, encoding="utf-8")
         draw(plot_path, study, points)
     print(f"{text}\nWrote {listing(FILES)} in {folder}")
     return not missing and not differing

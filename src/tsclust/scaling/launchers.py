@@ -12,8 +12,8 @@ from tsclust.errors import UserError
 Jobs = list[tuple[int, list[list[str]]]]  # each job's size and commands
 
 # As in the scripts under slurm/, except that a node's ranks divide its cores among themselves.
-CHOOSE_MPI = 'case $({python} -m mpi4py --mpi-lib-version) in "Open MPI"*) mpi=pmix ;; *) mpi=pmi2 ;; esac'
-SRUN = 'srun --mpi="${SLURM_MPI_TYPE:-$mpi}" --cpu-bind=none --kill-on-bad-exit=1'
+CHOOSE_PMI = 'eval "$({python} -m tsclust.parallel.pmi)"'
+SRUN = "srun --cpu-bind=none --kill-on-bad-exit=1"
 
 
 def local_launcher(given: str | None) -> list[str]:
@@ -74,7 +74,7 @@ def submit(jobs: Jobs, folder: Path, ranks_per_node: int, options: str, launcher
         ids.append(done.stdout.strip().partition(";")[0])
 
     for index, (nodes, commands) in enumerate(jobs):
-        lines = [CHOOSE_MPI.format(python=shlex.quote(sys.executable))]
+        lines = [CHOOSE_PMI.format(python=shlex.quote(sys.executable))]
         lines += [f"{launcher or SRUN} {shlex.join(command)}" for command in commands]
         request = f"--nodes={nodes}", f"--ntasks-per-node={ranks_per_node}", "--exclusive"
         sbatch(f"{nodes}-nodes" if index else "start", lines, *request)

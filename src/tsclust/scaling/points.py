@@ -58,7 +58,7 @@ def finished_runs(study: Study, folder: Path, size: int) -> list[Path]:
 
 def measured(size: int, runs: list[Path]) -> Point:
     """Return the point of the run whose iterations took the median time."""
-    summaries: list[dict[str, Any]] = [json.loads((run / SUMMARY).read_text()) for run in runs]
+    summaries: list[dict[str, Any]] = [json.loads((run / SUMMARY).read_bytes()) for run in runs]
     summary = sorted(summaries, key=lambda run: run["seconds"]["iterate"])[len(runs) // 2]
     balance = summary["balance"]
     iterations = max(summary["iterations"], 1)

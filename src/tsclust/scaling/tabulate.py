@@ -45,7 +45,7 @@ def _row(study: Study, point: Point, first: Point) -> dict[str, Any]:
 
 def write_csv(path: Path, study: Study, points: list[Point]) -> None:
     rows = [_row(study, point, points[0]) for point in points]
-    with path.open("w", newline="") as file:
+    with path.open("w", encoding="utf-8", newline="") as file:
         writer = csv.DictWriter(file, list(rows[0]), lineterminator="\n")
         writer.writeheader()
         writer.writerows(rows)

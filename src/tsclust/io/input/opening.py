@@ -45,7 +45,10 @@ def open_samples(
                 listed = (list(attributes or ()), list(channels or ()))
                 is_reused = _convert_unless_current(settings, location, converted, resuming, listed)
     with world.agreed():
-        source = Source(settings) if location.is_array else open_converted(converted, settings, location)
+        if location.is_array:
+            source = Source(settings, checks_whole=world.is_root)
+        else:
+            source = open_converted(converted, settings, location)
     if world.is_root and (not location.is_array or settings.axes or len(source.notes) > 1):
         for line in describe_reading(source):
             say(line)
@@ -58,7 +61,8 @@ def open_samples(
 
 def open_converted(path: Path, settings: InputSettings, location: Location) -> Source:
     """Open the sample file into which the table at `location` was converted."""
-    return Source(InputSettings(path=str(path)), without_passwords(settings.path), location.files)
+    origin = without_passwords(settings.path)
+    return Source(InputSettings(path=str(path)), origin, location.files, checks_whole=False)
 
 
 def describe_reading(source: Source) -> list[str]:

@@ -35,10 +35,15 @@ class Source:
     `is_time_axis` is false only if the attributes have names, and those are no times.
     `files` are all the files that were read, and `notes` say how.
     `origin` names the table of which this file is a conversion. `label` is that, or else the file's path.
+    If one rank `checks_whole` that no part of the file is missing, the others need not.
     """
 
     def __init__(
-        self, settings: InputSettings, origin: str | None = None, files: Sequence[Path] = ()
+        self,
+        settings: InputSettings,
+        origin: str | None = None,
+        files: Sequence[Path] = (),
+        checks_whole: bool = True,
     ) -> None:
         location = locate(settings)
         self.path = location.files[0]
@@ -46,7 +51,7 @@ class Source:
         self._is_converted = origin is not None
         self._watch = FileWatch([self.path])
         with self._watch.explaining_failures(), reading(self.path):
-            self._file = _open_array_file(location, settings)
+            self._file = _open_array_file(location, settings, checks_whole)
             self._axes = Axes(self._file, settings.axes)
             self._samples = ChosenSamples(self._file, self._axes, settings)
             names = read_axis_names(self._file, self._axes, settings.time[0] if settings.time else None)
@@ -213,10 +218,10 @@ class Source:
             self.channel_names = [self.channel_names[channel] for channel in channels]
 
 
-def _open_array_file(location: Location, settings: InputSettings) -> ArrayFile:
+def _open_array_file(location: Location, settings: InputSettings, checks_whole: bool) -> ArrayFile:
     path = location.files[0]
     if location.format == "netcdf3":
         from tsclust.io.input.netcdf3_file import Netcdf3File  # the netCDF library is slow to load
 
         return Netcdf3File(path, settings)
-    return NpyFile(path, settings) if location.format == "npy" else Hdf5File(path, settings)
+    return NpyFile(path, settings) if location.format == "npy" else Hdf5File(path, settings, checks_whole)

@@ -10,6 +10,7 @@ from tsclust.errors import Key, Remedy, UserError
 from tsclust.io.atomic import make_writable_folder, sweep
 from tsclust.io.input.sample_file import CONVERTED
 from tsclust.io.output.checkpoint import Record, read_checkpoint
+from tsclust.io.output.folder_lock import folder_lock
 from tsclust.io.output.result import read_fingerprint
 from tsclust.parallel.group import Group
 from tsclust.parallel.memory import size_in_words
@@ -18,7 +19,7 @@ from tsclust.settings import OutputSettings
 SUMMARY, LABELS, CENTROIDS, RESULT = "summary.json", "labels.csv", "centroids.csv", "result.h5"
 REPORT, MODEL = "report.html", "model.h5"
 OUTPUTS = (SUMMARY, LABELS, CENTROIDS, REPORT, MODEL, RESULT)  # in the order in which they appear
-CHECKPOINT, LOCK = "checkpoint.h5", ".tsclust-lock"
+CHECKPOINT = "checkpoint.h5"
 
 
 _ANOTHER_FOLDER = "Choose another ", Key("output.dir")
@@ -45,7 +46,7 @@ class OutputFolder:
 
     @contextmanager
     def claimed(self) -> Iterator["OutputFolder"]:
-        """Hold the folder. The system frees the lock when its holder dies."""
+        """Hold the folder, and clear it of what a killed job left."""
         with ExitStack() as stack:
             self._world.on_root(lambda: self._claim(stack))
             yield self
@@ -103,15 +104,8 @@ class OutputFolder:
         return self._world.on_root(read)
 
     def _claim(self, stack: ExitStack) -> None:
-        from filelock import FileLock, Timeout
-
         make_writable_folder(self.path, Key("output.dir"))
-        try:
-            stack.enter_context(FileLock(self.path / LOCK, timeout=1))
-        except Timeout:
-            raise UserError(
-                f"Another job is writing to {self.path}. ", *_ANOTHER_FOLDER, ", or wait."
-            ) from None
+        stack.enter_context(folder_lock(self.path))
         for output in (self.path / name for name in (*self.names, CHECKPOINT, CONVERTED)):
             if output.is_dir():
                 raise UserError(f"The folder {output} is in the way of a result. ", *_ANOTHER_FOLDER, ".")
@@ -133,5 +127,5 @@ class OutputFolder:
             return read_fingerprint(self.path / RESULT)
         # A job that died amid its renames has left the summary, which comes first.
         with suppress(OSError, ValueError, KeyError, TypeError):
-            return json.loads((self.path / SUMMARY).read_text())["fingerprint"]
+            return json.loads((self.path / SUMMARY).read_bytes())["fingerprint"]
         return None

@@ -70,7 +70,7 @@ def write_outputs(
             add_report(paths[RESULT], outputs.report_sample, summary)
             if REPORT in paths:
                 paths[REPORT].write_bytes(outputs.make_page(paths[RESULT]))
-            paths[SUMMARY].write_text(json.dumps(summary, indent=2, allow_nan=False) + "\n")
+            paths[SUMMARY].write_text(json.dumps(summary, indent=2, allow_nan=False) + "\n", encoding="utf-8")
     if world.is_root:
         for name in set(folder.names) - set(names):  # An earlier run's file would now mislead.
             (folder.path / name).unlink(missing_ok=True)
