@@ -23,8 +23,10 @@ SLOWED = """
 import pathlib, sys, time
 from tsclust.cli import main
 from tsclust.clustering.search import Search
+from tsclust.clustering import schedule
 from tsclust.commands import checkpoints
 
+schedule.FIRST_SECONDS = schedule.FEWEST_STEPS = 0  # Teams of ranks meet after every step.
 steps, checkpoints.GRACE_SECONDS = Search.steps, 0.5
 def slowed(self, resumed):
     for index, step in enumerate(steps(self, resumed)):

@@ -10,6 +10,7 @@ import re
 import numpy as np
 import pytest
 
+from tsclust.clustering import schedule, teams
 from tsclust.commands import run
 from tsclust.commands.checkpoints import STOPPED, Checkpoints
 from tsclust.errors import UserError
@@ -50,6 +51,7 @@ def drawn_job(draw, folder):
         "input.dtype": ["null", "null", "float32"],
         "input.rows": ["null", "null", "1:"],
         "cluster.restarts": [1, 2],
+        "cluster.refine": ["auto", "true", "false"],
         "cluster.max_iter": [2] if metric == "consensus" else [0, 6],
         "input.weight": ["none", "weights"],
         "preprocess.scale": ["none", "zscore", "standard", "minmax", "robust", "global"],
@@ -118,6 +120,11 @@ def test_a_random_mix(seed, tmp_path, monkeypatch):
     if draw.random() < 0.5:  # stopped once, and resumed
         steps, stop = itertools.count(), draw.randrange(9)
         monkeypatch.setattr(Checkpoints, "_agreed_cause", lambda _: 10 * (next(steps) == stop))
+    if draw.random() < 0.6:  # side by side, where the rows are whole and in memory, meeting at every step
+        monkeypatch.setattr(teams, "MOST_BYTES", 2**20)
+        monkeypatch.setattr(schedule, "LONGEST_SECONDS", 0)
+        monkeypatch.setattr(schedule, "FIRST_SECONDS", 0)
+        monkeypatch.setattr(schedule, "FEWEST_STEPS", 0)
     if draw.random() < 0.75:
         treat_as_large(monkeypatch)
     assert outcome(job, folder / "mixed", ranks, resumed_alone) == serial, " ".join(job)

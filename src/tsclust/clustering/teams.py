@@ -24,6 +24,7 @@ from tsclust.parallel.memory import ROW_BYTES
 Outcome = TypeVar("Outcome")
 
 MOST_BYTES = 2**26  # A rank holds at most this much of a team's copy of the samples.
+PIECE_BYTES = 2**24  # The samples are copied in pieces of this size.
 # A rough model of the seconds of one iteration. Only the proportions matter.
 ROW_SECONDS = 5e-9
 PAIR_SECONDS = 2e-11  # for each unit of a metric's `pair_work`, after pruning
@@ -106,7 +107,7 @@ class Teams:
         """Return all the samples of a block, divided among the ranks of this team. Collective."""
         rows = even_part(block.sample_count, self.grid.world)
         values = np.empty((len(rows), block.width), block.dtype)
-        step = max(1, MOST_BYTES // (block.width * block.dtype.itemsize))
+        step = max(1, PIECE_BYTES // (block.width * block.dtype.itemsize))
         for start in range(0, block.sample_count, step):
             own = range(max(start, block.rows.start), min(start + step, block.rows.stop))
             joined = self.world.allgatherv(block.take(np.arange(own.start, own.stop) - block.rows.start))

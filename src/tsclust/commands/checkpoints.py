@@ -8,7 +8,8 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from tsclust.clustering.search import Progress, Search
+from tsclust.clustering.progress import REFINING, Progress
+from tsclust.clustering.search import Search
 from tsclust.commands.signals import TIME_LIMIT, StopRequest, seconds_allowed
 from tsclust.errors import UserError
 from tsclust.io.atomic import remove_unfinished
@@ -54,6 +55,7 @@ class Checkpoints:
             try:
                 with self._stop.watching(seconds, self._end_unless):
                     job()
+                    self._world.barrier()  # The others heed signals until the root has written its last file.
             except _Stopped:
                 return self._world.on_root(self._report)
             except RuntimeError:
@@ -122,10 +124,12 @@ class Checkpoints:
 
     def _where(self, progress: Progress) -> str:
         where = f"{self._path}, at iteration {progress.state.iterations}"
-        if progress.restart:
+        if progress.restart == REFINING:
+            where += " of the refinement"
+        elif progress.restart:
             where += f" of restart {progress.restart + 1:,}"
-        if progress.winners:  # A sweep or a consensus makes several fits.
-            where += f" of fit {len(progress.winners) + 1:,}"
+        if progress.latest.position:  # A sweep or a consensus makes several fits.
+            where += f" of fit {progress.latest.position + 1:,}"
         return where
 
     def _end_unless(self, ended: threading.Event) -> None:

@@ -4,7 +4,8 @@ import sys
 import time
 from collections.abc import Iterator
 
-from tsclust.clustering.search import Progress, Search
+from tsclust.clustering.progress import Progress
+from tsclust.clustering.search import Search
 
 LINE_SECONDS = 1.0
 
@@ -22,13 +23,18 @@ def _line(progress: Progress, search: Search) -> str:
 
 
 def _with_lines(steps: Iterator[Progress], search: Search) -> Iterator[Progress]:
-    """Print the first step, the last, and one a second. `/history` in the result has them all."""
+    """Print the first step, the last, and one a second."""
     due = 0.0
+    unprinted = None
     for progress in steps:
-        if search.share_done(progress) == 1 or time.monotonic() >= due:
-            print(_line(progress, search), flush=True)
+        unprinted = _line(progress, search)
+        if time.monotonic() >= due:
+            print(unprinted, flush=True)
+            unprinted = None
             due = time.monotonic() + LINE_SECONDS
         yield progress
+    if unprinted:
+        print(unprinted, flush=True)
 
 
 def _with_bar(steps: Iterator[Progress], search: Search) -> Iterator[Progress]:
@@ -42,3 +48,4 @@ def _with_bar(steps: Iterator[Progress], search: Search) -> Iterator[Progress]:
                 task, description=_line(progress, search), completed=search.share_done(progress), total=1
             )
             yield progress
+        bar.update(task, completed=1, total=1)

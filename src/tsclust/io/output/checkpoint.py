@@ -19,8 +19,9 @@ from tsclust.arrays import Array
 from tsclust.errors import Key, Remedy, UserError
 from tsclust.io.atomic import new_hdf5, staged
 from tsclust.io.hdf5 import open_for_reading
+from tsclust.settings.cluster import MOST_RESTARTS
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 RENAMED_FIELDS = {"quotes": "warm_starts", "prices": "duals"}  # as the checkpoints of 0.1.0 name them
 _WAY_OUT = (
     "Choose another ",
@@ -34,8 +35,9 @@ Record = TypeVar("Record")
 
 
 def write_checkpoint(path: Path, progress: object, fingerprint: str) -> None:
-    arrays: list[Array] = []
-    text = json.dumps(_plain(progress, arrays)).encode()
+    numbered: dict[int, tuple[int, Array]] = {}
+    text = json.dumps(_plain(progress, numbered)).encode()
+    arrays = [array for _, array in numbered.values()]
     with staged(path) as (aside,), new_hdf5(aside) as file:
         file.attrs.update(
             format_version=FORMAT_VERSION,
@@ -51,19 +53,28 @@ def read_checkpoint(path: Path, kind: type[Record], fingerprint: str) -> Record:
     """Read a checkpoint. Refuse a file that is damaged, or that comes from other data or settings."""
     try:
         with open_for_reading(path) as file:
-            if file.attrs["format_version"] != FORMAT_VERSION:
+            if (version := file.attrs["format_version"]) not in (1, FORMAT_VERSION):
                 raise UserError(f"{path} needs tsclust {file.attrs['tsclust_version']}. ", *_WAY_OUT)
             if file.attrs["fingerprint"] != fingerprint:
                 raise UserError(f"{path} comes from other data or settings. ", *_WAY_OUT)
             text = bytes(file["progress"][()])
             arrays = [file["arrays"][str(index)][...] for index in range(len(file["arrays"]))]
             if file.attrs["checksum"] == _checksum(text, arrays):
-                return _restored(json.loads(text), kind, arrays)
+                stored = json.loads(text)
+                return _restored(_from_version_1(stored) if version == 1 else stored, kind, arrays)
     except UserError:
         raise
     except (OSError, RuntimeError, LookupError, TypeError, ValueError):
         pass
     raise UserError(f"{path} is damaged, or is no checkpoint of this tsclust. ", *_WAY_OUT)
+
+
+def _from_version_1(stored: dict[str, Any]) -> dict[str, Any]:
+    """Return today's form of a progress that names one running fit, and the winners of the stages before."""
+    stages = [{"begun": MOST_RESTARTS, "best": winner} for winner in stored["winners"]]
+    latest = {"position": len(stages), "restart": stored["restart"], "state": stored["state"]}
+    stages.append({"begun": stored["restart"] + 1, "running": [latest], "best": stored["best"]})
+    return {"stages": stages, "latest": latest}
 
 
 def _checksum(text: bytes, arrays: list[Array]) -> str:
@@ -73,11 +84,14 @@ def _checksum(text: bytes, arrays: list[Array]) -> str:
     return hashed.hexdigest()
 
 
-def _plain(value: Any, arrays: list[Array]) -> Any:
-    """Return the value as JSON can hold it. Its arrays are appended to `arrays`, and leave their index."""
+def _plain(value: Any, arrays: dict[int, tuple[int, Array]]) -> Any:
+    """Return the value as JSON can hold it.
+
+    Each array enters `arrays` once, by `id`, and leaves its index.
+    """
     if isinstance(value, np.ndarray):
-        arrays.append(value)
-        return {"$array": len(arrays) - 1}
+        index, _ = arrays.setdefault(id(value), (len(arrays), value))
+        return {"$array": index}
     if dataclasses.is_dataclass(value):
         return {field.name: _plain(getattr(value, field.name), arrays) for field in dataclasses.fields(value)}
     if hasattr(value, "_fields"):
