@@ -102,3 +102,9 @@ def pytest_runtest_logreport(report):
         record = {"test": report.nodeid, "when": report.when, "outcome": report.outcome, "text": text}
         with Path(folder, f"{os.getpid()}.jsonl").open("a") as file:
             print(json.dumps(record), file=file)
+
+
+@pytest.fixture(autouse=True)
+def divided_rows(monkeypatch):
+    """Leave no room for teams' copies. Data as small as the tests' would else be fitted on single ranks."""
+    monkeypatch.setattr("tsclust.clustering.teams.MOST_BYTES", 0)

@@ -38,6 +38,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         msm_cost: float = DEFAULT.msm_cost,
         init: Any = DEFAULT.init,
         n_init: int | str = DEFAULT.n_init,
+        refine: bool | str = DEFAULT.refine,
         random_state: Any = DEFAULT.random_state,
         max_iter: int = DEFAULT.max_iter,
         stop_reassigned: int | str = DEFAULT.stop_reassigned,

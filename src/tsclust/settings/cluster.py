@@ -78,6 +78,12 @@ class ClusterSettings(Section):
         "Fits from different seedings; the lowest inertia wins. "
         "`auto` is 10 up to a million values, and 1 beyond.",
     )
+    refine: bool | Literal["auto"] = setting(
+        "auto",
+        "`auto`, `true` or `false`",
+        "After convergence, moves centroids from where they are least needed to where they are most needed. "
+        "`auto` is true, unless centroids are given.",
+    )
     seed: Whole = setting(0, "a whole number from 0", "Keys every random draw.")
     max_iter: Whole = setting(300, "a whole number from 0", "Centroid updates at most.")
     stop_reassigned: Amount = setting(
