@@ -7,13 +7,16 @@ if TYPE_CHECKING:
     from tsclust.errors import UserError
     from tsclust.estimator.distances import pairwise
     from tsclust.estimator.kmeans import KMeans, load
+    from tsclust.estimator.reading import SampleSet, read
 
 __version__ = "0.1.0"
-__all__ = ["KMeans", "UserError", "load", "pairwise"]
+__all__ = ["KMeans", "SampleSet", "UserError", "load", "pairwise", "read"]
 
 # Imported on first use: the commands, and so every rank of a job, import this file too.
 _MODULES = {
     "KMeans": "estimator.kmeans",
+    "SampleSet": "estimator.reading",
+    "read": "estimator.reading",
     "UserError": "errors",
     "load": "estimator.kmeans",
     "pairwise": "estimator.distances",

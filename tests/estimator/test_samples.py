@@ -112,7 +112,7 @@ def test_a_later_period_is_taken_step_by_step():
         (VALUES.astype(int).astype("M8[D]"), "holds datetime64"),
         (sparse.csr_array(VALUES), "Sparse data"),
         ([np.ones((4, 2)), np.ones((4, 3))], r"X\[1\] has shape \(4, 3\)"),
-        ("samples.h5", "not str. Load the samples"),
+        ("samples.h5", "not str. tsclust.read takes a path"),
         ([], "has no samples"),
     ],
 )

@@ -8,6 +8,7 @@ import polars as pl
 import pytest
 import xarray as xr
 
+import tsclust
 from tsclust import KMeans, UserError, pairwise
 
 from jobs import random_walks
@@ -30,6 +31,18 @@ def long_frame(ids, times, id_name, time_name):
         long_frame(range(12), DAYS, "meter", "at").set_index("at"),
         long_frame(range(12), range(9), "meter", "hour").set_index("meter"),
         pl.DataFrame(long_frame(range(12), range(9), "unit", "step").to_dict("list")),
+    ],
+)
+def test_a_long_frame_is_refused_with_the_call_that_reads_it(given):
+    with pytest.raises(UserError) as caught:
+        KMeans(3).fit(given)
+    code = re.search(r"tsclust\.read\(.*\)", str(caught.value))[0]
+    assert KMeans(3).fit(eval(code, {"X": given, "tsclust": tsclust})).labels_.tolist() == LABELS
+
+
+@pytest.mark.parametrize(
+    "given",
+    [
         long_frame(range(12), range(9), "instances", "timepoints").set_index(["instances", "timepoints"]),
         long_frame(range(12), DAYS, "a", "b").set_index(["b", "a"]),
         long_frame(range(12), range(9), "a", "b").set_index(["a", "b"]).rename_axis([None, None]),
@@ -38,11 +51,9 @@ def long_frame(ids, times, id_name, time_name):
         xr.DataArray(SERIES.reshape(3, 4, 9), dims=("y", "x", "valid"), coords={"valid": DAYS}),
     ],
 )
-def test_the_first_advice_gives_the_right_samples(given):
-    with pytest.raises(UserError) as caught:
-        KMeans(3).fit(given)
-    code = re.search(r"(\[rows for .*?\)\]|X\.\w+\(.*?\))\. ", str(caught.value))[1]
-    assert KMeans(3).fit(eval(code, {"X": given})).labels_.tolist() == LABELS
+def test_labels_of_time_give_the_right_samples(given):
+    model = KMeans(3).fit(given)
+    assert model.labels_.tolist() == model.predict(given).tolist() == LABELS
 
 
 @pytest.mark.parametrize(

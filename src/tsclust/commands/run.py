@@ -16,7 +16,6 @@ from tsclust.clustering.prediction import distance_tables
 from tsclust.commands import messages
 from tsclust.commands.arguments import add_settings
 from tsclust.commands.checkpoints import Checkpoints
-from tsclust.commands.progress import with_progress
 from tsclust.errors import UserError
 from tsclust.io.input.opening import open_samples
 from tsclust.io.output.folder import OutputFolder
@@ -27,6 +26,7 @@ from tsclust.parallel.stopwatch import Stopwatch
 from tsclust.pipeline.file_job import FileJob, Outcome
 from tsclust.pipeline.fit import Fitting
 from tsclust.pipeline.loading import read_block
+from tsclust.pipeline.progress import with_progress
 from tsclust.pipeline.runnable import check_runnable, start_grid
 from tsclust.report.results import report_page
 from tsclust.settings import Settings, load_settings

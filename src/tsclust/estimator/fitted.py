@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -10,11 +10,14 @@ import numpy as np
 from tsclust.arrays import Array
 from tsclust.estimator.parameters import section_from
 from tsclust.estimator.ranks import ranks_of
-from tsclust.estimator.samples import samples_of
+from tsclust.estimator.samples import ArraySamples, samples_of
+from tsclust.io.input.naming import as_ids
+from tsclust.io.output.report_sample import ReportSample
 from tsclust.io.output.result import Fit
 from tsclust.parallel.exact import exact_sum
 from tsclust.pipeline.matching import check_matched
 from tsclust.pipeline.predict import Predictor
+from tsclust.pipeline.preparing import attributes_of
 from tsclust.pipeline.runnable import start_grid
 from tsclust.settings import Settings
 
@@ -23,15 +26,43 @@ from tsclust.settings import Settings
 class Fitted:
     """A fit with this rank's labels. `names` are their samples' ids, or their positions among all samples.
 
+    `index` holds the caller's own labels of the samples, if they had any. A report draws `samples`, which are
+    the caller's memory and are not pickled, or the `stored_report` of a loaded result.
     Of the estimator's `parameters` that the methods take, only the threads and the device count.
     """
 
     fit: Fit
     settings: Settings
     names: Array | range
+    index: Any = None
+    columns_by_sample: Mapping[str, Array] = field(default_factory=dict)  # further columns of `labels.csv`
+    samples: ArraySamples | None = None
+    stored_report: tuple[ReportSample, dict[str, Any]] | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"samples": None, "stored_report": None}
+
+    def shown_ids(self) -> Array:
+        """Return the caller's labels of the samples.
+
+        Mere row numbers, and a file's ids, are given as text.
+        """
+        if self._has_labels:
+            return np.asarray(self.index)
+        return np.strings.decode(self.ids(), errors="replace")
+
+    @property
+    def _has_labels(self) -> bool:
+        is_range = type(self.index).__name__ == "RangeIndex"
+        return self.index is not None and not (is_range and self.index.start == 0 and self.index.step == 1)
 
     def ids(self) -> Array:
         """Return the ids as a file stores them."""
+        if self._has_labels:
+            labels = np.asarray(self.index)
+            if getattr(self.index, "nlevels", 1) > 1:
+                labels = np.array([" / ".join(map(str, parts)) for parts in labels], str)
+            return as_ids(labels.astype(str) if labels.dtype.kind in "Mm" else labels, "The index")
         if isinstance(self.names, range):
             return np.arange(self.names.start, self.names.stop).astype(f"S{len(str(self.names.stop))}")
         return self.names
@@ -73,7 +104,9 @@ class Fitted:
             if not len(samples.values):
                 fitted = self.fit.clustering.model.parameters
                 samples = replace(samples, values=np.empty((0, fitted.length, fitted.channels)))
-            check_matched(self.fit, samples.length, samples.channels, None, samples.where)
+            check_matched(
+                self.fit, samples.length, samples.channels, attributes_of(samples).spacing, samples.where
+            )
             settings = self.settings.model_copy(update={"parallel": section_from("parallel", parameters)})
             grid = start_grid(settings, alone)
             with closing(grid.pool):

@@ -21,6 +21,7 @@ from tsclust.parallel.group import Group
 from tsclust.parallel.stopwatch import Stopwatch
 from tsclust.pipeline.fit import Fitting
 from tsclust.pipeline.memory_estimate import check_in_memory
+from tsclust.pipeline.progress import with_progress
 from tsclust.pipeline.runnable import check_runnable, start_grid
 from tsclust.settings import Settings
 
@@ -42,9 +43,26 @@ def fit_samples(parameters: Mapping[str, Any], given: Any, weights: Any, comm: A
             check_in_memory(block, settings)
             fitting = Fitting(block, samples, settings, start, Stopwatch())
             del block  # A preprocessed copy may have taken its place.
-            for _ in fitting.search.steps():
+            steps = fitting.search.steps()
+            is_shown = parameters["verbose"] and world.is_root
+            for _ in with_progress(steps, fitting.search) if is_shown else steps:
                 pass
-            return Fitted(fit=fitting.finish(is_scored=False), settings=settings, names=samples.rows)
+            fit = fitting.finish(is_scored=False)
+    if is_shown:
+        clustering = fit.clustering
+        print(
+            f"k={len(clustering.counts)}: inertia {clustering.inertia:.8g}, {clustering.stop_reason}",
+            flush=True,
+        )
+    read = samples.sample_set
+    return Fitted(
+        fit=fit,
+        settings=settings if read is None else settings.model_copy(update={"input": read.settings}),
+        names=samples.rows,
+        index=samples.index,
+        columns_by_sample={} if read is None else read.columns_by_sample,
+        samples=samples,
+    )
 
 
 def _agreed_settings(parameters: Mapping[str, Any], world: Group) -> tuple[Settings, Array | Fit | None]:

@@ -12,6 +12,7 @@ from sklearn.exceptions import NotFittedError
 
 from tsclust.arrays import Array
 from tsclust.errors import UserError, listing
+from tsclust.estimator import showing
 from tsclust.estimator.fitted import Fitted
 from tsclust.estimator.fitting import fit_samples
 from tsclust.estimator.parameters import DEFAULT, documented, parameters_of
@@ -24,7 +25,9 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
     """k-means under any of tsclust's metrics, with the results of `tsclust run`.
 
     X is (samples, time) or (samples, time, channels): an array, a data frame, an h5py dataset, or a list
-    of series. `init` also takes an array of centroids, and `random_state` None or a generator.
+    of series. It may also be what `tsclust.read` returns, a frame indexed by (series, time), or a DataArray
+    with a dimension of time. `init` also takes an array of centroids, and `random_state` None or a generator.
+    `verbose` prints the progress of a fit.
     """
 
     def __init__(  # noqa: PLR0913 (scikit-learn wants a parameter for each setting)
@@ -58,6 +61,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         attribute_weights: Mapping[int | str, float] | None = DEFAULT.attribute_weights,
         threads: int | str = DEFAULT.threads,
         device: str = DEFAULT.device,
+        verbose: bool = False,
     ) -> None:
         self.__dict__.update((name, value) for name, value in locals().items() if name != "self")
 
@@ -101,6 +105,18 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         other._state = self._fitted.of(k)
         return other
 
+    def to_frame(self) -> Any:
+        """Return the columns of `labels.csv` as a pandas frame, indexed by id."""
+        return showing.frame_of(self._fitted)
+
+    def plot(self) -> Any:
+        """Return a matplotlib figure of the clusters."""
+        return showing.plot_of(self._fitted, self.__dict__)
+
+    def report(self) -> showing.Report:
+        """Return the report. A notebook shows it, and its `save(path)` writes it."""
+        return showing.report_of(self._fitted, self.__dict__)
+
     def save(self, path: str | os.PathLike[str], *, comm: Any = None) -> None:
         """Write a result file, for `tsclust.load` and `tsclust predict`.
 
@@ -126,8 +142,8 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
 
     @property
     def ids_(self) -> Array:
-        """The names of this rank's samples: those of a loaded result, else their positions among all."""
-        return np.strings.decode(self._fitted.ids(), errors="replace")
+        """The names of this rank's samples: a frame's index, a file's ids, or else their positions."""
+        return self._fitted.shown_ids()
 
     @property
     def cluster_centers_(self) -> Array:

@@ -56,9 +56,12 @@ _FILE_SECTIONS = {
 class PythonSpelling(Spelling):
     """Writes the settings in a message as the estimator takes them."""
 
-    reads_files = False
+    def __init__(self, reads_files: bool = False) -> None:
+        self.reads_files = reads_files
 
     def key(self, name: str) -> str:
+        if self.reads_files and name.startswith("input."):  # It is a keyword of `read`.
+            return name.removeprefix("input.")
         return NAMES.get(name, name)
 
     def remedy(self, values: Mapping[str, Any]) -> str:
@@ -74,12 +77,12 @@ class PythonSpelling(Spelling):
 
 
 @contextmanager
-def python_spelling() -> Iterator[None]:
+def python_spelling(reads_files: bool = False) -> Iterator[None]:
     """Make a mistake that is raised in the body name parameters, where the command would name settings."""
     try:
         yield
     except UserError as mistake:
-        mistake.spelling = PythonSpelling()
+        mistake.spelling = PythonSpelling(reads_files)
         raise
 
 
@@ -111,22 +114,22 @@ def parameters_of(settings: Settings) -> dict[str, Any]:
 
 def _values_of(section: str, parameters: Mapping[str, Any]) -> dict[str, Any]:
     return {
-        key: _plain(parameters[name])
+        key: plain(parameters[name])
         for key, name in _PARAMETERS[section].items()
         if name in parameters and parameters[name] is not getattr(DEFAULT, name)
     }
 
 
-def _plain(value: Any) -> Any:
+def plain(value: Any) -> Any:
     """Return a value in the types that YAML would have given."""
     if isinstance(value, np.generic | np.ndarray):
         return value.tolist()
     if isinstance(value, range):
         return list(value[:10_000])  # A longer one is refused all the same.
     if isinstance(value, list | tuple):
-        return [_plain(entry) for entry in value]
+        return [plain(entry) for entry in value]
     if hasattr(value, "items"):
-        return {_plain(key): _plain(entry) for key, entry in value.items()}
+        return {plain(key): plain(entry) for key, entry in value.items()}
     return os.fspath(value) if isinstance(value, os.PathLike) else value
 
 

@@ -11,7 +11,8 @@ from sklearn.utils import check_array
 
 from tsclust.arrays import Array
 from tsclust.errors import UserError, listing
-from tsclust.estimator.structure import check_rows_are_samples
+from tsclust.estimator.reading import SampleSet, read
+from tsclust.estimator.structure import check_not_long, is_labelled_by_time
 from tsclust.io.input.naming import names_tell_time
 from tsclust.io.input.packing import float_type
 from tsclust.io.output.result import Attributes
@@ -40,6 +41,10 @@ class ArraySamples:
     attribute_names: list[str] | None = None
     channel_names: list[str] | None = None
     sample_weights: Array | None = None
+    times: Array | None = None
+    time_name: str = ""
+    index: Any = None  # the caller's labels of the rows
+    sample_set: SampleSet | None = None  # what `tsclust.read` returned, if the samples come from there
     rank: int = 0
     starts: Sequence[int] = ()
 
@@ -50,8 +55,8 @@ class ArraySamples:
         self.length, self.channels = (*self.values.shape, 1)[1:3]
         self.has_channel_axis = self.values.ndim == 3
         self.is_time_axis = not self.attribute_names or names_tell_time(self.attribute_names)
-        self.times: Array | None = None
-        self.time_name = ""
+        if self.sample_set is not None:
+            self.is_time_axis = self.sample_set.is_time_axis
         self.least_rows = max(
             len(self.values), 1
         )  # The samples are in memory already, so they are one piece.
@@ -71,9 +76,15 @@ class ArraySamples:
         if column is not None:
             index += divmod(int(column), self.channels)[: self.values.ndim - 1]
         text = f"{self.where}{index}"
+        if self.sample_set is not None and rank == self.rank:
+            text += f", id {self.sample_set.ids[index[0]]}"
         if column is not None and self.attribute_names:
             text += f" ({self.attribute_names[index[1]]})"
         return f"{text} on rank {rank}" if len(starts) > 2 else text
+
+    def take(self, rows: Array) -> Array:
+        values = self.values[rows - self.rows.start].astype(float_type(self.values.dtype))
+        return values.reshape(len(rows), self.length * self.channels)
 
     def block(self, rows: range, grid: Grid) -> Block:
         """Return some of this rank's rows, without weights.
@@ -108,10 +119,16 @@ def samples_of(
     if isinstance(given, str | os.PathLike | Iterator | None):
         raise NotNumbers(
             f"{where} takes an array, a data frame or a list of series, not {type(given).__name__}. "
-            "Load the samples into one of those; the command reads files."
+            "tsclust.read takes a path, and returns samples to pass here."
         )
-    check_rows_are_samples(given, where)
     like = like or Attributes()
+    if is_labelled_by_time(given):
+        given = read(given)
+    if isinstance(given, SampleSet):
+        return _of_sample_set(given, where, weights, like, any_length)
+    if hasattr(given, "columns") and len(given):
+        check_not_long(given, where)
+    index = _index_of(given)
     channel_names = None
     with _as_mistake(where, given):
         is_list = _is_list(given)
@@ -135,7 +152,40 @@ def samples_of(
         attribute_names=_column_names(given),
         channel_names=channel_names,
         sample_weights=_weights(weights, len(values)),
+        index=index,
     )
+
+
+def _of_sample_set(
+    given: SampleSet, where: str, weights: Any, like: Attributes, any_length: bool
+) -> ArraySamples:
+    found = Attributes(
+        names=given.attribute_names, channel_names=given.channel_names, is_time_axis=given.is_time_axis
+    )
+    steps, channels = match(like, found, where, any_length)
+    values, names, times = given.values, given.attribute_names, given.times
+    if steps is not None:
+        values, names, times = values[:, steps], like.names, None if times is None else times[steps]
+    if channels is not None and values.ndim == 3:
+        values = values[:, :, channels]
+    return ArraySamples(
+        where=where,
+        values=values,
+        attribute_names=names,
+        channel_names=given.channel_names if channels is None else like.channel_names,
+        times=times,
+        time_name=given.time_name,
+        sample_weights=given.weights if weights is None else _weights(weights, len(values)),
+        index=given.ids,
+        sample_set=given,
+    )
+
+
+def _index_of(given: Any) -> Any:
+    """Return the labels of the rows of a pandas object or a DataArray, or None."""
+    if hasattr(given, "iloc"):
+        return given.index
+    return given.indexes.get(given.dims[0]) if hasattr(given, "indexes") and given.dims else None
 
 
 def _column_names(given: Any) -> list[str] | None:

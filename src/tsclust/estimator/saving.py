@@ -16,7 +16,16 @@ from tsclust.estimator.parameters import checked
 from tsclust.estimator.ranks import ranks_of
 from tsclust.io.atomic import make_writable_folder, staged
 from tsclust.io.output.folder import result_in
-from tsclust.io.output.result import Fit, columns_of, lay_out_result, read_columns, read_fingerprint, read_fit
+from tsclust.io.output.report_sample import read_report_sample
+from tsclust.io.output.result import (
+    Fit,
+    columns_of,
+    lay_out_result,
+    open_result,
+    read_columns,
+    read_fingerprint,
+    read_fit,
+)
 from tsclust.io.output.row_files import shared_file, write_columns
 from tsclust.parallel.group import Group
 
@@ -28,13 +37,18 @@ def read_fitted(path: str | os.PathLike[str]) -> Fitted:
     ids = columns.pop("ids")
     clustering = replace(fit.clustering, **columns)  # type: ignore[arg-type]
     stored = yaml.safe_load(fit.description.config) | {"parallel": {}}  # how a job ran stays with that job
-    return Fitted(fit=fit._replace(clustering=clustering), settings=checked(stored), names=ids)
+    with open_result(file, "load") as opened:
+        report = read_report_sample(opened)
+    return Fitted(
+        fit=fit._replace(clustering=clustering), settings=checked(stored), names=ids, stored_report=report
+    )
 
 
 def write_fitted(path: str | os.PathLike[str], fitted: Fitted, comm: Any) -> None:
     """Write all ranks' labels through the root. Collective."""
-    own = columns_of(fitted.ids(), fitted.fit.clustering)
     with ranks_of(comm) as world:
+        with world.agreed():
+            own = columns_of(fitted.ids(), fitted.fit.clustering)
         pieces = list(world.stream_to_root([own]))
         world.on_root(lambda: _write(Path(path).expanduser(), fitted, pieces))
 

@@ -1,4 +1,4 @@
-"""Refuses frames and labelled arrays whose rows are no samples, and shows how to pass them."""
+"""Tells from the labels of a data frame or a DataArray whether its rows are samples."""
 
 from typing import Any
 
@@ -13,13 +13,11 @@ MOST_ID_COLUMNS = 20  # The id of a long frame is looked for among this many col
 ID_WORDS = frozenset({"id", "unit", "series", "patient", "subject", "sensor", "station", "meter", "name"})
 
 
-def check_rows_are_samples(given: Any, where: str) -> None:
-    """Raise if the labels of a DataArray or a data frame show that its first axis is not the samples'."""
+def is_labelled_by_time(given: Any) -> bool:
+    """Return whether it is a frame indexed by series and time, or a DataArray with a dimension of time."""
     if hasattr(given, "dims") and hasattr(given, "coords"):
-        _check_dimensions(given, where)
-    elif hasattr(given, "columns") and len(given):
-        _check_index(given, where)
-        _check_not_long(given, where)
+        return len(given.dims) > 1 and time_dimension(given) is not None
+    return hasattr(given, "columns") and panel_time_level(given) is not None
 
 
 def _is_named_time(name: object) -> bool:
@@ -27,52 +25,29 @@ def _is_named_time(name: object) -> bool:
     return bool(words) and (words[-1] in TIME_WORDS or words[0].startswith("timepoint"))
 
 
-def _check_dimensions(array: Any, where: str) -> None:
-    dimensions = list(array.dims)
-    dated = [name for name in dimensions if name in array.coords and array.coords[name].dtype.kind in "Mm"]
+def time_dimension(array: Any) -> Any:
+    """Return the name of a DataArray's dimension of time, or None."""
+    dated = [name for name in array.dims if name in array.coords and array.coords[name].dtype.kind in "Mm"]
     # The axes of a map are often called x and y.
-    times = dated or [name for name in dimensions if name != "y" and _is_named_time(name)]
-    if not times or len(dimensions) < 2 or dimensions[1] in times:
-        return
-    time = times[0]
-    others = [name for name in dimensions if name != time]
-    if len(others) == 1:
-        advice = f"Pass {where}.transpose({others[0]!r}, {time!r})."
-    else:
-        advice = (
-            f"For a series at each point, pass {where}.stack(sample={others}).transpose('sample', {time!r})."
-        )
-    if len(others) == 2:
-        advice += f" If {others[1]} holds channels, pass {where}.transpose({others[0]!r}, {time!r}, ...)."
-    raise UserError(
-        f"{where} has the dimensions {tuple(dimensions)}, but the samples must come first and {time} second. "
-        f"{advice} To take the axes as they are, pass {where}.to_numpy()."
-    )
+    times = dated or [name for name in array.dims if name != "y" and _is_named_time(name)]
+    return next((name for name in times if name == "time"), times[0] if times else None)
 
 
-def _check_index(frame: Any, where: str) -> None:
-    """Refuse a panel: a frame that is indexed by series and time."""
+def panel_time_level(frame: Any) -> int | None:
+    """Return the level of time in the index of a frame that is indexed by series and time, or None."""
     index: Any = getattr(frame, "index", None)
     if getattr(index, "nlevels", 1) < 2:
-        return
+        return None
     for level in reversed(range(index.nlevels)):
         name, entries = index.names[level], index.levels[level]
         is_dated = entries.dtype.kind in "Mm" or hasattr(entries, "freqstr")
         is_count = name is None and entries.dtype.kind in "iuf" and level == index.nlevels - 1
         if is_dated or is_count or _is_named_time(name):
-            others = [each for each in range(index.nlevels) if each != level]
-            if index.droplevel(level).is_unique:
-                return
-            levels = others[0] if len(others) == 1 else others
-            raise UserError(
-                f"{where} is indexed by series and time, so its rows are readings, not samples. Pass a "
-                "series "
-                f"for each: [rows for _, rows in {where}.sort_index().groupby(level={levels})]. "
-                f"To cluster the rows themselves, pass {where}.reset_index(drop=True)."
-            )
+            return None if index.droplevel(level).is_unique else level
+    return None
 
 
-def _check_not_long(frame: Any, where: str) -> None:
+def check_not_long(frame: Any, where: str) -> None:
     """Refuse a long table: a frame with a row for each pair of an id and a time."""
     is_pandas = hasattr(frame, "index")
     names = list(frame.columns)
@@ -81,23 +56,19 @@ def _check_not_long(frame: Any, where: str) -> None:
     is_dated_index = is_pandas and frame.index.dtype.kind == "M" and not frame.index.is_unique
     if not (times or is_dated_index) or len(set(names)) < len(names):
         return
-    head, source = frame.head(JUDGED_ROWS), where
+    head = frame.head(JUDGED_ROWS)
     if is_pandas and frame.index.nlevels == 1 and not head.index.is_unique and head.index.name not in names:
-        head, source = head.reset_index(), f"{where}.reset_index()"
+        head = head.reset_index(names=head.index.name or "level_0")
         times = [head.columns[0]] if is_dated_index else times
     for time in times[:3]:
         for series in (name for name in list(head.columns)[:MOST_ID_COLUMNS] if name != time):
             if _are_readings(np.asarray(head[series]), np.asarray(head[time]), str(series)):
-                values = [name for name in head.columns if name not in (series, time)]
-                shown = values[0] if len(values) == 1 else "VALUE_COLUMN"
-                keywords = f"index={series!r}, {'columns' if is_pandas else 'on'}={time!r}, values={shown!r}"
-                tail = "" if is_pandas else f".drop({series!r})"
-                source = source if is_pandas else f"{source}.sort({time!r})"
+                others = [name for name in head.columns if name not in (series, time)]
+                values = [str(name) for name in others if np.asarray(head[name]).dtype.kind in "biuf"]
                 raise UserError(
-                    f"{where} is a long table: it has a row for each {series} and {time}. Give each "
-                    f"{series} a "
-                    f"row with {source}.pivot({keywords}){tail}. To cluster the rows themselves, pass their "
-                    "numbers as an array."
+                    f"{where} is a long table: it has a row for each {series} and {time}. Pass "
+                    f"tsclust.read({where}, id={str(series)!r}, time={str(time)!r}, values={values[:8]}). "
+                    "To cluster the rows themselves, pass their numbers as an array."
                 )
 
 

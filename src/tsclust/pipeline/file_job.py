@@ -14,6 +14,7 @@ from tsclust.parallel.grid import Grid
 from tsclust.parallel.stopwatch import Stopwatch
 from tsclust.pipeline.outliers import outlier_counts
 from tsclust.pipeline.report_sampler import ReportSampler
+from tsclust.pipeline.representatives import representatives_of
 from tsclust.pipeline.summary import findings_of, summary_of
 from tsclust.preprocess import GapCounts, Prepared, Preprocessing
 from tsclust.settings import Settings
@@ -59,11 +60,13 @@ class FileJob:
         """Read the ids of this rank's rows, and return the sampler that `publish` needs."""
         with self.grid.world.agreed():
             ids = self.source.ids(rows)
+            weights = self.source.weights(rows)
         return ReportSampler(
             source=self.source,
             grid=self.grid,
             rows=rows,
             ids=ids,
+            weights=weights,
             preprocessing=preprocessing,
             prepared=prepared,
         )
@@ -79,12 +82,18 @@ class FileJob:
         summary = summary_of(fit, outcome.gap_counts, self.grid) | {"input": self.source.notes}
         set_aside = None if sampler.prepared is None else sampler.prepared.set_aside
         summary["outliers"] = outlier_counts(fit.clustering, set_aside, self.grid.sample_group)
+        representatives = None
+        if self.settings.output.csv:
+            representatives = representatives_of(
+                fit.clustering, self.source, sampler.rows, sampler.ids, self.grid
+            )
         outputs = Outputs(
             rows=sampler.rows,
             ids=sampler.ids,
             fit=fit,
             tables=outcome.tables,
             report_sample=sampler.finish(fit.clustering) if self.settings.output.report else ReportSample(),
+            representatives=representatives,
             summary=summary | findings | outcome.details,
             make_page=self.make_page,
             check_input=self.source.check_unchanged,

@@ -100,6 +100,8 @@ def fingerprint_of(settings: Settings, digest: str, start: bytes | None) -> str:
     outliers count by the rows that were set aside, which are part of the `digest`.
     """
     ignored = {"input": {"path"}, "cluster": {"prune", "outliers"}}
+    if settings.input.query is None:  # Its serialiser would keep it in, although that is its default.
+        ignored["input"].add("query")
     if start is not None:
         ignored["cluster"].add("init")
     shaping = settings.model_dump(mode="json", exclude=ignored, exclude_defaults=True)

@@ -9,7 +9,6 @@ from tsclust.arrays import Array
 from tsclust.clustering.cluster_sums import cluster_sums
 from tsclust.clustering.model import Clustering, Model
 from tsclust.clustering.notable_members import FARTHEST, notable_members
-from tsclust.io.input.source import Source
 from tsclust.io.output.report_sample import (
     MOST_CHANNELS,
     MOST_CLUSTERS,
@@ -21,6 +20,7 @@ from tsclust.io.output.report_sample import (
     stride_of,
 )
 from tsclust.parallel.grid import Grid
+from tsclust.pipeline.samples import Samples
 from tsclust.preprocess import Prepared, Preprocessing
 
 KEPT_VALUES, FETCHED_VALUES, BATCH_VALUES = 2**20, 2**26, 2**22
@@ -41,14 +41,15 @@ class _Part(NamedTuple):
 class ReportSampler:
     """Gathers a `ReportSample` that is the same on any ranks. Every method is collective.
 
-    `rows` are this rank's input rows; `ids` and the labels of every clustering have an entry for each.
-    `prepared` holds a fit's samples in memory, which may spare reading them again.
+    `rows` are this rank's input rows; `ids`, `weights` and the labels of every clustering have an entry for
+    each. `prepared` holds a fit's samples in memory, which may spare reading them again.
     """
 
-    source: Source
+    source: Samples
     grid: Grid
     rows: range
     ids: Array
+    weights: Array | None
     preprocessing: Preprocessing
     prepared: Prepared | None = None
     _members: dict[int, Members] = field(default_factory=dict)
@@ -105,14 +106,12 @@ class ReportSampler:
             is_drawn[self._own(notable)] = True
         rows = np.flatnonzero(is_drawn)
         agreement = np.full(len(rows), np.nan) if clustering.agreement is None else clustering.agreement[rows]
-        with self.grid.world.agreed():
-            weights = self.source.weights(self.rows)
         self._members[k] = Members(
             rows=rows + self.rows.start,
             labels=labels[rows],
             distances=clustering.distances[rows],
             agreement=agreement,
-            masses=np.empty(0) if weights is None else cluster_sums(weights, labels, k, group),
+            masses=np.empty(0) if self.weights is None else cluster_sums(self.weights, labels, k, group),
         )
 
     def _values_of(self, rows: Array) -> Array:

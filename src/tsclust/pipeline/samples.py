@@ -23,6 +23,9 @@ class Samples(Protocol):
     def place(self, row: int, column: int | None = None) -> str:
         """Say where a sample, or one of its values, is."""
 
+    def take(self, rows: Array) -> Array:
+        """Return the (rows, steps x channels) values of a few of this rank's rising rows."""
+
 
 class Pieces(Protocol):
     """One rank's samples, which a prediction reads a piece at a time.

@@ -88,7 +88,9 @@ class OutputSettings(Section):
     confidence: bool = setting(
         False, "`true` or `false`", "Also give each sample's `second` cluster, and its `margin` over that."
     )
-    csv: bool = setting(True, "`true` or `false`", "Write `labels.csv` and `centroids.csv`.")
+    csv: bool = setting(
+        True, "`true` or `false`", "Write `labels.csv`, `centroids.csv` and the other CSV files."
+    )
     report: bool = setting(
         True, "`true` or `false`", "Write `report.html`, and keep the samples that it draws in `result.h5`."
     )

@@ -1,8 +1,10 @@
-"""Writes `labels.csv` and `centroids.csv`. Text that a spreadsheet would run gets a leading quote."""
+"""Spells the CSV files of a result. Text that a spreadsheet would run gets a leading quote."""
 
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pydantic_core
@@ -28,6 +30,18 @@ COMMA, LINE_END = b",\n"
 # By byte: an id without these, and with none of those at its start, is a cell as it stands.
 _IS_ODD = np.array([byte in b',"\r\n' or byte > 127 for byte in range(256)])
 _IS_ODD_FIRST = np.array([byte in b"=+-@'" or byte <= ord(" ") for byte in range(256)])
+
+
+class Representatives(NamedTuple):
+    """The most central sample of each of some `clusters`, with its (clusters, width) values as they were
+    read.
+    """
+
+    clusters: Array
+    ids: Array
+    sizes: Array
+    weights: Array | None  # of the whole clusters, if the samples have weights
+    values: Array
 
 
 def labels_header(columns: Mapping[str, Array]) -> bytes:
@@ -102,15 +116,16 @@ def write_centroids(path: Path, clustering: Clustering, description: Description
 
     An unknown value is left blank.
     """
-    parameters, preprocessing = clustering.model.parameters, description.preprocessing
-    length, channels = parameters.length, parameters.channels
-    names, channel_names = description.attributes.names, description.attributes.channel_names
-    if not names or len(names) < length or preprocessing.length is not None:
-        names = [str(step) for step in range(length)]
-    if channels > 1:
-        names = [f"{name}:{channel}" for name in names for channel in channel_names or range(channels)]
+    parameters, preprocessing, attributes = (
+        clustering.model.parameters,
+        description.preprocessing,
+        description.attributes,
+    )
+    if preprocessing.length is not None:
+        attributes = replace(attributes, names=None)
     centroids = clustering.model.restored(preprocessing)[0]
-    write_centroid_table(path, names[: length * channels], clustering.counts, centroids)
+    names = attributes.column_names(centroids.shape[1] // parameters.channels, parameters.channels)
+    write_centroid_table(path, names, clustering.counts, centroids)
 
 
 def write_centroid_table(path: Path, names: Sequence[str], counts: Array, centroids: Array) -> None:
@@ -118,6 +133,21 @@ def write_centroid_table(path: Path, names: Sequence[str], counts: Array, centro
         file.write(b",".join(map(_cell, ["cluster", "size", *names])) + b"\n")
         for cluster, (count, centroid) in enumerate(zip(counts, centroids, strict=True)):
             file.write(b"%d,%d,%b\n" % (cluster, count, _numbers(centroid.ravel())))
+
+
+def write_representatives(path: Path, found: Representatives, names: Sequence[str]) -> None:
+    """Write a row for each cluster: its representative's id, its size and any weight, and the raw values."""
+    headings = ["cluster", "id", "size", *([] if found.weights is None else ["weight"]), *names]
+    values = found.values
+    if found.weights is not None:
+        values = np.column_stack([found.weights, values])
+    with path.open("wb") as file:
+        file.write(b",".join(map(_cell, headings)) + b"\n")
+        for cluster, name, size, row in zip(
+            found.clusters, found.ids.tolist(), found.sizes, values, strict=True
+        ):
+            shown = _cell(name.decode(errors="backslashreplace"))
+            file.write(b"%d,%b,%d,%b\n" % (cluster, shown, size, _numbers(row)))
 
 
 def _cell(text: str) -> bytes:

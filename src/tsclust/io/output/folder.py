@@ -17,10 +17,10 @@ from tsclust.parallel.memory import size_in_words
 from tsclust.settings import OutputSettings
 
 SUMMARY, LABELS, CENTROIDS, RESULT = "summary.json", "labels.csv", "centroids.csv", "result.h5"
-REPORT, MODEL = "report.html", "model.h5"
-OUTPUTS = (SUMMARY, LABELS, CENTROIDS, REPORT, MODEL, RESULT)  # in the order in which they appear
 CHECKPOINT = "checkpoint.h5"
-
+REPORT, MODEL, REPRESENTATIVES = "report.html", "model.h5", "representatives.csv"
+# The files appear in this order.
+OUTPUTS = (SUMMARY, LABELS, CENTROIDS, REPRESENTATIVES, REPORT, MODEL, RESULT)
 
 _ANOTHER_FOLDER = "Choose another ", Key("output.dir")
 

@@ -13,8 +13,23 @@ import numpy as np
 
 from tsclust.arrays import Array
 from tsclust.io.atomic import staged
-from tsclust.io.output.csv_files import labels_header, lines_of, write_centroids
-from tsclust.io.output.folder import CENTROIDS, LABELS, MODEL, REPORT, RESULT, SUMMARY, OutputFolder
+from tsclust.io.output.csv_files import (
+    Representatives,
+    labels_header,
+    lines_of,
+    write_centroids,
+    write_representatives,
+)
+from tsclust.io.output.folder import (
+    CENTROIDS,
+    LABELS,
+    MODEL,
+    REPORT,
+    REPRESENTATIVES,
+    RESULT,
+    SUMMARY,
+    OutputFolder,
+)
 from tsclust.io.output.report_sample import ReportSample
 from tsclust.io.output.result import Fit, add_report, columns_of, lay_out_result, write_model
 from tsclust.io.output.row_files import shared_file, write_columns, write_tables, write_text
@@ -29,8 +44,8 @@ class Outputs(NamedTuple):
     """All that goes into the output folder. `ids` and the fit's labels are of this rank's input `rows`.
 
     `tables` yields some of those rows with their (rows, k) distances to every centroid. Only the root needs
-    the `report_sample`. `make_page` turns a result file into its report. `check_input` raises if the input
-    has changed.
+    the `report_sample` and the `representatives`. `make_page` turns a result file into its report.
+    `check_input` raises if the input has changed.
     """
 
     rows: range
@@ -38,6 +53,7 @@ class Outputs(NamedTuple):
     fit: Fit
     tables: Iterator[tuple[Array, Array]]
     report_sample: ReportSample
+    representatives: Representatives | None
     summary: Summary
     make_page: Callable[[Path], bytes]
     check_input: Callable[[], None]
@@ -51,13 +67,17 @@ def write_outputs(
     Nothing in the folder changes until every file is complete.
     """
     world, fit = grid.world, outputs.fit
-    is_wanted = {LABELS: settings.csv, CENTROIDS: settings.csv, REPORT: settings.report}
+    is_wanted = dict.fromkeys((LABELS, CENTROIDS, REPRESENTATIVES), settings.csv) | {REPORT: settings.report}
     names = [name for name in folder.names if is_wanted.get(name, True)]
     with staged(*(folder.path / name for name in names)) if world.is_root else nullcontext([]) as temporary:
         paths = world.broadcast_object(dict(zip(names, temporary, strict=False)))
         _write_rows(outputs, paths, settings.all_distances, grid)
         if world.is_root and CENTROIDS in paths:
             write_centroids(paths[CENTROIDS], fit.clustering, fit.description)
+        if world.is_root and (found := outputs.representatives):
+            channels = fit.clustering.model.parameters.channels
+            headings = fit.description.attributes.column_names(found.values.shape[1] // channels, channels)
+            write_representatives(paths[REPRESENTATIVES], found, headings)
         if world.is_root and MODEL in paths:
             write_model(paths[MODEL], fit)
         with world.agreed():

@@ -56,6 +56,13 @@ class Attributes:
     is_dated: bool = False
     time_name: str = ""
 
+    def column_names(self, length: int, channels: int) -> list[str]:
+        """Name each of the first `length` steps' values. Steps that have no names are numbered."""
+        steps = self.names if self.names and len(self.names) >= length else list(map(str, range(length)))
+        if channels == 1:
+            return steps[:length]
+        return [f"{step}:{name}" for step in steps[:length] for name in self.channel_names or range(channels)]
+
 
 @dataclass(frozen=True, eq=False)
 class Description:
