@@ -18,8 +18,10 @@ CHOOSE_PMI = 'eval "$(python -m tsclust.parallel.pmi)"'
 LINGER = """
 import os, pathlib, time
 if "SLURM_STEP_ID" in os.environ and not os.environ.get("SLURM_RESTART_COUNT"):
+    from tsclust.clustering import schedule
     from tsclust.clustering.search import Search
 
+    schedule.FIRST_SECONDS = schedule.FEWEST_STEPS = 0  # Teams of ranks then meet after every step.
     steps = Search.steps
     def slowed(self, resumed):
         for index, step in enumerate(steps(self, resumed)):
