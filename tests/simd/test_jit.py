@@ -66,3 +66,27 @@ print(numbers[0])
 """
     found = [python("-c", script, factor, env={"TSCLUST_CACHE_DIR": str(tmp_path)}) for factor in (5, 7)]
     assert [each.stdout for each in found] == ["15\n", "21\n"]
+
+
+def test_a_cached_kernel_serves_python_and_another_kernel_and_raises_its_errors(tmp_path):
+    script = """
+import sys
+from tsclust.simd.jit import kernel
+
+@kernel
+def halved(number):
+    if number % 2:
+        raise ValueError("odd")
+    return number // 2
+
+@kernel
+def quartered(number):
+    return halved(halved(number))
+
+print(halved(8), len(halved.signatures), quartered(8) if sys.argv[1] == "both" else "-", halved(6))
+halved(1)
+"""
+    cache = {"TSCLUST_CACHE_DIR": str(tmp_path)}
+    runs = [python("-c", script, calls, env=cache) for calls in ("one", "both")]
+    assert [each.stdout for each in runs] == ["4 1 - 3\n", "4 0 2 3\n"]  # numba never saw the second load
+    assert all(each.stderr.endswith("ValueError: odd\n") for each in runs)

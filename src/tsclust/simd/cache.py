@@ -36,7 +36,8 @@ class KernelCache(NullCache):
     def __init__(self, function: Callable[..., Any]) -> None:
         self._function = function
 
-    def load_overload(self, argument_types: Any, context: Any) -> CompileResult | None:
+    def read(self, argument_types: Any) -> tuple | None:
+        """Return the stored parts of a compile result, or None if they are missing or damaged."""
         try:
             content = self._path(argument_types).read_bytes()
         except OSError:
@@ -44,7 +45,11 @@ class KernelCache(NullCache):
         checksum, payload = content[:CHECKSUM_BYTES], content[CHECKSUM_BYTES:]
         if hashlib.sha256(payload).digest() != checksum:
             return None
-        return CompileResult._rebuild(context, *pickle.loads(payload))
+        return pickle.loads(payload)
+
+    def load_overload(self, argument_types: Any, context: Any) -> CompileResult | None:
+        stored = self.read(argument_types)
+        return stored and CompileResult._rebuild(context, *stored)
 
     def save_overload(self, argument_types: Any, compiled: CompileResult) -> None:
         if compiled.library.has_dynamic_globals:  # Its code holds addresses of this process.

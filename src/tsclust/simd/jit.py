@@ -10,6 +10,7 @@ from numba.core.sigutils import normalize_signature
 from numba.extending import register_jitable
 
 from tsclust.simd.cache import KernelCache
+from tsclust.simd.loading import load_directly
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -34,6 +35,7 @@ def kernel(function: Function) -> Function:
             return compile_or_load(signature)
 
     dispatcher.compile = compile_in_turn
+    load_directly(dispatcher, cache)
     return dispatcher
 
 

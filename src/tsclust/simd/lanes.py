@@ -68,22 +68,42 @@ def load(call: Call, array: Any, index: Any, width: Any) -> Any:
     return call.builder.load(call.address(array, index, call.returns), align=1)
 
 
+def _is_whole(call: Call, count: Any, width: int) -> Any:
+    """Return whether a load or store of `count` lanes should go without a mask.
+
+    Only AVX-512 masks for free. Elsewhere a masked store is slow, and 16-bit lanes go one by one.
+    """
+    if HAS_AVX512:
+        return ir.IntType(1)(0)
+    return call.builder.icmp_signed(">=", call.integer(count, 2), ir.IntType(64)(width))
+
+
 @operation(lambda array, index, count, width: _of_width(array.dtype, width))
 def load_first(call: Call, array: Any, index: Any, count: Any, width: Any) -> Any:
     """Load at most `count` elements. The other lanes are zero, and their memory is not touched."""
-    pointer = call.address(array, index, call.returns)
-    mask = call.first_lanes(count, call.result.width)
-    return call_llvm(
-        call.builder, "llvm.masked.load.{}.p0", call.returns, pointer, _INT32(1), mask, call.returns(None)
-    )
+    builder, pointer = call.builder, call.address(array, index, call.returns)
+    with builder.if_else(_is_whole(call, count, call.result.width), likely=True) as (whole, partial):
+        with whole:
+            plain = builder.load(pointer, align=1), builder.block
+        with partial:
+            operands = pointer, _INT32(1), call.first_lanes(count, call.result.width), call.returns(None)
+            masked = call_llvm(builder, "llvm.masked.load.{}.p0", call.returns, *operands), builder.block
+    vector = builder.phi(call.returns)
+    vector.add_incoming(*plain)
+    vector.add_incoming(*masked)
+    return vector
 
 
 @operation(lambda array, index, count, vector: types.none if array.dtype == vector.element else None)
 def store_first(call: Call, array: Any, index: Any, count: Any, vector: Any) -> None:
     """Store at most the first `count` lanes."""
-    pointer = call.address(array, index, vector.type)
-    mask = call.first_lanes(count, vector.type.count)
-    call_llvm(call.builder, "llvm.masked.store.{}.p0", ir.VoidType(), vector, pointer, _INT32(1), mask)
+    builder, pointer = call.builder, call.address(array, index, vector.type)
+    with builder.if_else(_is_whole(call, count, vector.type.count), likely=True) as (whole, partial):
+        with whole:
+            builder.store(vector, pointer, align=1)
+        with partial:
+            mask = call.first_lanes(count, vector.type.count)
+            call_llvm(builder, "llvm.masked.store.{}.p0", ir.VoidType(), vector, pointer, _INT32(1), mask)
 
 
 @operation(lambda array, index, vector: types.none if array.dtype == vector.element else None)
