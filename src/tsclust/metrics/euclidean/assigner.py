@@ -95,6 +95,7 @@ class EuclideanAssigner(Assigner):
 
     def _assign_filtered(self, centroids: Array, is_first: bool) -> Array:
         block, kernels = self._block, self._kernels
+        centroids = centroids.copy()  # The bounds and the sketches keep them.
         estimates, true = kernels.estimates, TrueDistance(block, centroids)
         quantised, all_bounds, drift = self._advance(centroids, is_first)
         spare = block.spare_row_bytes - all_bounds.gaps.shape[1] * all_bounds.gaps.itemsize
@@ -124,7 +125,6 @@ class EuclideanAssigner(Assigner):
     def _advance(self, centroids: Array, is_first: bool) -> tuple[QuantisedCentroids, Bounds, Drift]:
         """Account for the centroids' move, or start afresh if the bounds cannot be kept."""
         block, k, last = self._block, len(centroids), self._cached
-        centroids = centroids.copy()
         quantised = self._kernels.estimates.quantised(centroids, last.unit if last else 0.0)
         if last and (len(last.centroids), last.unit) == (k, quantised.unit) and last.drift.epoch + 1 < EPOCHS:
             bounds, drift = last.bounds, last.drift.advanced(last.centroids, centroids, quantised.unit)

@@ -21,11 +21,13 @@ import numpy as np
 from tsclust.arrays import Array
 from tsclust.metrics.euclidean.distance import distance_between
 from tsclust.metrics.euclidean.products import STRIP, TILE, Tile
+from tsclust.simd.indexed import count_bits, gather
 from tsclust.simd.jit import inline, kernel
 from tsclust.simd.lanes import (
     SQUARE,
     Vector,
     aligned,
+    bits_of,
     convert,
     larger,
     least,
@@ -38,7 +40,6 @@ from tsclust.simd.lanes import (
     square_root,
     store,
     transpose,
-    where,
 )
 
 SLACK = 2e-6
@@ -46,6 +47,9 @@ FLOOR = 1e-15  # This covers underflow in float32.
 EPOCHS = 256
 UNPROVEN = -1.0  # This is the expiry of a near tie, whose gap is zero too.
 CHEAP_PRODUCT = 4000  # With fewer centroids x attributes, rows keep no gaps.
+RUN = 8  # The expiries of this many rows are tested at once.
+# Row n lists the positions of the set bits of n first.
+_SET_BITS = np.argsort(~np.arange(2**RUN)[:, None] >> np.arange(RUN) & 1, kind="stable").astype(np.int32)
 
 
 class Bounds(NamedTuple):
@@ -125,6 +129,25 @@ def no_bounds(count: int, k: int, slots: int) -> tuple[Bounds, Drift]:
     return bounds, drift
 
 
+@inline
+def _list_expired(bounds: Bounds, clocks: Array, start: int, stop: int, due: Array, count: int) -> int:
+    """Append the rows whose expiry has come to `due[:count]`, and return the new count."""
+    whole = stop - (stop - start) % (4 * RUN)
+    for first in range(start, whole, 4 * RUN):
+        expired = 0
+        for part in range(0, 4 * RUN, RUN):
+            now = gather(clocks, load(bounds.labels, first + part, RUN))
+            expired |= bits_of(load(bounds.expiry, first + part, RUN) <= now) << part
+        for part in range(0, 4 * RUN, RUN):
+            bits = expired >> part & 2**RUN - 1
+            store(due, count, load(_SET_BITS, bits * RUN, RUN) + (first + part))
+            count += count_bits(bits)
+    for row in range(whole, stop):
+        due[count] = row
+        count += bounds.expiry[row] <= clocks[bounds.labels[row]]
+    return count
+
+
 @kernel
 def find_due(bounds: Bounds, drift: Drift, start: int, stop: int, due: Array) -> tuple[int, int]:
     """List the rows from `start` whose label may have changed, as far as `due` has room.
@@ -135,9 +158,7 @@ def find_due(bounds: Bounds, drift: Drift, start: int, stop: int, due: Array) ->
     count = 0
     while start < stop and 2 * count <= len(due):
         first, end = count, min(stop, start + len(due) - count)
-        for each in range(np.uint64(start), np.uint64(end)):  # unsigned: numba then tests no index for a sign
-            due[np.uint64(count)] = each
-            count += bounds.expiry[each] <= drift.clocks[np.uint32(bounds.labels[each])]
+        count = _list_expired(bounds, drift.clocks, start, end, due, count)
         start = end
         if slots and drift.epoch:
             expired, count = count, first
@@ -171,8 +192,15 @@ def gap_to(lower_cost: Vector, reach: Vector) -> Vector:
 
 
 @inline
-def store_gaps(bounds: Bounds, due: Array, first: int, labels: Vector, reach: Vector, tile: Tile) -> None:
-    """Store the gaps of a tile's rows, from `tile.lower`. This overwrites `tile.pairs`."""
+def store_gaps(
+    bounds: Bounds, epoch: int, due: Array, first: int, squares: Vector, reach: Vector, tile: Tile
+) -> None:
+    """Store the gaps of a tile's rows. This overwrites `tile.pairs`.
+
+    `tile.lower` has their partial costs, which lack the `squares`, and infinity for their own centroids.
+    """
+    for lane in range(min(TILE, len(due) - first)):
+        bounds.epochs[np.uint32(due[np.uint64(first + lane)])] = epoch
     slots = bounds.gaps.shape[1]
     for strip in range(0, slots, STRIP):
         packed = splat(0, np.uint32, TILE)
@@ -181,10 +209,9 @@ def store_gaps(bounds: Bounds, due: Array, first: int, labels: Vector, reach: Ve
             rival = splat(np.inf, np.float32, TILE)
             centroid = strip + slot
             while centroid < len(tile.lower):
-                lower = load(tile.lower, centroid * TILE, TILE)
-                rival = smaller(rival, where(labels == centroid, np.inf, lower))
+                rival = smaller(rival, load(tile.lower, centroid * TILE, TILE))
                 centroid += slots
-            gaps = gap_to(rival, reach) if strip + slot < len(tile.lower) else rival
+            gaps = gap_to(squares + rival, reach) if strip + slot < len(tile.lower) else rival
             packed = (packed >> 16) + (reinterpret(gaps, np.uint32) & 0xFFFF0000)  # two slots make a pair
             store(tile.pairs, slot // 2 * TILE, reinterpret(packed, np.int32))
         for lane in range(0, TILE, SQUARE):

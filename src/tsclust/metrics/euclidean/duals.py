@@ -27,6 +27,7 @@ from tsclust.metrics.euclidean.products import (
     lower_cost,
     multiply,
     row_terms,
+    tile_rows,
     upper_cost,
 )
 from tsclust.simd.jit import inline, kernel
@@ -202,7 +203,8 @@ def list_candidates(
         own, filled = products[min(first // TILE, len(products) - 1)], min(TILE, len(due) - first)
         if not is_multiplied:
             multiply(rows, due, first, quantised, tile, own)
-        terms, weight = row_terms(rows, due, first, quantised, tile), load_first(weights, first, filled, TILE)
+        terms = row_terms(rows, tile_rows(due, first), quantised)
+        weight = load_first(weights, first, filled, TILE)
         scale = weight * (quantised.unit * quantised.unit)
         unit = larger(scale, duals.largest / LARGEST_DUAL + 1e-300)
         inverse = 1 / unit

@@ -9,6 +9,7 @@ from tsclust.metrics.euclidean.bounds import Bounds, Drift, no_bounds
 from tsclust.metrics.euclidean.nearest import LABEL, MULTIPLY, SCREEN, SIFT, estimate
 from tsclust.metrics.euclidean.products import (
     PANEL,
+    STEP,
     STRIP,
     TILE,
     QuantisedCentroids,
@@ -55,7 +56,7 @@ class Estimates:
 
     def keep_short_rows(self, spare_row_bytes: float) -> None:
         """Keep short rows in int16, which spares each later estimate the rounding and half the reading."""
-        block, columns = self._block, padded(len(self._block.columns), 2)
+        block, columns = self._block, padded(len(self._block.columns), STEP)
         if columns > min(SHORT_ROW, spare_row_bytes / 2):
             self._integers = np.empty((0, 0), np.int16)
         elif len(self._integers) == 0:

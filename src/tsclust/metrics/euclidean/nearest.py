@@ -5,6 +5,7 @@ import numpy as np
 from tsclust.arrays import Array
 from tsclust.metrics.euclidean.bounds import UNPROVEN, Bounds, Drift, gap_to, reach_of, store_gaps
 from tsclust.metrics.euclidean.products import (
+    LANES,
     LENGTH,
     ROUNDING,
     TILE,
@@ -13,11 +14,25 @@ from tsclust.metrics.euclidean.products import (
     Tile,
     lower_cost,
     multiply,
+    partial_cost,
     row_terms,
+    tile_rows,
     upper_cost,
 )
+from tsclust.simd.indexed import gather, scatter
 from tsclust.simd.jit import inline, kernel
-from tsclust.simd.lanes import Vector, bits_of, larger, load, lowest_bit, smaller, splat, store, where
+from tsclust.simd.lanes import (
+    Vector,
+    bits_of,
+    convert,
+    larger,
+    load,
+    lowest_bit,
+    smaller,
+    splat,
+    store,
+    where,
+)
 
 MULTIPLY, LABEL, SCREEN, SIFT = 1, 2, 4, 8  # These flags choose the steps of `estimate`.
 
@@ -51,31 +66,29 @@ def _label(
     """
     best = second = splat(np.inf, np.float32, TILE)
     labels = splat(0, np.int32, TILE)
-    length = splat(0, np.float32, TILE)
     for centroid in range(len(centroids.lengths)):
-        lower = lower_cost(products, centroid, terms, centroids)
-        store(tile.lower, centroid * TILE, lower)
-        is_best = lower < best
-        second = smaller(second, larger(lower, best))
-        best, labels = smaller(lower, best), where(is_best, centroid, labels)
-        length = where(is_best, centroids.lengths[centroid], length)
-    upper = upper_cost(best, length, terms)
-    store(tile.labels, 0, labels)
+        partial = partial_cost(products, centroid, terms, centroids)
+        store(tile.lower, centroid * TILE, partial)
+        second = smaller(second, larger(partial, best))
+        best, labels = smaller(partial, best), where(partial < best, centroid, labels)
+    upper = upper_cost(terms[0] + best, gather(centroids.lengths, labels), terms)
     if len(centroids.residuals):  # A sketch's last column is its residual, as a fraction of the row's length.
         for lane in range(min(TILE, len(due) - first)):
-            residual = rows.integers[np.uint64(due[first + lane]), -1] + 1
-            tile.numbers[0, lane] = np.float32(residual) * centroids.residuals[np.uint32(tile.labels[lane])]
-        upper = upper + load(tile.numbers, 0, TILE) * terms[1] * (2 * LENGTH * (1 + ROUNDING))
+            tile.numbers[0, lane] = rows.integers[np.uint64(due[np.uint64(first + lane)]), -1] + 1
+        residuals = load(tile.numbers, 0, TILE) * gather(centroids.residuals, labels)
+        upper = upper + residuals * terms[1] * (2 * LENGTH * (1 + ROUNDING))
     reach = reach_of(upper)
-    gaps = gap_to(second, reach)
-    store(tile.numbers, 0, gaps)
-    for lane in range(min(TILE, len(due) - first)):
-        row = np.uint64(due[first + lane])
-        label = np.uint32(tile.labels[lane])
-        gap = tile.numbers[0, lane]
-        bounds.labels[row], bounds.epochs[row] = label, drift.epoch
-        bounds.expiry[row] = drift.clocks[label] + gap if gap > 0 else UNPROVEN
-    store_gaps(bounds, due, first, labels, reach, tile)
+    gaps = gap_to(terms[0] + second, reach)
+    expiry = where(gaps > 0, gather(drift.clocks, labels) + convert(gaps, np.float64), UNPROVEN)
+    store(tile.labels, 0, labels)
+    store(tile.expiry, 0, expiry)
+    for lane in range(np.uint64(min(TILE, len(due) - first))):
+        row = np.uint32(due[np.uint64(first) + lane])
+        bounds.labels[row], bounds.expiry[row] = tile.labels[lane], tile.expiry[lane]
+    if bounds.gaps.shape[1]:
+        own = labels * TILE + load(LANES, 0, TILE)
+        scatter(tile.lower, own, splat(np.inf, np.float32, TILE))
+        store_gaps(bounds, drift.epoch, due, first, terms[0], reach, tile)
     return where(gaps > 0, -np.inf, upper)
 
 
@@ -110,7 +123,7 @@ def estimate(
             multiply(rows, due, first, centroids, tile, own)
         if steps == MULTIPLY:
             continue
-        terms = row_terms(rows, due, first, centroids, tile)
+        terms = row_terms(rows, tile_rows(due, first), centroids)
         filled = min(TILE, len(due) - first)
         if steps & LABEL:
             limit = _label(rows, bounds, drift, due, first, own, terms, centroids, tile)

@@ -20,6 +20,7 @@ import numpy as np
 
 from tsclust.arrays import Array
 from tsclust.metrics.euclidean.distance import distance_between
+from tsclust.simd.indexed import QUAD, gather, transpose_rows
 from tsclust.simd.jit import HAS_AVX512, inline, kernel
 from tsclust.simd.lanes import (
     SQUARE,
@@ -30,25 +31,26 @@ from tsclust.simd.lanes import (
     load,
     load_first,
     load_many,
+    mask_of,
     multiply_add,
     padded,
     prefetch,
-    splat,
     store,
-    store_first,
     store_many,
-    transpose,
     where,
 )
 
 TILE = 32 if HAS_AVX512 else 16  # A tile has a row in each lane of two registers.
-PANEL = 5  # Five centroids make ten accumulators, which hide the multiplier's latency.
+PANEL = 5 if HAS_AVX512 else 4  # Each centroid has two accumulators, which hide the multiplier's latency.
 STRIP = 2 * SQUARE  # This many columns make one transposed square of int16 pairs.
+STEP = 2 * QUAD  # This many columns are transposed at a time.
+AHEAD = 3 * TILE  # Short rows are prefetched this far ahead.
 SLAB = 16 * STRIP  # This many columns of a tile fit the first-level cache.
 LENGTH = 32_000.0
 ROUNDING = 2e-6
 TINY = 1e-30
 SHORTEST, LONGEST = 1e-30, 1e30  # A row with a norm beyond these has no float32 scale, and no estimate.
+LANES = np.arange(TILE, dtype=np.int32)
 _NO_RESIDUALS = np.empty(0, np.float32)
 
 
@@ -69,7 +71,7 @@ class Rows(NamedTuple):
     values: Array
     norms: Array  # float64: the whole rows' distances to the origin
     origin: Array  # of the own columns, in the values' type, padded to whole strips
-    integers: Array  # (rows, an even number of columns) int16; or no rows
+    integers: Array  # (rows, columns padded to a STEP) int16; or no rows
 
 
 class Tile(NamedTuple):
@@ -77,9 +79,10 @@ class Tile(NamedTuple):
 
     quantised: Array  # (TILE, SLAB) int16
     pairs: Array  # (SLAB / 2, TILE) int32: the same, transposed
+    zeros: Array  # (PANEL, TILE) int32
     numbers: Array  # (4, TILE) float32
     labels: Array  # (TILE,) int32
-    norms: Array  # (TILE,) float64
+    expiry: Array  # (TILE,) float64
     lower: Array  # (k, TILE) float32
 
     @staticmethod
@@ -91,9 +94,10 @@ class Tile(NamedTuple):
         return Tile(
             quantised=aligned((TILE, SLAB), np.int16),
             pairs=aligned((SLAB // 2, TILE), np.int32),
+            zeros=aligned((PANEL, TILE), np.int32),
             numbers=aligned((4, TILE), np.float32),
             labels=aligned((TILE,), np.int32),
-            norms=aligned((TILE,), np.float64),
+            expiry=aligned((TILE,), np.float64),
             lower=lower,
         )
 
@@ -160,15 +164,18 @@ def quantise_centroids(
 
 @inline
 def _quantise(rows: Rows, row: int, left: int, size: int, target: Array, index: int) -> None:
-    """Store some of a row's columns, scaled and rounded, and a zero after an odd number of them."""
+    """Store some of a row's columns, scaled and rounded, and then zeros up to a whole STEP."""
     norm = rows.norms[np.uint64(row)]
     first = row * rows.values.shape[1] + left
     scale = LENGTH / norm if SHORTEST < norm < LONGEST else 0.0
-    for column in range(0, size, STRIP):
-        value = load_first(rows.values, first + column, size - column, STRIP)
-        scaled = (value - load(rows.origin, left + column, STRIP)) * scale
-        rounded = convert(convert(scaled, np.int32), np.int16)
-        store_first(target, index + column, size + size % 2 - column, rounded)
+    whole = size - size % SQUARE
+    for column in range(0, whole, SQUARE):
+        value = load(rows.values, first + column, SQUARE) - load(rows.origin, left + column, SQUARE)
+        store(target, index + column, convert(convert(value * scale, np.int32), np.int16))
+    for column in range(whole, size, STEP):
+        value = load_first(rows.values, first + column, size - column, STEP)
+        value = value - load(rows.origin, left + column, STEP)
+        store(target, index + column, convert(convert(value * scale, np.int32), np.int16))
 
 
 @kernel
@@ -179,14 +186,24 @@ def quantise_rows(rows: Rows, start: int, stop: int) -> None:
 
 
 @inline
-def _prefetch_slab(array: Array, row: int, left: int) -> None:
-    """Prefetch a row's slab of columns from `left`."""
-    index = row * array.shape[1] + left
-    last = index + min(SLAB, array.shape[1] - left) - 1
-    while index < last:
-        prefetch(array, index)
-        index += 64 // array.itemsize
-    prefetch(array, last)
+def tile_rows(due: Array, first: int) -> Vector:
+    """Return the TILE rows that are listed from `due[first]`. The first fills any lanes past the end."""
+    left = len(due) - first
+    rows = load_first(due, first, left, TILE)
+    return rows if left >= TILE else where(mask_of((1 << left) - 1, rows), rows, due[np.uint64(first)])
+
+
+@inline
+def _prefetch_slabs(array: Array, due: Array, start: int, stop: int, left: int) -> None:
+    """Prefetch the slab of columns from `left` of the rows `due[start:stop]`."""
+    size = min(SLAB, array.shape[1] - left)
+    for place in range(np.uint64(start), np.uint64(min(stop, len(due)))):
+        index = due[place] * array.shape[1] + left
+        last = index + size - 1
+        while index < last:
+            prefetch(array, index)
+            index += 64 // array.itemsize
+        prefetch(array, last)
 
 
 @inline
@@ -197,59 +214,43 @@ def multiply(
     is_kept = len(rows.integers) > 0
     columns = rows.integers.shape[1] if is_kept else rows.values.shape[1]
     panel_count, stride = len(centroids.integers) // PANEL, centroids.integers.shape[1]
-    for centroid in range(len(products)):
-        store(products, centroid * TILE, splat(0, np.int32, TILE))
+    source = rows.integers if is_kept else tile.quantised
+    places = tile_rows(due, first) if is_kept else load(LANES, 0, TILE)
+    share = (TILE + panel_count - 1) // panel_count
     for left in range(0, columns, SLAB):
         size = min(SLAB, columns - left)
-        for lane in range(min(TILE, len(due) - first)):
-            row = due[np.uint64(first + lane)]
-            if not is_kept:
-                _quantise(rows, row, left, size, tile.quantised, lane * SLAB)
-                continue
-            for column in range(0, size, STRIP):
-                kept = load_first(rows.integers, row * columns + left + column, size - column, STRIP)
-                store(tile.quantised, lane * SLAB + column, kept)
-        for column in range(0, size, STRIP):
-            for lane in range(0, TILE, SQUARE):
-                transpose(
-                    tile.quantised,
-                    lane * SLAB + column,
-                    SLAB // 2,
-                    tile.pairs,
-                    column // 2 * TILE + lane,
-                    TILE,
-                )
-        # What is quantised next arrives a few rows at a time, behind the arithmetic.
-        next_first, next_left = (first, left + SLAB) if left + SLAB < columns else (first + TILE, 0)
+        for lane in range(0 if is_kept else min(TILE, len(due) - first)):
+            _quantise(rows, due[np.uint64(first + lane)], left, size, tile.quantised, lane * SLAB)
+        for column in range(0, size, STEP):
+            start = left + column if is_kept else column
+            transpose_rows(source, start, places, tile.pairs, column // 2 * TILE)
+        # What is read next arrives a few rows at a time, behind the arithmetic.
+        is_last = left + SLAB >= columns
+        ahead, next_left = (first + (AHEAD if is_kept else TILE), 0) if is_last else (first, left + SLAB)
         for panel in range(panel_count):
-            ahead = next_first + panel
-            while ahead < min(next_first + TILE, len(due)):
-                row = due[np.uint64(ahead)]
-                ahead += panel_count
-                prefetch(rows.norms, row)
-                if is_kept:
-                    _prefetch_slab(rows.integers, row, next_left)
-                else:
-                    _prefetch_slab(rows.values, row, next_left)
-            sums = load_many(products, panel * PANEL * TILE, TILE, PANEL)
+            start, stop = ahead + panel * share, ahead + min(TILE, (panel + 1) * share)
+            if is_kept:
+                _prefetch_slabs(rows.integers, due, start, stop, next_left)
+            else:
+                _prefetch_slabs(rows.values, due, start, stop, next_left)
+            place = panel * PANEL * TILE
+            sums = load_many(products, place, TILE, PANEL) if left else load_many(tile.zeros, 0, TILE, PANEL)
             for pair in range((size + 1) // 2):
                 index = panel * PANEL * stride + left + 2 * pair
                 lanes = load(tile.pairs, pair * TILE, TILE)
                 sums = add_pair_products(centroids.integers, index, stride, lanes, sums)
-            store_many(products, panel * PANEL * TILE, sums)
+            store_many(products, place, sums)
+    for place in range(np.uint64(first + AHEAD), np.uint64(min(first + AHEAD + TILE, len(due)))):
+        prefetch(rows.norms, due[place])
 
 
 @inline
-def row_terms(
-    rows: Rows, due: Array, first: int, centroids: QuantisedCentroids, tile: Tile
-) -> tuple[Vector, Vector, Vector]:
-    """Return the parts of the estimate that depend only on each row x of the tile.
+def row_terms(rows: Rows, places: Vector, centroids: QuantisedCentroids) -> tuple[Vector, Vector, Vector]:
+    """Return the parts of the estimate that depend only on each row x of the tile, which `places` lists.
 
     They are |x|^2 rounded down, the factor that turns a product into 2 |x| cos, and its error, 2 E |x|.
     """
-    for lane in range(np.uint64(min(TILE, len(due) - first))):
-        tile.norms[lane] = rows.norms[np.uint32(due[np.uint64(first) + lane])]
-    norm = load(tile.norms, 0, TILE)
+    norm = gather(rows.norms, places)
     length = convert(norm * (1 / centroids.unit), np.float32)
     is_estimated = (norm > SHORTEST) & (norm < LONGEST)
     slope = where(is_estimated, length * (2 / LENGTH**2), 0)
@@ -258,13 +259,21 @@ def row_terms(
 
 
 @inline
+def partial_cost(
+    products: Array, centroid: int, terms: tuple[Vector, Vector, Vector], centroids: QuantisedCentroids
+) -> Vector:
+    """Return the `lower_cost` less its first term, |x|^2, which is the same for every centroid."""
+    _, slope, margin = terms
+    projection = multiply_add(convert(load(products, centroid * TILE, TILE), np.float32), slope, margin)
+    return multiply_add(projection, -centroids.lengths[centroid], centroids.squares[centroid])
+
+
+@inline
 def lower_cost(
     products: Array, centroid: int, terms: tuple[Vector, Vector, Vector], centroids: QuantisedCentroids
 ) -> Vector:
     """Return a lower bound on the squared distance, in units, from each row of the tile to one centroid."""
-    square, slope, margin = terms
-    projection = multiply_add(convert(load(products, centroid * TILE, TILE), np.float32), slope, margin)
-    return multiply_add(projection, -centroids.lengths[centroid], square + centroids.squares[centroid])
+    return terms[0] + partial_cost(products, centroid, terms, centroids)
 
 
 @inline

@@ -88,6 +88,12 @@ class Sketched(NamedTuple):
     centroids: QuantisedCentroids
 
 
+class _CentroidSketches(NamedTuple):
+    centroids: Array
+    directions: Array
+    sketches: Array
+
+
 class Sketcher:
     """Decides when a block's rows are worth sketching, and keeps the sketches."""
 
@@ -98,6 +104,7 @@ class Sketcher:
         self._directions: Array | None = None
         self._integers = _NO_INTEGERS
         self._dense = Dense(block.grid.pool)
+        self._last: _CentroidSketches | None = None
         self._wait = 3  # A fit that ends with its first update has no use for sketches.
         self._patience = 1  # The wait doubles after each trial.
         self.due = self.unproven = 0  # The caller counts these rows in each assignment.
@@ -107,7 +114,7 @@ class Sketcher:
     ) -> Sketched | None:
         """Return the sketches for the next assignment, or None if there are none.
 
-        `quantised` holds the same (k, width) centroids, with all their columns.
+        `quantised` holds the same (k, width) centroids, with all their columns. They must not change later.
         """
         is_wanted = self.due > BUSY * self._block.count and self.unproven > 2 * MOST_UNPROVEN * self.due
         self._wait -= 1
@@ -120,7 +127,7 @@ class Sketcher:
         if self._directions is None:
             return None
         width = self._integers.shape[1]
-        sketches = self._sketches(centroids, self._directions, width)
+        sketches = self._centroid_sketches(centroids, self._directions, width)
         own = quantise_centroids(sketches, np.zeros(width), range(width), 0.0, quantised.unit)
         residuals = (sketches[:, -1] / quantised.unit).astype(np.float32)
         return (
@@ -128,6 +135,17 @@ class Sketcher:
             if own.unit == quantised.unit
             else None
         )
+
+    def _centroid_sketches(self, centroids: Array, directions: Array, width: int) -> Array:
+        """Return the centroids' sketches, of which only those of the centroids that moved are new."""
+        last = self._last
+        if last and last.directions is directions and last.centroids.shape == centroids.shape:
+            moved, sketches = (centroids != last.centroids).any(axis=1), last.sketches
+            sketches[moved] = self._sketches(centroids[moved], directions, width)
+        else:
+            sketches = self._sketches(centroids, directions, width)
+        self._last = _CentroidSketches(centroids=centroids, directions=directions, sketches=sketches)
+        return sketches
 
     def _renew(self, centroids: Array, spare_row_bytes: float) -> None:
         """Keep the directions if they still prove most labels, or else seek the fewest new ones that do."""
