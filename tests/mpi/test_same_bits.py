@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from sklearn.cluster import KMeans
 
-from tsclust.clustering import seeding
+from tsclust.clustering import members, seeding
 from tsclust.clustering.notable_members import notable_members
 from tsclust.clustering.search import Search
 from tsclust.errors import UserError
@@ -34,6 +34,7 @@ def check(samples, *arguments, **settings):
     for grid in grids("metric" not in settings):
         with pytest.MonkeyPatch.context() as patch:
             treat_as_large(patch)
+            patch.setattr(members, "FEWEST_VALUES", 0)
             result = fit(samples, *arguments, grid=grid, **settings)
         rows = even_part(len(samples), grid.sample_group)
         assert same_bits(result, serial, rows)
@@ -58,6 +59,27 @@ def test_seeding_on_a_sample_with_gaps_kept_for_many_clusters(monkeypatch):
     monkeypatch.setattr(seeding, "SMALLEST_SAMPLE", 150)
     monkeypatch.setattr(seeding, "ROWS_A_CLUSTER", 1)
     check(random_walks(600, 900), 35, restarts=1, max_iter=6)
+
+
+@pytest.mark.parametrize("shape", [(3000, 2), (3000, 30)])
+def test_seeding_many_clusters_takes_about_one_collective_for_each(shape):
+    samples = np.random.default_rng(0).random(shape)
+    serial = seeding.plus_plus(search_of(samples, 300).metric, 300, np.random.default_rng(1))
+    metric = search_of(samples, 300, grid=Grid(world())).metric
+    calls = world().traffic[1]
+    assert np.array_equal(seeding.plus_plus(metric, 300, np.random.default_rng(1)), serial)
+    assert world().traffic[1] - calls < 1.2 * 300
+
+
+def test_an_iteration_sends_only_the_clusters_that_changed():
+    random = np.random.default_rng(0)
+    samples = random.permutation(np.repeat(100.0 * random.random((38, 500)), 10, axis=0))
+    samples[:40] = 1000 + np.arange(40)[:, None]  # Only two clusters share these.
+    start = np.vstack([samples[:2], np.unique(samples[40:], axis=0)])
+    search = search_of(samples, len(start), start, grid=Grid(world()))
+    sent = np.diff([world().traffic[2] for _ in search.steps()])
+    assert len(sent) > 3 and sent[1:].max() < start.nbytes / 4
+    assert same_bits(search.result(), fit(samples, len(start), start), even_part(len(samples), world()))
 
 
 @pytest.mark.parametrize("is_streamed", [False, True])

@@ -61,6 +61,7 @@ class Lloyd:
         self._members = Members(metric.block, len(start.centroids))
         self._constrained = constrained_assigner(metric, settings, len(start.centroids), start.warm_starts)
         self._allowed = amount_of(settings.stop_reassigned, metric.block.sample_count)
+        self._broadcast_versions: Array | None = None  # of the statistics behind the centroids last sent
         self.costs = np.empty(0)  # of the local rows, once the fit has stopped
 
     @property
@@ -108,7 +109,7 @@ class Lloyd:
         return State(centroids=best, history=history[: lowest + 1], stop_reason="cycle"), totals
 
     def _assign(self, centroids: Array) -> tuple[int, Totals]:
-        self._grid.world.broadcast(centroids)
+        self._broadcast(centroids)
         if self._constrained:
             return self._merge(centroids, self._constrained.assign(centroids))
         try:
@@ -117,6 +118,15 @@ class Lloyd:
             self._members.errors.defer(error)
             labels = np.zeros_like(self.labels)
         return self._merge(centroids, labels)
+
+    def _broadcast(self, centroids: Array) -> None:
+        """Give every rank the root's copy of the centroids whose statistics have changed."""
+        world, versions, before = self._grid.world, self._members.versions, self._broadcast_versions
+        self._broadcast_versions = versions
+        if world.size == 1 or before is None or (changed := versions != before).all():
+            world.broadcast(centroids)
+        else:
+            centroids[changed] = world.broadcast(centroids[changed])
 
     def _measure(self, centroids: Array) -> float:
         """Keep the rows' costs, and return the exact inertia."""

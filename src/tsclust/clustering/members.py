@@ -3,7 +3,7 @@
 import numpy as np
 
 from tsclust.arrays import Array
-from tsclust.clustering.local_errors import LocalErrors
+from tsclust.clustering.merging import Merger, Tally
 from tsclust.errors import UserError
 from tsclust.metrics.centroid_rule import CentroidRule, Moves, Totals
 from tsclust.parallel.block import Block
@@ -11,6 +11,8 @@ from tsclust.simd.jit import kernel
 from tsclust.simd.lanes import bits_of, load_first, lowest_bit
 
 WIDTH = 32
+FEWEST_VALUES = 2**13  # Centroids with fewer values are all sent sooner than the changed ones are agreed.
+MOST_MOVES = 64  # With more moves than this for each cluster, all clusters are taken to have changed.
 
 
 @kernel
@@ -41,7 +43,10 @@ class Members:
 
     def __init__(self, block: Block, k: int) -> None:
         self.labels = np.full(block.count, -1, np.int32)
-        self.errors = LocalErrors(block.grid.sample_group)
+        self._merger = Merger(block.grid.sample_group)
+        self.errors = self._merger.errors
+        self.versions: Array | None = None  # as in the last totals
+        self._centroids: Array | float = np.nan  # of the last tally, under a rule that does not settle
         self._pool = block.grid.pool
         # What each thread added to the rows of some weight, from the label -1 on. No cache line is shared.
         self._counts, self._k = np.zeros((self._pool.size, 1 + k + 8), np.int64), k
@@ -51,18 +56,43 @@ class Members:
     def merge(self, centroid_rule: CentroidRule, centroids: Array, labels: Array) -> tuple[int, Totals]:
         """Adopt the labels, and return how many changed and the totals, which hold until the next call.
 
-        One Allreduce merges the changes, the counts and the statistics. Collective.
+        Collective.
         """
+        merged = self._merger.merge(self.tally(centroid_rule, centroids, labels))
+        if merged.changed is not None:
+            self.versions = merged.changed + (0 if self.versions is None else self.versions)
+        totals = Totals(
+            counts=merged.counts, statistics=merged.statistics, labels=self.labels, versions=self.versions
+        )
+        return merged.reassigned, totals
+
+    def tally(self, centroid_rule: CentroidRule, centroids: Array, labels: Array) -> Tally:
+        """Adopt the labels, and return this rank's counts and statistics."""
         moves = self.relabel(labels)
         try:
             statistics = centroid_rule.statistics(centroids, self.labels, moves)
         except UserError as error:
             self.errors.defer(error)
             statistics = np.zeros(centroid_rule.size, np.int64)
-        head = np.add.reduce(self._counts)[: 1 + self._k]
-        head[0] = len(moves.rows)
-        head, statistics = self.errors.allreduce(head, statistics)
-        return int(head[0]), Totals(counts=head[1:], statistics=statistics, labels=self.labels)
+        return Tally(
+            reassigned=len(moves.rows),
+            counts=np.add.reduce(self._counts)[1 : 1 + self._k],
+            statistics=statistics,
+            changed=self._changed(centroid_rule, centroids, moves),
+        )
+
+    def _changed(self, centroid_rule: CentroidRule, centroids: Array, moves: Moves) -> Array | None:
+        """Return a mask of the clusters whose statistics may have changed, or None if all are to be sent."""
+        if not centroid_rule.is_by_cluster or centroids.size < FEWEST_VALUES:
+            return None
+        are_many = len(moves.rows) > MOST_MOVES * self._k
+        changed = np.full(self._k + 1, are_many)  # The last entry is for the label -1.
+        if not are_many:
+            changed[moves.sources] = changed[moves.targets] = True
+        if not centroid_rule.settles:
+            changed[:-1] |= (centroids != self._centroids).any(axis=1)
+            self._centroids = centroids.copy()
+        return changed[:-1]
 
     def relabel(self, labels: Array) -> Moves:
         """Adopt the labels, and return the moves, which the next call overwrites."""

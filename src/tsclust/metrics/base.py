@@ -57,8 +57,7 @@ class Refusal(NamedTuple):
             found.extend(rows.start + np.flatnonzero(self.applies(values))[:1])
 
         block.visit(note)
-        group = block.grid.sample_group
-        first = sum(group.allgather(block.count if kept is None else len(kept))[: group.rank])
+        first = block.grid.sample_group.number(block.count if kept is None else len(kept))[0].start
         with block.grid.world.agreed():
             if found:
                 row = min(found) if kept is None else np.flatnonzero(kept)[min(found)]

@@ -22,19 +22,25 @@ class Totals(NamedTuple):
     counts: Array  # (k,): each cluster's rows of some weight, on all ranks
     statistics: Array  # summed over all ranks
     labels: Array  # of this rank's rows
+    versions: Array | None = (
+        None  # (k,), if known: a cluster's rises whenever its statistics may have changed
+    )
 
 
 class CentroidRule(ABC):
     """Makes centroids that have the same bits on every rank, however the rows are divided.
 
     A rule that is a sum, such as the mean, gives integer `statistics`, which the loop adds across the ranks
-    in its one Allreduce. A rule that chooses a sample, such as the medoid, needs none: its `update` works
+    in an Allreduce. A rule that chooses a sample, such as the medoid, needs none: its `update` works
     from the labels, with collectives of its own.
     """
 
     size = 0  # of the statistics
     settles = True  # fixed labels give fixed centroids
     may_cycle = False  # an update may raise the inertia
+    # The statistics have an equal part for each cluster, in order. It depends only on the cluster's members
+    # and, unless the rule settles, on its centroid. The loop then sends only the parts that changed.
+    is_by_cluster = False
 
     def statistics(self, centroids: Array, labels: Array, moves: Moves) -> Array:
         """Return (size,) int64 for this rank's rows. `moves` are the labels' changes since the last call."""

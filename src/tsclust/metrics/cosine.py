@@ -104,6 +104,7 @@ class _Direction(CentroidRule):
     def __init__(self, mean: CentroidRule) -> None:
         self._mean = mean
         self.size = mean.size
+        self.is_by_cluster = mean.is_by_cluster
 
     def statistics(self, centroids: Array, labels: Array, moves: Moves) -> Array:
         return self._mean.statistics(centroids, labels, moves)

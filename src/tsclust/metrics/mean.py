@@ -23,6 +23,8 @@ def _move_on_cpu(block: Block, sums: GroupSums, moves: Moves) -> None:
 class Mean(CentroidRule):
     """A GPU supplies its own `move_rows`."""
 
+    is_by_cluster = True
+
     def __init__(
         self, block: Block, k: int, value_range: ValueRange, move_rows: RowMover | None = None
     ) -> None:
@@ -45,7 +47,8 @@ class Mean(CentroidRule):
         if block.weights is None:
             return self._sums.digits.ravel()
         self._masses.move(block.weights[:, None], *moves, None, block.grid.pool)
-        return np.concatenate([self._sums.digits.ravel(), self._masses.digits.ravel()])
+        parts = [sums.digits.reshape(len(centroids), -1) for sums in (self._sums, self._masses)]
+        return np.hstack(parts).ravel()
 
     def update(self, centroids: Array, totals: Totals) -> Array:
         return self._means_and_masses(totals)[0]
@@ -53,9 +56,22 @@ class Mean(CentroidRule):
     def _means_and_masses(self, totals: Totals) -> tuple[Array, Array]:
         """Return the (k, width) means and the (k,) total weights. An empty cluster's mean is zero."""
         if self._last is None or self._last[0] is not totals:
-            size, masses = self._sums.digits.size, totals.counts
-            if self._block.weights is not None:
-                masses = self._masses.totals(totals.statistics[size:])[:, 0]
-            means = self._sums.totals(totals.statistics[:size], masses)
-            self._last = totals, self._block.join_columns(means), masses
+            self._last = totals, *self._renewed(totals)
         return self._last[1:]
+
+    def _renewed(self, totals: Totals) -> tuple[Array, Array]:
+        """Return the means and the total weights, computing only the means that may have changed."""
+        k, size = len(totals.counts), self._sums.digits[0].size
+        parts, masses = totals.statistics.reshape(k, -1), totals.counts
+        if self._block.weights is not None:
+            masses = self._masses.totals(parts[:, size:].copy())[:, 0]
+        if self._last is not None and self._last[0].versions is not None:
+            changed = np.flatnonzero(totals.versions != self._last[0].versions)
+            if 2 * len(changed) < k:
+                means = self._last[1].copy()
+                means[changed] = self._means(parts[changed, :size], masses[changed])
+                return means, masses
+        return self._means(parts[:, :size], masses), masses
+
+    def _means(self, digits: Array, masses: Array) -> Array:
+        return self._block.join_columns(self._sums.totals(np.ascontiguousarray(digits), masses))

@@ -80,6 +80,8 @@ class Vote(Metric):
 class _Shares(CentroidRule):
     """The weighted mean of the one-hot vectors, which are made only for the rows that changed cluster."""
 
+    is_by_cluster = True
+
     def __init__(self, block: Block, k: int, labels: int, value_range: ValueRange) -> None:
         self._block, self._labels = block, labels
         largest = np.full(block.width * labels, value_range.heaviest)

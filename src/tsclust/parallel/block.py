@@ -160,7 +160,10 @@ class Block:
         return np.concatenate(self.grid.attribute_group.allgather(part), axis=-1)
 
     def gather(self, positions: Array) -> Array:
-        """Return the samples at a few global rows on every rank, as (rows, width) float64. Collective."""
+        """Return the samples at a few global rows on every rank, as (rows, width) float64. Collective.
+
+        A rank may give -1 in place of a row that it does not hold.
+        """
         if self.grid.world.size == 1:
             return self.take(positions - self.rows.start).astype(np.float64, copy=False)
         held, rows = self.locate(positions)

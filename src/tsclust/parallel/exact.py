@@ -184,10 +184,11 @@ class GroupSums:
                 self.digits += digits
 
     def totals(self, digits: Array, divisors: Array = _NO_NUMBERS) -> Array:
-        """Return merged digits, of any shape, as (groups, columns) float64.
+        """Return the merged digits of some groups, in any shape, as (groups, columns) float64.
 
         A group whose entry in `divisors`, (groups,), is positive is divided by it.
         """
-        totals = np.empty((len(self.digits), self._columns))
-        _join_limbs(digits.reshape(self.digits.shape), self._units, self.limb, divisors, totals)
+        digits = digits.reshape(-1, *self.digits.shape[1:])
+        totals = np.empty((len(digits), self._columns))
+        _join_limbs(digits, self._units, self.limb, divisors, totals)
         return totals

@@ -19,6 +19,7 @@ class Barycentre(CentroidRule):
 
     settles = False
     may_cycle = True
+    is_by_cluster = True
 
     def __init__(self, pairs: Pairs, k: int, value_range: ValueRange) -> None:
         self._pairs = pairs

@@ -40,6 +40,7 @@ class Eigenvector(CentroidRule):
 
     settles = False
     may_cycle = True  # it maximises the squared correlations, and inertia sums plain ones
+    is_by_cluster = True
 
     def __init__(self, block: Block, k: int, value_range: ValueRange) -> None:
         self._block, self._k, self._value_range = block, k, value_range
