@@ -1,5 +1,6 @@
 """The `input` section: where the samples are and how to read them."""
 
+import re
 import zoneinfo
 from functools import cache
 from typing import Annotated, Any, Literal
@@ -10,6 +11,12 @@ from tsclust.passwords import query_without_passwords, without_passwords
 from tsclust.settings.fields import Positive, Section, Text, Whole, setting
 
 STEP_PATTERN = r"^([0-9]{1,15}(?:\.[0-9]{1,15})?(?:e-?[0-9]{1,2})?) ?(ms|s|min|m|h|d|w|mo|q|y)?$"
+PERIOD_PATTERN = r"^([1-9][0-9]{0,3}) ?(min|h|d|w)$"
+# The names of a period's own steps: `step 3` if it is a number of steps, and else `08:30`, `Mon 08:30` or
+# `day 2`.
+_CLOCK = r"[0-9]{2}:[0-9]{2}(?::[0-9.]+)?"
+_COUNTED_STEP = "step [0-9]+"
+_TIMED_STEP = rf"{_CLOCK}|(?:mon|tue|wed|thu|fri|sat|sun|day [0-9]+)(?: {_CLOCK})?"
 
 
 def _listed(value: Any) -> Any:
@@ -42,6 +49,7 @@ def _as_number(value: float | str) -> float | None:
 
 
 Names = Annotated[list[Text], BeforeValidator(_listed)]
+Period = Annotated[int, Field(strict=True, ge=2)] | Annotated[str, Field(pattern=PERIOD_PATTERN)]
 Choice = Annotated[list[Whole | Text], BeforeValidator(_listed)]
 GapValues = Annotated[list[StrictInt | StrictFloat | Text], BeforeValidator(_listed)]
 NAMES = "a name, or a list such as `[a,b]`"
@@ -78,7 +86,8 @@ class InputSettings(Section):
     axes: list[Literal["sample", "time", "channel"]] | None = setting(
         None,
         "a list of `sample`, `time` and `channel`",
-        "The role of each axis of an array; by default `[sample, time, channel]`.",
+        "The role of each axis of an array; by default `[sample, time, channel]`, unless the file's own "
+        "names tell.",
     )
     layout: Literal["auto", "wide", "long", "columns", "files"] = setting(
         "auto",
@@ -97,6 +106,19 @@ class InputSettings(Section):
         "an IANA time zone such as `Europe/Berlin`",
         "The zone in which times are placed and shown; by default the file's own offset, if it has one. "
         "The short day of a clock change has a gap, and the long day's repeated hour is averaged.",
+    )
+    period: Period | None = setting(
+        None,
+        "`1d`, `1w`, another number of `min`, `h`, `d` or `w`, or a number of steps from 2",
+        "Cuts each series into consecutive periods, each a sample. Days start at midnight and weeks on "
+        "Monday. "
+        "By default a period with gaps in over a tenth of its steps gets the label -1, and fewer are "
+        "interpolated.",
+    )
+    zero_periods: Literal["drop", "keep"] = setting(
+        "drop",
+        "`drop` or `keep`",
+        "Whether a period that holds only zeros gets the label -1, or is clustered.",
     )
     align: Literal["time", "first"] = setting(
         "time", "`time` or `first`", "`first` counts each series from its own first reading."
@@ -158,6 +180,24 @@ class InputSettings(Section):
     def gap_words(self) -> list[str]:
         """The other `gap_values`, trimmed and in lower case."""
         return [str(value).strip().lower() for value in self.gap_values or () if _as_number(value) is None]
+
+    @property
+    def of_series(self) -> "InputSettings":
+        """These settings without the entries of `attributes` and `exclude` that name a period's own steps."""
+        if self.period is None:
+            return self
+        attributes, exclude = (
+            [entry for entry in entries if not self.names_period_steps(entry)]
+            for entries in (self.attributes or [], self.exclude)
+        )
+        return self.model_copy(update={"attributes": attributes or None, "exclude": exclude})
+
+    def names_period_steps(self, entry: int | str) -> bool:
+        """Return whether an entry of `attributes` or `exclude` means steps of every period, as
+        `08:00..17:30`.
+        """
+        step = _COUNTED_STEP if isinstance(self.period, int) else _TIMED_STEP
+        return bool(re.fullmatch(rf"(?:{step})(?: *\.\. *(?:{step}))?", str(entry), re.IGNORECASE))
 
     def given(self, *keys: str) -> list[str]:
         """Return those of these keys that differ from their defaults."""

@@ -11,20 +11,23 @@ from tsclust.errors import Key, Remedy, UserError
 from tsclust.io.input.array_file import ArrayFile, Box
 
 ROLES = ("sample", "time", "channel")
+MAP_AXES = frozenset({"lat", "latitude", "lon", "longitude", "rlat", "rlon", "x", "y"})
 PAGE_VALUES = 2**14  # this many neighbouring values take about as long to read as one
 
 
 class Axes:
-    """Several sample axes count as one, on which the last of them runs fastest.
+    """Several sample axes count as one, on which the last of them runs fastest. Without any, there is one
+    sample.
 
     The file is read in whole chunks or pages, each of which spans `grain_rows` samples and `grain_steps`
     steps. `is_plain` says that the values are stored in the order in which they are presented.
     """
 
-    def __init__(self, file: ArrayFile, given: Sequence[str] | None) -> None:
+    def __init__(self, file: ArrayFile, given: Sequence[str] | None, has_periods: bool = False) -> None:
         self._file = file
-        self.roles = list(given or ROLES[: len(file.shape)])
-        _check_roles(file, self.roles, is_given=given is not None)
+        known = given or _evident_roles(file, has_periods)
+        self.roles = list(known or ROLES[: len(file.shape)])
+        _check_roles(file, self.roles, is_given=known is not None)
         self._order = [axis for role in ROLES for axis in self.of(role)]
         self.sample_shape = tuple(file.shape[axis] for axis in self.of("sample"))
         self.shape = tuple(math.prod(file.shape[axis] for axis in self.of(role)) for role in ROLES)
@@ -32,7 +35,7 @@ class Axes:
             len(self.sample_shape) == 1 and self._order == sorted(self._order) and not file.is_transposed
         )
         grain = file.chunk or _page(file)
-        sides = [grain[axis] for axis in self.of("sample")]
+        sides = [grain[axis] for axis in self.of("sample")] or [1]
         first = next((place for place, side in enumerate(sides) if side > 1), len(sides) - 1)
         self.grain_rows = sides[first] * math.prod(self.sample_shape[first + 1 :])
         self.grain_steps = math.prod(grain[axis] for axis in self.of("time"))
@@ -46,11 +49,22 @@ class Axes:
         others = [side for role, side in (("time", steps), ("channel", channels)) if role in self.roles]
         shape = (-1, steps.stop - steps.start, channels.stop - channels.start)
         parts = []
-        for box in _boxes(rows.start, rows.stop, self.sample_shape):
+        for box in _boxes(rows.start, rows.stop, self.sample_shape) if self.sample_shape else [()]:
             sides = dict(zip(self._order, (*box, *others), strict=True))
             part = self._file.read(tuple(sides[axis] for axis in sorted(sides)), dtype)
             parts.append(part.transpose(self._order).reshape(shape))
         return parts[0] if len(parts) == 1 else np.concatenate(parts)
+
+
+def _evident_roles(file: ArrayFile, has_periods: bool) -> list[str] | None:
+    """Return the roles of one long series, or of a map over time. For any other array, return None."""
+    if len(file.shape) == 1:
+        return ["time"] if has_periods or file.time_axis == 0 else None
+    others = [axis for axis, side in enumerate(file.shape) if axis != file.time_axis and side > 1]
+    names = [(file.coordinate(axis) or "").rpartition("/")[2].lower() for axis in others]
+    if file.time_axis in (None, 1) or not names or not MAP_AXES.issuperset(names):
+        return None
+    return ["time" if axis == file.time_axis else "sample" for axis in range(len(file.shape))]
 
 
 def _check_roles(file: ArrayFile, roles: list[str], is_given: bool) -> None:
@@ -58,10 +72,10 @@ def _check_roles(file: ArrayFile, roles: list[str], is_given: bool) -> None:
     described = f"{file.description} in {file.path} has shape {file.shape}"
     if not is_given and file.time_axis not in (None, 1):
         problem = f" is needed: {described}, and its axis {file.time_axis} is time. Give each axis its role"
-    elif len(roles) != axis_count or "sample" not in roles or max(map(roles.count, ROLES[1:])) > 1:
+    elif len(roles) != axis_count or roles == ["channel"] or max(map(roles.count, ROLES[1:])) > 1:
         problem = (
             f": {described}. Give each of its {axis_count} axes a role: "
-            "one or more are sample, and at most one each is time and channel"
+            "any number are sample, and at most one each is time and channel"
         )
     else:
         return

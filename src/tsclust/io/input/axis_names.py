@@ -2,7 +2,10 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from tsclust.arrays import Array
+from tsclust.errors import Key, Remedy, UserError
 from tsclust.io.input.array_file import ArrayFile
 from tsclust.io.input.axes import Axes
 from tsclust.io.input.naming import decoded, names_tell_time, time_labels
@@ -17,13 +20,17 @@ class AxisNames:
     times: Array | None
     time_name: str
     is_time_axis: bool
+    zone_note: str | None  # how `input.timezone` was applied, if it is set
 
 
-def read_axis_names(file: ArrayFile, axes: Axes, time_dataset: str | None) -> AxisNames:
-    """Return the names. `time_dataset` is the one that `input.time` names, if any."""
+def read_axis_names(file: ArrayFile, axes: Axes, time_dataset: str | None, zone: str | None) -> AxisNames:
+    """Return the names. `time_dataset` and `zone` are those that `input.time` and `input.timezone` name."""
     _, length, channels = axes.shape
     time_name = time_dataset or _find_time_dataset(file, axes)
     times = file.times(time_name, "input.time" if time_dataset else None, length) if time_name else None
+    zone_note = None
+    if zone:
+        times, zone_note = _local_times(file, times, zone)
     if times is None or file.has("attributes", length):
         attributes = _read_names(file, "attributes", axes.of("time"), length)
     else:
@@ -40,7 +47,28 @@ def read_axis_names(file: ArrayFile, axes: Axes, time_dataset: str | None) -> Ax
         times=times,
         time_name=file.mark("time_name") or (time_name if time_name and time_name != "times" else ""),
         is_time_axis=is_time_axis,
+        zone_note=zone_note,
     )
+
+
+def _local_times(file: ArrayFile, times: Array | None, zone: str) -> tuple[Array, str]:
+    """Return the times as the clocks of a zone show them, and a note on how they were taken."""
+    if times is None or times.dtype.kind != "M":
+        problem = f" needs dates, but the steps of {file.path} have none. Leave it out ("
+        raise UserError(Key("input.timezone"), problem, Remedy({"input.timezone": None}), ").")
+    if file.mark("is_time_axis") is not None:
+        return times, f"times: taken as local to {zone}, since a sample file keeps the zone of its conversion"
+    spacings = np.diff(np.sort(times))
+    if (spacings == np.timedelta64(0)).any():
+        return times, f"times: taken as local to {zone}, since some are repeated"
+    if (times == times.astype("M8[D]")).all():
+        return times, "times: whole dates, which are the same in any zone"
+    from tsclust.io.input.tables.clock_changes import wall_clock  # Polars is slow to load
+
+    local = wall_clock(times.astype("M8[us]").astype(np.float64), zone).astype(np.int64).astype("M8[us]")
+    if (spacings >= np.timedelta64(23, "h")).all():
+        local = local.astype("M8[D]").astype("M8[us]")
+    return local, f"times: converted from UTC to {zone}"
 
 
 def _find_time_dataset(file: ArrayFile, axes: Axes) -> str | None:

@@ -39,7 +39,7 @@ FOREIGN: dict[tuple[Any, ...], str] = {
 
 _LAYOUT_KEYS = ("layout", "step", "align", "duplicates", "text_cells", "decimal", "dates", "timezone")
 _TABLE_KEYS = (*_LAYOUT_KEYS, "values", "id", "time", "weight")
-_DATASET_KEYS = ("axes", "values", "id", "time", "weight")
+_DATASET_KEYS = ("axes", "values", "id", "time", "weight", "timezone")
 # The keys that each format heeds, beside those that all do.
 KEYS = {
     "hdf5": _DATASET_KEYS,

@@ -45,6 +45,7 @@ class Source:
         files: Sequence[Path] = (),
         checks_whole: bool = True,
     ) -> None:
+        settings = settings.of_series
         location = locate(settings)
         self.path = location.files[0]
         self.label = origin or str(self.path)
@@ -52,10 +53,11 @@ class Source:
         self._watch = FileWatch([self.path])
         with self._watch.explaining_failures(), reading(self.path):
             self._file = _open_array_file(location, settings, checks_whole)
-            self._axes = Axes(self._file, settings.axes)
+            self._axes = Axes(self._file, settings.axes, has_periods=settings.period is not None)
             self._samples = ChosenSamples(self._file, self._axes, settings)
-            names = read_axis_names(self._file, self._axes, settings.time[0] if settings.time else None)
-            self.notes = self._describe(settings)
+            time_dataset = settings.time[0] if settings.time else None
+            names = read_axis_names(self._file, self._axes, time_dataset, settings.timezone)
+            self.notes = self._describe(settings) + ([names.zone_note] if names.zone_note else [])
         self._watch.add(self._file.files)
         self.files = [*files, *self._file.files]
         self.dtype = np.dtype(settings.dtype or self._file.dtype)
@@ -67,11 +69,12 @@ class Source:
         self.times = names.times
         self.time_name = names.time_name
         self.is_time_axis = names.is_time_axis
+        self.has_zone = names.zone_note is not None  # its times are local, and may skip or repeat an hour
         self._steps = np.arange(self.length)
         self._channels = np.arange(self.channels)
         self._is_whole = True  # it has all the file's steps and channels, in their order
         if settings.attributes or settings.exclude:
-            self._narrow(self._choose_steps(settings), range(self.channels))
+            self._narrow(self._choose_steps(settings.attributes, settings.exclude), range(self.channels))
 
     @property
     def shape_in_words(self) -> str:
@@ -198,10 +201,10 @@ class Source:
             notes.append(f"weights: {weights}{hint}")
         return notes
 
-    def _choose_steps(self, settings: InputSettings) -> list[int]:
+    def _choose_steps(self, wanted: Sequence[int | str] | None, unwanted: Sequence[int | str]) -> list[int]:
         names = Names(self.attribute_names, self.length, self.label, "attribute")
-        excluded = set(names.choose(settings.exclude, "input.exclude"))
-        chosen = names.choose(settings.attributes or [":"], "input.attributes")
+        excluded = set(names.choose(unwanted, "input.exclude"))
+        chosen = names.choose(wanted or [":"], "input.attributes")
         if steps := [step for step in chosen if step not in excluded]:
             return steps
         advice = " leaves no attribute. Exclude fewer, or none with "

@@ -1,0 +1,203 @@
+"""Presents each period of each series as a sample.
+
+The values are read from the series when they are needed.
+"""
+
+import copy
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from tsclust.arrays import Array
+from tsclust.errors import listing
+from tsclust.io.input.placement import Placement, around_clock_changes, cut_into_periods
+from tsclust.io.input.source import LARGEST_PIECE, PIECE_VALUES, Source
+from tsclust.parallel.threads import SINGLE_THREAD, ThreadPool
+from tsclust.settings import InputSettings
+
+ID_SEPARATOR = b" / "
+
+
+def arranged(series: Source, settings: InputSettings) -> Source:
+    """Return the samples that `input.period` and, for an array, `input.timezone` make of the series."""
+    if settings.period is not None:
+        return Periods(series, settings)
+    if series.has_zone and (placement := around_clock_changes(series)):
+        return PlacedSeries(series, placement)
+    return series
+
+
+class PlacedSeries(Source):
+    """A view of the `series` through a placement.
+
+    Row `r` is period `r % P` of series `r // P`, of P periods.
+    """
+
+    def __init__(self, series: Source, placement: Placement) -> None:
+        vars(self).update(vars(series))  # the file, its channels and its type stay as they are
+        self.series = series
+        self.placement = placement
+        self.period_count, self.length = placement.steps.shape
+        self.sample_count = series.sample_count * self.period_count
+        self.attribute_names = placement.slot_names
+        self.times = placement.slot_times
+        self.time_name = placement.time_name
+        self.is_time_axis = True
+        self._steps = np.arange(self.length)
+        self._channels = np.arange(self.channels)
+
+    def least_piece(self, most_values: float = LARGEST_PIECE) -> int:
+        least = self.series.least_piece(most_values)
+        return 1 if least == 1 else least * self.period_count
+
+    def bytes_at(self, row: int) -> tuple[Path, int] | None:
+        return None
+
+    def read(self, rows: range, steps: range, pool: ThreadPool = SINGLE_THREAD) -> Array:
+        values = np.empty((len(rows), len(steps) * self.channels), self.dtype)
+        columns = slice(steps.start * self.channels, steps.stop * self.channels)
+        for series, periods in self._boxes(rows if steps else range(0)):
+            start = series.start * self.period_count + periods.start - rows.start
+            # Several series are in one box only with all their periods, so these rows form a rectangle.
+            height = self.period_count if len(series) > 1 else len(periods)
+            box = values[start : start + len(series) * height].reshape(len(series), height, -1)
+            step = max(PIECE_VALUES // (len(series) * self.placement.steps.shape[1] * self.channels), 1)
+            for first in range(0, height, step):
+                part = slice(first, first + step)
+                box[:, part] = self._read_periods(series, periods[part], pool)[:, :, columns]
+        return values
+
+    def take(self, rows: Array) -> Array:
+        values = np.empty((len(rows), self.length * self.channels), self.dtype)
+        owners, periods = np.divmod(rows, self.period_count)
+        distinct, places = np.unique(owners, return_inverse=True)
+        batch = max(PIECE_VALUES // (self.series.length * self.series.channels), self.series.least_piece())
+        for first in range(0, len(distinct), batch):
+            whole = self.series.take(distinct[first : first + batch]).reshape(-1, self.series.channels)
+            part = slice(*np.searchsorted(places, [first, first + batch]))
+            origins = (places[part, None] - first) * self.series.length
+            values[part] = self._placed(whole[None], periods[part], origins)[0]
+        return values
+
+    def _boxes(self, rows: range) -> Iterator[tuple[range, range]]:
+        """Split rows into runs of whole series, and at the ends, runs of one series' periods."""
+        count, start = self.period_count, rows.start
+        most = max(PIECE_VALUES // (self.series.length * self.series.channels), self.series.least_piece())
+        while start < rows.stop:
+            first, offset = divmod(start, count)
+            whole = 0 if offset else min((rows.stop - start) // count, most - first % most)
+            periods = range(count) if whole else range(offset, min(count, offset + rows.stop - start))
+            series = range(first, first + max(whole, 1))
+            yield series, periods
+            start += len(series) * len(periods)
+
+    def _read_periods(self, series: range, periods: range, pool: ThreadPool) -> Array:
+        """Return the values as (series, periods, steps x channels)."""
+        tables = (self.placement.steps, self.placement.second_steps)
+        cells = np.concatenate([each[periods.start : periods.stop] for each in tables if each is not None])
+        span = range(int(cells[cells >= 0].min()), int(cells.max()) + 1)
+        values = self.series.read(series, span, pool).reshape(len(series), len(span), -1)
+        return self._placed(values, np.arange(periods.start, periods.stop), -span.start)
+
+    def _placed(self, values: Array, periods: Array, origins: Array | int) -> Array:
+        """Return (series, periods, steps x channels) from the (series, time, channels) of the file.
+
+        A period's steps lie in `values` at their own numbers plus its entry in `origins`.
+        """
+        steps = self.placement.steps[periods][:, self._steps]
+        placed = values.take(steps + origins, axis=1, mode="clip")
+        placed[:, steps < 0] = np.nan
+        if self.placement.second_steps is not None:
+            second_steps = self.placement.second_steps[periods][:, self._steps]
+            is_twice = second_steps >= 0
+            one, other = placed[:, is_twice], values[:, (second_steps + origins)[is_twice]]
+            mean = one / 2 + other / 2
+            placed[:, is_twice] = np.where(np.isnan(mean), np.fmax(one, other), mean)
+        if self._channels.tolist() != list(range(self.series.channels)):
+            placed = placed[..., self._channels]
+        return placed.reshape(len(values), len(periods), -1)
+
+    def _place_of_sample(self, row: int) -> str:
+        return self.series.place(row)
+
+
+class PeriodCounts(NamedTuple):
+    """The number of periods that have no reading, and of those whose readings are all zero."""
+
+    empty: int
+    all_zero: int
+
+
+class Periods(PlacedSeries):
+    """The periods of the `series`.
+
+    Unless `input.zero_periods` keeps them, those of only zeros read as gaps.
+    """
+
+    def __init__(self, series: Source, settings: InputSettings) -> None:
+        assert settings.period is not None
+        super().__init__(series, cut_into_periods(series, settings.period))
+        self._hides_zeros = settings.zero_periods == "drop"
+        self._period_names = np.array([name.encode() for name in self.placement.period_names])
+        wanted, unwanted = (
+            list(filter(settings.names_period_steps, entries))
+            for entries in (settings.attributes or [], settings.exclude)
+        )
+        self._narrow(self._choose_steps(wanted, unwanted), range(self.channels))
+        starts = listing(self.placement.period_names, 3)
+        self.notes = [
+            *series.notes,
+            f"periods: {self.period_count:,} for each of {series.sample_count:,} series, starting at "
+            f"{starts}",
+        ]
+
+    def series_and_period(self, rows: range) -> tuple[Array, Array]:
+        """Return each sample's series, by its id, and the start of its period. Both are UTF-8 bytes."""
+        series, owners = self._series_of(rows)
+        periods = np.arange(rows.start, rows.stop) % self.period_count
+        return self.series.ids(series)[owners], self._period_names[periods]
+
+    def ids(self, rows: range) -> Array:
+        series, periods = self.series_and_period(rows)
+        return np.strings.add(np.strings.add(series, ID_SEPARATOR), periods)
+
+    def weights(self, rows: range) -> Array | None:
+        series, owners = self._series_of(rows)
+        return None if (weights := self.series.weights(series)) is None else weights[owners]
+
+    def classes(self, rows: range) -> Array | None:
+        series, owners = self._series_of(rows)
+        return None if (classes := self.series.classes(series)) is None else classes[owners]
+
+    def count_blank(self, rows: Array) -> PeriodCounts:
+        """Return how many of some rising rows have no reading, and how many are left out for their zeros."""
+        as_stored = copy.copy(self)
+        as_stored._hides_zeros = False
+        empty = all_zero = 0
+        step = max(PIECE_VALUES // (self.length * self.channels), 1)
+        for start in range(0, len(rows), step):
+            greatest = np.fmax.reduce(np.abs(as_stored.take(rows[start : start + step])), axis=1)
+            empty += int(np.isnan(greatest).sum())
+            all_zero += int((greatest == 0).sum()) if self._hides_zeros else 0
+        return PeriodCounts(empty=empty, all_zero=all_zero)
+
+    def _series_of(self, rows: range) -> tuple[range, Array]:
+        """Return the series to which some rows belong, and each row's index among them."""
+        first = rows.start // self.period_count
+        series = range(first, -(-rows.stop // self.period_count) if rows else first)
+        return series, np.arange(rows.start, rows.stop) // self.period_count - first
+
+    def _placed(self, values: Array, periods: Array, origins: Array | int) -> Array:
+        placed = super()._placed(values, periods, origins)
+        if self._hides_zeros:
+            # One value rules out most periods, which spares a look at their others.
+            candidates = np.nonzero(~(np.abs(placed[:, :, placed.shape[2] // 2]) > 0))
+            is_zero = ~(np.abs(placed[candidates]) > 0).any(axis=1)
+            placed[candidates[0][is_zero], candidates[1][is_zero]] = np.nan
+        return placed
+
+    def _place_of_sample(self, row: int) -> str:
+        series, period = divmod(row, self.period_count)
+        return f"{self.series.place(series)}, period {self.placement.period_names[period]}"
