@@ -6,6 +6,8 @@ from scipy.spatial.distance import cdist
 
 from tsclust.clustering.spectral import graph, neighbours
 from tsclust.metrics.landmarks import draw_landmarks
+from tsclust.parallel.grid import Grid
+from tsclust.parallel.group import Group
 
 from jobs import block_of, metric_of, random_walks, treat_as_large
 
@@ -18,11 +20,16 @@ def test_the_nearest_landmarks_are_those_of_the_full_table(name, shortest, monke
     monkeypatch.setattr(neighbours, "RUN_ROWS", 64)
     samples = random_walks(150, 16, shortest=shortest)
     landmarks = samples[np.arange(90) % 80, :, 0]  # The copies tie.
-    metric = metric_of(samples, metric=name)
+    metric = metric_of(samples, grid=Grid(Group(), threads=2), metric=name)
     table = metric.distances(metric.to_samples(landmarks.astype(np.float64))).T
-    _, numbers, distances = zip(*neighbours.nearest_landmarks(metric, landmarks, 3), strict=True)
-    assert np.array_equal(np.vstack(numbers), table.argsort(axis=1, kind="stable")[:, :3])
-    assert np.array_equal(np.vstack(distances), np.sort(table, axis=1)[:, :3])
+    numbers, distances = np.zeros((150, 3), int), np.zeros((150, 3))
+
+    def keep(rows, *found):
+        numbers[rows], distances[rows] = found
+
+    neighbours.visit_nearest(metric, landmarks, 3, keep)
+    assert np.array_equal(numbers, table.argsort(axis=1, kind="stable")[:, :3])
+    assert np.array_equal(distances, np.sort(table, axis=1)[:, :3])
 
 
 @pytest.mark.parametrize("parts", [1, 7])

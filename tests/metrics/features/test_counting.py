@@ -28,7 +28,7 @@ def plain_bounds(series, filters):
         slack = 11 * np.abs(signal).max() / counting.PEAK
         for index, peaks in enumerate(filters.peaks[bank]):
             outputs = (taps @ np.where(np.isin(np.arange(9), peaks), 2, -1))[:, None]
-            thresholds = filters.thresholds[bank, index] - filters.level_weights[bank] * values.mean()
+            thresholds = filters.thresholds[bank, index] - filters.sees_level[bank] * values.mean()
             bounds[:, bank, index] = (
                 (outputs > thresholds + slack).mean(0),
                 (outputs >= thresholds - slack).mean(0),

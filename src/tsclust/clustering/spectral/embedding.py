@@ -18,7 +18,7 @@ from tsclust.clustering.spectral.graph import (
     spectrum_of,
     vector_count,
 )
-from tsclust.clustering.spectral.neighbours import RUN_ROWS, nearest_landmarks
+from tsclust.clustering.spectral.neighbours import RUN_ROWS, visit_nearest
 from tsclust.metrics.base import Metric
 from tsclust.metrics.embedding import Embedding, on_points, unit_length
 from tsclust.metrics.landmarks import draw_landmarks, on_one_thread
@@ -75,8 +75,11 @@ def links_of(metric: Metric, landmarks: Array) -> Block:
     """Return a block with the numbers of each sample's nearest landmarks, and then their distances."""
     count = min(LINKS, len(landmarks))
     links = metric.block.blank(2 * count, np.float64)
-    for rows, numbers, distances in nearest_landmarks(metric, landmarks, count):
+
+    def keep(rows: slice, numbers: Array, distances: Array) -> None:
         links.values[rows] = np.hstack([numbers, distances])
+
+    visit_nearest(metric, landmarks, count, keep)
     return links
 
 
@@ -121,12 +124,15 @@ def _neighbours_among(metric: Metric, landmarks: Array) -> Neighbours:
     count = neighbour_count(len(landmarks))
     numbers = np.empty((len(own), count), np.int32)
     distances = np.empty((len(own), count))
-    for rows, found, lengths in nearest_landmarks(part, landmarks, count + 1):
+
+    def keep(rows: slice, found: Array, lengths: Array) -> None:
         # Each list drops the landmark itself, or its last entry if others at no distance took its place.
         is_other = found != np.array(own[rows])[:, None]
         is_other[is_other.all(axis=1), -1] = False
         numbers[rows] = found[is_other].reshape(len(found), count)
         distances[rows] = lengths[is_other].reshape(len(found), count)
+
+    visit_nearest(part, landmarks, count + 1, keep)
     to_hubs = part.distances(part.to_samples(landmarks[:HUBS].astype(np.float64))).T
     return Neighbours(
         numbers=group.allgatherv(numbers),

@@ -13,6 +13,8 @@ import numpy as np
 from tsclust.arrays import Array
 from tsclust.metrics.embedding import unit_length
 from tsclust.metrics.landmarks import with_fixed_signs
+from tsclust.simd.jit import kernel
+from tsclust.simd.lanes import load, store
 
 EXTRA_VECTORS = 8  # This many eigenvectors are used beyond k.
 FEWEST_NEIGHBOURS = 10  # The number of clusters never cuts a landmark's list shorter than this.
@@ -20,7 +22,8 @@ HUB_WEIGHT = 1e-3  # A landmark's edges to all hubs weigh at most this share of 
 SOFTNESS, SOFTEST = 30, 0.05  # See `coordinates`.
 LEAST_EIGENVALUE = 1e-12
 DENSE_NODES = 400  # Up to this size, LAPACK's full solution is as quick as the iteration.
-GUARD_VECTORS = 8  # They speed up the convergence of the wanted ones.
+WIDTH = 16  # Vectors are multiplied this many at a time. `vector_count` is a multiple of it.
+GUARD_VECTORS = WIDTH  # They speed up the convergence of the wanted ones.
 DEGREE, MOST_ROUNDS = 12, 12
 
 Graph = Any  # a `scipy.sparse.csr_array`; SciPy is imported late, to keep the start of other jobs quick
@@ -124,7 +127,24 @@ def _leading_eigenvectors(graph: Graph, count: int, random: np.random.Generator)
 def _filtered(graph: Graph, vectors: Array, cutoff: float) -> Array:
     """Apply the Chebyshev polynomial that stays small from -1 to `cutoff`, and grows fastest above."""
     middle, radius = (cutoff - 1) / 2, (cutoff + 1) / 2
-    earlier, later = vectors, (graph @ vectors - middle * vectors) / radius
-    for _ in range(DEGREE - 1):
-        earlier, later = later, (graph @ later - middle * later) * (2 / radius) - earlier
+    earlier, later = np.zeros(vectors.shape), np.array(vectors, order="C")
+    for degree in range(DEGREE):
+        factor = (2 if degree else 1) / radius
+        _chebyshev_step((graph.indptr, graph.indices, graph.data), middle, factor, later, earlier)
+        earlier, later = later, earlier
     return later
+
+
+@kernel
+def _chebyshev_step(
+    graph: tuple[Array, Array, Array], middle: float, factor: float, later: Array, earlier: Array
+) -> None:
+    """Overwrite `earlier` with factor x (graph - middle) x later - earlier. The graph is in CSR form."""
+    starts, columns, weights = graph
+    size, count = later.shape
+    for row in range(size):
+        for first in range(0, count, WIDTH):
+            sums = load(later, row * count + first, WIDTH) * -middle
+            for edge in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
+                sums = sums + load(later, columns[edge] * count + first, WIDTH) * weights[edge]
+            store(earlier, row * count + first, sums * factor - load(earlier, row * count + first, WIDTH))

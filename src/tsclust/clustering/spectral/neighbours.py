@@ -1,7 +1,6 @@
 """Finds each sample's nearest landmarks, under any metric."""
 
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Callable
 
 import numpy as np
 
@@ -9,26 +8,39 @@ from tsclust.arrays import Array
 from tsclust.metrics.base import Metric
 from tsclust.metrics.candidate_gains import CandidateGains
 from tsclust.metrics.registry import traits_of
+from tsclust.parallel.block import Block
 from tsclust.simd.jit import kernel
 
-RUN_ROWS = 8192
+RUN_ROWS = 4096
 LARGEST_GROUP = 512  # of landmarks, which bounds the table of one run
 
 
-def nearest_landmarks(metric: Metric, landmarks: Array, count: int) -> Iterator[tuple[slice, Array, Array]]:
-    """Yield runs of local rows, with the numbers of their `count` nearest landmarks and the distances.
+def visit_nearest(
+    metric: Metric, landmarks: Array, count: int, visit: Callable[[slice, Array, Array], None]
+) -> None:
+    """Call `visit(local rows, numbers, distances)` on the threads, with the rows' `count` nearest landmarks.
 
-    Both are (rows, count), nearest first; of equals, the lower number comes first. `landmarks` holds at
-    least `count` whole samples.
+    Both arrays are (rows, count), nearest first; of equals, the lower number comes first. `landmarks` holds
+    at least `count` whole samples.
     """
-    block = metric.block
+    block, pool = metric.block, metric.block.grid.pool
     for rows, values in block.chunks():
-        for start in range(0, len(values), RUN_ROWS):
-            run = values[start : start + RUN_ROWS]
-            measured = metric.on(replace(block, rows=range(len(run)), values=run, weights=None))
-            numbers, costs = _nearest(measured, landmarks, count)
-            first = rows.start + start
-            yield slice(first, first + len(run)), numbers, metric.distances(costs)
+        # Each thread takes whole runs if there are enough. Otherwise the metric divides each run.
+        is_divided = len(values) >= RUN_ROWS * pool.size > RUN_ROWS and block.grid.device.kind == "cpu"
+
+        def work(_: int, start: int, stop: int) -> None:
+            grid = block.grid.alone(1) if is_divided else block.grid
+            for first in range(start, stop, RUN_ROWS):
+                run = values[first : min(first + RUN_ROWS, stop)]
+                measured = metric.on(Block.whole(grid, run, channels=block.channels))
+                numbers, costs = _nearest(measured, landmarks, count)
+                own = slice(rows.start + first, rows.start + first + len(run))
+                visit(own, numbers, metric.distances(costs))
+
+        if is_divided:
+            pool.spread(work, len(values), len(landmarks) * metric.pair_work, RUN_ROWS)
+        else:
+            work(0, 0, len(values))
 
 
 def _nearest(metric: Metric, landmarks: Array, count: int) -> tuple[Array, Array]:

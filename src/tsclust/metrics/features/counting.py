@@ -20,6 +20,7 @@ from tsclust.simd.lanes import (
     Vector,
     aligned,
     convert,
+    greatest,
     larger,
     least,
     load,
@@ -108,11 +109,16 @@ def _round_signal(lag: int, tile: Tile) -> Vector:
 @inline
 def _fill_baseline(signal: Array, dilation: int, firsts: Vector, ends: Vector, baseline: Array) -> None:
     """Sum each step's taps. `signal` begins at the first tap of step 0, and a lane counts `firsts:ends`."""
-    for step in range(least(firsts), len(baseline) - least(firsts)):
-        taps = load(signal, step * LANES, LANES)
+    first, end = least(firsts), greatest(ends)
+    for index in range(first * LANES, end * LANES, LANES):
+        taps = load(signal, index, LANES)
         for tap in range(1, 2 * REACH + 1):
-            taps = taps + load(signal, (step + tap * dilation) * LANES, LANES)
-        store(baseline, step * LANES, where((firsts <= step) & (ends > step), taps / 3, UNCOUNTED))
+            taps = taps + load(signal, index + tap * dilation * LANES, LANES)
+        store(baseline, index, taps / 3)
+    if greatest(firsts) > first or least(ends) < end:
+        for step in range(first, end):
+            is_counted = (firsts <= step) & (ends > step)
+            store(baseline, step * LANES, where(is_counted, load(baseline, step * LANES, LANES), UNCOUNTED))
 
 
 @inline
@@ -147,15 +153,30 @@ def _add_counts(
 
 
 @inline
+def _shares_baseline(filters: Filters, bank: int) -> bool:
+    """Return whether a bank has the baseline of the one before it."""
+    return (
+        bank > 0
+        and filters.channels[bank] == filters.channels[bank - 1]
+        and filters.lags[bank] == filters.lags[bank - 1]
+        and filters.dilations[bank] == filters.dilations[bank - 1]
+        and filters.margins[bank] == filters.margins[bank - 1]
+    )
+
+
+@inline
 def _fill_bank(filters: Filters, bank: int, scales: Vector, tile: Tile) -> None:
     """Fill in the shares of one bank, whose signal the tile holds."""
     dilation, length = filters.dilations[bank], len(tile.series)
     signal = tile.signal[(len(tile.signal) - length) // 2 - REACH * dilation :]
     ends = load(tile.lengths, 0, LANES) - filters.lags[bank]
     margins = smaller(larger(ends - 1, 0) >> 1, filters.margins[bank])
-    _fill_baseline(signal, dilation, margins, ends - margins, tile.baseline)
+    if not _shares_baseline(filters, bank):
+        _fill_baseline(signal, dilation, margins, ends - margins, tile.baseline)
     counted = convert(larger(ends - margins - margins, 1), np.float32)
-    levels = (load(tile.firsts, 0, LANES) + load(tile.means, 0, LANES)) * filters.level_weights[bank]
+    levels = splat(0, np.float64, LANES)
+    if filters.sees_level[bank]:
+        levels = load(tile.firsts, 0, LANES) + load(tile.means, 0, LANES)
     for index in range(FILTERS_A_BANK):
         peaks = filters.peaks[bank, index]
         taps = signal[peaks[0] * dilation :], signal[peaks[1] * dilation :], signal[peaks[2] * dilation :]
@@ -168,7 +189,7 @@ def _fill_bank(filters: Filters, bank: int, scales: Vector, tile: Tile) -> None:
             _rounded_threshold(filters.thresholds[bank, index, 2], levels, scales),
             _rounded_threshold(filters.thresholds[bank, index, 3], levels, scales),
         )
-        stop = length - least(margins)
+        stop = greatest(ends - margins)
         for start in range(least(margins), stop, RUN):
             steps = start, min(start + RUN, stop)
             _add_counts(taps, tile.baseline, steps, thresholds, shares)

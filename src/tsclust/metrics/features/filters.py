@@ -14,7 +14,6 @@ from tsclust.arrays import Array
 
 TAPS = 9
 REACH = TAPS // 2  # This many taps lie on each side of the middle one.
-LEVEL_WEIGHT = 4.0  # That is about the factor by which a filter enlarges noise.
 LEAST_BANKS = 128
 FILTERS_A_BANK = 4
 THRESHOLDS_A_FILTER = 4
@@ -26,14 +25,14 @@ class Filters(NamedTuple):
 
     A bank's signal is one channel less its mean if its lag is 0, and otherwise that channel's differences
     over the lag. It is zero beyond its ends. A bank counts the steps that are at least its margin from
-    both ends, and at least the middle step. The channel's mean, times the level weight, is added to outputs.
+    both ends, and at least the middle step. If it sees the level, the channel's mean is added to its outputs.
     """
 
     channels: Array
     lags: Array
     dilations: Array
     margins: Array
-    level_weights: Array
+    sees_level: Array
     peaks: Array  # (banks, filters, 3): the taps that weigh 2
     thresholds: Array  # (banks, filters, thresholds)
 
@@ -55,7 +54,7 @@ def draw_filters(donors: Array, random: np.random.Generator) -> Filters:
     long_lags = 2 ** (np.frexp(dilations)[1].astype(np.int64) - 1)
     lags = np.select([kinds == 1, kinds == 3], [1, long_lags], 0)
     margins = REACH * dilations * (np.arange(count) // 4 % 2)
-    level_weights = np.where(np.arange(count) % 8 == 2, LEVEL_WEIGHT, 0)  # Levels count, but little.
+    sees_level = np.arange(count) % 8 == 2  # Levels count, but little.
     channels = random.permutation(count) % donors.shape[2]
     order = np.lexsort((margins, dilations, lags, channels))  # Neighbouring banks then share their signal.
     filters = Filters(
@@ -63,7 +62,7 @@ def draw_filters(donors: Array, random: np.random.Generator) -> Filters:
         lags=lags[order],
         dilations=dilations[order],
         margins=margins[order],
-        level_weights=level_weights[order],
+        sees_level=sees_level[order],
         peaks=_PEAK_CHOICES[random.integers(len(_PEAK_CHOICES), size=(count, FILTERS_A_BANK))],
         thresholds=np.empty((count, FILTERS_A_BANK, THRESHOLDS_A_FILTER)),
     )
@@ -82,7 +81,7 @@ def _random_outputs(filters: Filters, donors: Array, lengths: Array, random: np.
     centred = donors - donors[:, :1]
     means = np.nanmean(centred, axis=1, keepdims=True)
     centred -= means
-    levels = (donors[:, 0] + means[:, 0])[rows, channels][..., 0] * filters.level_weights[:, None, None]
+    levels = (donors[:, 0] + means[:, 0])[rows, channels][..., 0] * filters.sees_level[:, None, None]
 
     def values_at(places: Array) -> Array:
         return centred[rows, places.clip(0, donors.shape[1] - 1), channels]
