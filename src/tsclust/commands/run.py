@@ -5,6 +5,7 @@ mpirun -n 64 python -m tsclust configs/run.yaml
 """
 
 import argparse
+import time
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -16,20 +17,25 @@ from tsclust.clustering.prediction import distance_tables
 from tsclust.commands import messages
 from tsclust.commands.arguments import add_settings
 from tsclust.commands.checkpoints import Checkpoints
-from tsclust.errors import UserError
+from tsclust.errors import Key, Remedy, UserError
+from tsclust.io.atomic import scratch_folder
 from tsclust.io.input.opening import open_samples
 from tsclust.io.output.folder import OutputFolder
 from tsclust.io.output.result import Fit, read_start
 from tsclust.parallel.grid import Grid
 from tsclust.parallel.group import Group
+from tsclust.parallel.launch import PATIENCE_SECONDS
 from tsclust.parallel.stopwatch import Stopwatch
 from tsclust.pipeline.file_job import FileJob, Outcome
 from tsclust.pipeline.fit import Fitting
 from tsclust.pipeline.loading import read_block
 from tsclust.pipeline.progress import with_progress
+from tsclust.pipeline.rehearsal import Sections, with_further_needs
 from tsclust.pipeline.runnable import check_runnable, start_grid
 from tsclust.report.results import report_page
-from tsclust.settings import Settings, load_settings
+from tsclust.settings import Settings, read_sections, settings_of
+
+REHEARSAL_SECONDS = 120
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -38,11 +44,44 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def main(arguments: argparse.Namespace, world: Group) -> int:
     stopwatch = Stopwatch(world)
-    settings = world.on_root(lambda: load_settings(arguments.settings))
+    sections = world.on_root(lambda: read_sections(arguments.settings))
+    settings = world.on_root(lambda: _settings_of(sections, world))
     grid = start_grid(settings, world)
     with OutputFolder(settings.output, world).claimed() as folder:
         checkpoints = Checkpoints(settings.checkpoint, folder, world)
-        return checkpoints.guard(lambda: _run(settings, grid, folder, stopwatch, checkpoints))
+        started = time.monotonic()
+        try:
+            return checkpoints.guard(lambda: _run(settings, grid, folder, stopwatch, checkpoints))
+        except UserError as mistake:
+            seconds = _rehearsal_seconds(world, time.monotonic() - started)
+            if not world.is_root or checkpoints.is_present or seconds < 0:
+                raise
+            raise with_further_needs(mistake, sections, folder.path, seconds) from None
+
+
+def _settings_of(sections: Sections, world: Group) -> Settings:
+    """Check the settings. If k is missing, name what else the job will need too."""
+    try:
+        return settings_of(sections)
+    except UserError as mistake:
+        if mistake.key != "cluster.k" or "k" in sections["cluster"]:
+            raise
+    advice = " is required: the number of clusters, or a range from which the best is chosen, as in "
+    missing = UserError(Key("cluster.k"), advice, Remedy({"cluster.k": "2..10"}), ".")
+    if world.size > 1:
+        raise missing
+    with scratch_folder() as folder:
+        raise with_further_needs(missing, sections, folder, REHEARSAL_SECONDS)
+
+
+def _rehearsal_seconds(world: Group, first_try: float) -> float:
+    """Return how long the root may go on starting rehearsals.
+
+    Other ranks wait only so long for its message.
+    """
+    if world.size == 1:
+        return REHEARSAL_SECONDS
+    return PATIENCE_SECONDS / 3 - first_try * world.size
 
 
 def _run(
