@@ -20,11 +20,12 @@ from tsclust.preprocess.validation import TooFewDistinct, mix
 
 NEARLY_STABLE = 0.005  # A fit that met `max_iter` is refined only if at most this share still moved.
 MOST_TRIALS = 40
-PATIENCE = 3  # This many trials in a row may fail.
+PATIENCE = 2  # The refinement ends after this many trials in a row that were not worthwhile.
 HORIZON = 12  # A trial is given up if so many more iterations like its last would not be enough.
-# These two are shares of the average cluster's inertia.
-LEAST_FALL = 0.01  # A trial must save this much.
-SETTLED = 0.005  # A trial that has done so is paused once an iteration saves less than this.
+# These three are shares of the average cluster's inertia.
+WORTHWHILE = 0.1
+LEAST_FALL = 0.01  # A trial must save this much to be kept.
+SETTLED = 0.015  # A trial that has done so is paused once an iteration saves less than this.
 
 SMALLEST_SAMPLE = 16_384
 ROWS_A_CLUSTER = 40
@@ -47,20 +48,26 @@ class Trials:
     kept: State  # the best so far, which may have been paused before it converged
     number: int = 0  # of the trial under way
     has_gained: bool = False
-    failures: int = 0  # since `kept` was found
+    idle: int = 0  # the trials since the last that was worthwhile
     first_swap: int = 0  # The trial makes the promising swaps from this one on,
     swap_count: int = 2**31  # and this many of them.
 
     @property
     def may_go_on(self) -> bool:
-        return self.number < MOST_TRIALS and self.failures < PATIENCE and self.kept.inertia > 0
+        return self.number < MOST_TRIALS and self.idle < PATIENCE and self.kept.inertia > 0
+
+    def after_success(self, state: State) -> "Trials":
+        """Keep a trial's state, and plan to try all the promising swaps from there."""
+        is_worthwhile = self.kept.inertia - state.inertia > WORTHWHILE * state.inertia / len(state.centroids)
+        idle = 0 if is_worthwhile else self.idle + 1
+        return Trials(kept=state, number=self.number + 1, has_gained=True, idle=idle)
 
     def after_failure(self) -> "Trials":
         """Plan to try the best third of the swaps that failed or, if there was only one, the next."""
         return replace(
             self,
             number=self.number + 1,
-            failures=self.failures + 1,
+            idle=self.idle + 1,
             first_swap=self.first_swap + (self.swap_count == 1),
             swap_count=max(1, self.swap_count // 3),
         )
@@ -126,7 +133,7 @@ class Refinement:
                 if _is_decided(state, target):
                     break
             if state.inertia < target:
-                self.trials = Trials(kept=state, number=self.trials.number + 1, has_gained=True)
+                self.trials = self.trials.after_success(state)
                 labels, swaps = fit.labels, None
             else:
                 self.trials = self.trials.after_failure()

@@ -14,12 +14,12 @@ from tsclust.clustering.members import Members
 from tsclust.clustering.notable_members import highest_members
 from tsclust.metrics.base import Metric, ValueRange
 
-NEIGHBOURS = 6  # A removed centroid's members are taken to go to one of so many nearby centroids.
+NEIGHBOURS = 16  # A removed centroid's members are taken to go to one of so many nearby centroids.
 HEIR_SHARE = 0.15  # A neighbour that would take this share of the members must itself stay.
 CUTS = 16  # A cluster is first cut at the best of this many places on a line through it.
 SPLIT_UPDATES = 3
 # Lloyd's algorithm then wins back part of the loss, so a gain of this share of it is worth a trial.
-LEAST_GAIN = 0.6
+LEAST_GAIN = 0.4
 
 
 class Swap(NamedTuple):
