@@ -170,7 +170,9 @@ CASES = {
 
 def own_reader(case: Case, path: Path | str, folder: Path) -> Callable[[], object]:
     from tsclust.io.input.formats import locate
+    from tsclust.io.input.opening import write_converted
     from tsclust.io.input.source import Source
+    from tsclust.parallel.group import Group
     from tsclust.parallel.threads import ThreadPool, usable_cores
     from tsclust.settings import InputSettings
 
@@ -182,7 +184,7 @@ def own_reader(case: Case, path: Path | str, folder: Path) -> Callable[[], objec
         )
     from tsclust.io.input.tables import conversion, database, excel  # noqa: F401
 
-    return lambda: conversion.convert_table(settings, locate(settings), folder / "out.h5")
+    return lambda: write_converted(settings, locate(settings), folder / "out.h5", Group())
 
 
 def own_writer(path: Path, given: dict[str, Any]) -> Callable[[], object]:

@@ -1,10 +1,12 @@
 """Opens an input as `run` does, for the tests of reading."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from tsclust.io.input.opening import open_samples
+from tsclust.io.input.sample_file import CONVERTED
 from tsclust.io.input.source import Source
 from tsclust.parallel.group import Group
 from tsclust.pipeline.matching import match
@@ -23,7 +25,7 @@ class Opened:
     def ids(self):
         return [name.decode() for name in self.source.ids(range(self.source.sample_count))]
 
-    @property
+    @cached_property
     def values(self):
         source = self.source
         flat = source.read(range(source.sample_count), range(source.length))
@@ -45,4 +47,7 @@ def opened(path, folder=None, *, resuming=False, fitted=(None, None), **keys):
         wanted = replace(attributes_of(source), names=fitted[0], channel_names=fitted[1])
         steps, channels = match(wanted, attributes_of(source), path)
         source = source.narrowed(steps or range(source.length), channels or range(source.channels))
-    return Opened(source, "\n".join(lines))
+    found = Opened(source, "\n".join(lines))
+    if source.path.name == CONVERTED:
+        _ = found.values  # The next conversion replaces that file.
+    return found

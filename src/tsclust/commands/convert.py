@@ -6,9 +6,10 @@ from pathlib import Path
 from tsclust.commands.arguments import add_settings
 from tsclust.errors import Key, UserError
 from tsclust.io.atomic import check_target
+from tsclust.io.input.divided_sample_file import divided_writer
 from tsclust.io.input.formats import locate
-from tsclust.io.input.opening import describe_reading, open_converted, write_converted
-from tsclust.io.input.sample_file import sample_writer
+from tsclust.io.input.opening import describe_reading, open_converted, unfinished_file, write_converted
+from tsclust.io.input.sample_file import describe_copy
 from tsclust.io.input.source import Source
 from tsclust.parallel.group import Group
 from tsclust.settings import InputSettings, read_sections, validate_section
@@ -21,27 +22,41 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def main(arguments: argparse.Namespace, world: Group) -> int:
-    with world.agreed(), world.idle_barrier():
-        if world.is_root:
-            if "=" in arguments.out or Path(arguments.out).suffix.lower() not in (".h5", ".hdf5", ".hdf"):
-                problem = f"{arguments.out} is no name for the sample file. Write: convert OUT.h5 "
-                raise UserError(problem, Key("input.path"), "=FILE")
-            settings = validate_section(InputSettings, read_sections(arguments.settings)["input"])
-            _convert(settings, Path(arguments.out), arguments.overwrite)
+    target = Path(arguments.out)
+    settings = world.on_root(lambda: _settings(arguments))
+    location = world.on_root(lambda: locate(settings))
+    with world.agreed():
+        source = Source(settings, checks_whole=world.is_root) if location.is_array else None
+    world.on_root(lambda: _check(target, source.files if source else location.files, arguments.overwrite))
+    if source:
+        _copy(source, target, world)
+    else:
+        write_converted(settings, location, target, world)
+    world.on_root(lambda: _report(source or open_converted(target, settings, location), target))
     return 0
 
 
-def _convert(settings: InputSettings, target: Path, overwrite: bool) -> None:
-    location = locate(settings)
-    source = Source(settings) if location.is_array else None
-    if target.exists() and any(map(target.samefile, source.files if source else location.files)):
+def _settings(arguments: argparse.Namespace) -> InputSettings:
+    if "=" in arguments.out or Path(arguments.out).suffix.lower() not in (".h5", ".hdf5", ".hdf"):
+        problem = f"{arguments.out} is no name for the sample file. Write: convert OUT.h5 "
+        raise UserError(problem, Key("input.path"), "=FILE")
+    return validate_section(InputSettings, read_sections(arguments.settings)["input"])
+
+
+def _check(target: Path, inputs: list[Path], overwrite: bool) -> None:
+    if target.exists() and any(map(target.samefile, inputs)):
         raise UserError(f"{target} is read as input, so it cannot be replaced. Choose another name.")
     check_target(target, overwrite)
-    if source:
-        with source.watched(), sample_writer(target, source.sample_count) as writer:
+
+
+def _copy(source: Source, target: Path, world: Group) -> None:
+    """Write the chosen part of an array. Collective."""
+    with unfinished_file(target, world) as path:
+        with divided_writer(path, world) as writer, world.agreed(), source.watched():
             writer.copy(source)
             source.check_unchanged()
-    else:
-        write_converted(settings, location, target)
-        source = open_converted(target, settings, location)
+        world.on_root(lambda: describe_copy(path, source, {}))
+
+
+def _report(source: Source, target: Path) -> None:
     print(*describe_reading(source), f"Wrote {target}: {source.shape_in_words}", sep="\n")

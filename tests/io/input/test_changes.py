@@ -11,7 +11,7 @@ import pytest
 
 from tsclust.commands import run
 from tsclust.io.input.changes import FileWatch, InputChanged
-from tsclust.io.input.sample_file import SampleWriter
+from tsclust.io.input.divided_sample_file import DividedWriter
 from tsclust.io.input.source import Source
 
 VALUES = np.random.default_rng(0).random((40, 6))
@@ -76,7 +76,7 @@ def assert_refused(outcome):
 def test_a_table_that_is_rewritten_as_it_converts(command, monkeypatch, words, path):
     for number in (0, 1):
         Path(f"part{number}.csv").write_text(f"id,a,b\np{number},1,2\nq{number},3,5\n")
-    before(monkeypatch, SampleWriter, "write_rows", lambda: Path("part1.csv").write_text("id,a,b\nr,7,8\n"))
+    before(monkeypatch, DividedWriter, "add", lambda: Path("part1.csv").write_text("id,a,b\nr,7,8\n"))
     assert_refused(command(*words.split(), f"input.path={path}"))
 
 

@@ -1,23 +1,27 @@
 """Opens any input as samples that every rank can read by hyperslab."""
 
 import hashlib
-from collections.abc import Callable, Sequence
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from tsclust import __version__
 from tsclust.errors import Key, Remedy, UserError
-from tsclust.io.atomic import make_writable_folder, scratch_folder, sweep
+from tsclust.io.atomic import make_writable_folder, scratch_folder, staged, sweep
 from tsclust.io.input.changes import FileWatch
 from tsclust.io.input.database_url import server_identity
 from tsclust.io.input.formats import Location, locate
 from tsclust.io.input.sample_file import CONVERTED, read_mark
 from tsclust.io.input.source import Source
 from tsclust.parallel.group import Group
+from tsclust.parallel.threads import fair_thread_count
 from tsclust.passwords import without_passwords
 from tsclust.settings import InputSettings
 
 QUERY_PREFIX = "query:"  # begins the key of a converted file that holds the rows of a query
+LEAST_DIVIDED_BYTES = 2**20  # The root converts a smaller table sooner than all ranks would.
 
 
 def open_samples(
@@ -30,7 +34,7 @@ def open_samples(
 ) -> Source:
     """Open the input. Collective.
 
-    An array is opened in place. The root converts a table to a sample file in `folder`, which is used again
+    An array is opened in place. A table is converted to a sample file in `folder`, which is used again
     while the table and the settings are unchanged. A query's file is used again only when `resuming` a
     stopped job on the same database. `wanted` are a fitted model's attribute and channel names, which tell
     a table's readings from its other columns.
@@ -39,11 +43,12 @@ def open_samples(
     converted = folder / CONVERTED
     is_reused = False
     if not location.is_array:
-        with world.agreed(), world.idle_barrier():
-            if world.is_root:
-                attributes, channels = wanted
-                listed = (list(attributes or ()), list(channels or ()))
-                is_reused = _convert_unless_current(settings, location, converted, resuming, listed)
+        attributes, channels = wanted
+        listed = (list(attributes or ()), list(channels or ()))
+        key = world.on_root(lambda: _key_unless_current(settings, location, converted, resuming, listed))
+        is_reused = key is None
+        if key:
+            write_converted(settings, location, converted, world, listed, conversion_key=key)
     with world.agreed():
         if location.is_array:
             source = Source(settings, checks_whole=world.is_root)
@@ -75,37 +80,94 @@ def describe_reading(source: Source) -> list[str]:
     return [f"Read {shown[0]}", *(f"  {line}" for line in shown[1:])]
 
 
-def write_converted(settings: InputSettings, location: Location, target: Path, **options: Any) -> None:
-    """Convert a table into the sample file `target`, unless the table changes meanwhile.
+@contextmanager
+def unfinished_file(target: Path, world: Group) -> Iterator[Path]:
+    """Yield a path in a temporary folder, and rename the file there to `target` on success. Collective."""
+    with ExitStack() as stack:
+        world.on_root(lambda: sweep(target))
+        path = world.on_root(lambda: stack.enter_context(scratch_folder(beside=target))) / target.name
+        yield path
+        world.on_root(lambda: _publish(path, target))
 
-    The `options` go to `convert_table`. A database needs no such check: one query sees one state of it.
+
+def write_converted(
+    settings: InputSettings,
+    location: Location,
+    target: Path,
+    world: Group,
+    wanted: tuple[list[str], list[str]] | None = None,
+    **marks: str,
+) -> None:
+    """Convert a table into the sample file `target`, unless the table changes meanwhile. Collective.
+
+    `wanted` is given by a command that goes on to read the file. The `marks` are stored in it.
     """
-    watch = FileWatch([] if location.format == "database" else location.files)
-    from tsclust.io.input.tables.conversion import convert_table
+    if world.size > 1 and world.on_root(lambda: _is_divisible(location)):
+        # Polars sizes its pool of threads when it is imported.
+        os.environ.setdefault("POLARS_MAX_THREADS", str(fair_thread_count(world.node())))
+        from tsclust.io.input.tables.table import Indivisible
 
-    sweep(target)
-    with scratch_folder(beside=target) as folder:
+        with suppress(Indivisible):
+            return _convert(settings, location, target, world, wanted, marks)
+    with world.agreed(), world.idle_barrier():
+        if world.is_root:
+            _convert(settings, location, target, Group(), wanted, marks)
+    return None
+
+
+def _is_divisible(location: Location) -> bool:
+    """Return whether several ranks may gain on this table. Its rows may still prove to be indivisible."""
+    files = location.files
+    is_packed = len(files) == 1 and files[0].suffix.lower() in (".gz", ".bz2", ".xz")
+    if location.format not in ("text", "parquet") or is_packed:
+        return False
+    return len(files) > 100 or sum(path.stat().st_size for path in files) >= LEAST_DIVIDED_BYTES
+
+
+def _convert(
+    settings: InputSettings,
+    location: Location,
+    target: Path,
+    world: Group,
+    wanted: tuple[list[str], list[str]] | None,
+    marks: dict[str, str],
+) -> None:
+    """Convert the table on these ranks. A database needs no watch: one query sees one state of it."""
+    files = [] if location.format == "database" else location.files
+    # The other ranks watch only a single file, which they may have mapped into memory.
+    watch = FileWatch(files if world.is_root or len(files) == 1 else [])
+    from tsclust.io.input.tables.columns import Wanted
+    from tsclust.io.input.tables.conversion import Conversion
+
+    conversion = Conversion(
+        settings=settings, location=location, wanted=wanted and Wanted(*wanted), marks=marks
+    )
+    with unfinished_file(target, world) as path:
         with watch.explaining_failures(), watch.explaining_bus_errors():
-            convert_table(settings, location, folder / target.name, **options)
-        watch.check()
-        (folder / target.name).replace(target)
+            conversion.write(path, world)
+        world.on_root(watch.check)
 
 
-def _convert_unless_current(
+def _publish(path: Path, target: Path) -> None:
+    with staged(target) as (aside,):
+        path.replace(aside)
+
+
+def _key_unless_current(
     settings: InputSettings,
     location: Location,
     target: Path,
     resuming: bool,
     wanted: tuple[list[str], list[str]],
-) -> bool:
-    """Convert the table unless `target` already holds it, and return whether it did."""
+) -> str | None:
+    """Return None if `target` already holds the table. Otherwise make its folder, and return its new key."""
     identity = (__version__, settings.model_dump(exclude_defaults=True), _table_identity(settings, location))
     key = hashlib.sha256(ascii((identity, wanted)).encode()).hexdigest()
     stored_key = read_mark(target, "conversion_key")
     if location.format == "database":
         key = QUERY_PREFIX + key
     if stored_key == key and (resuming or location.format != "database"):
-        return True
+        return None
     if resuming and str(stored_key).startswith(QUERY_PREFIX):  # those rows may be impossible to fetch again
         raise UserError(
             f"The stopped job in {target.parent} comes from other data or settings: it read another "
@@ -118,11 +180,8 @@ def _convert_unless_current(
     if target.resolve() in (path.resolve() for path in location.files):
         problem = f"{target} is part of the input, and would be replaced. Choose another "
         raise UserError(problem, Key("output.dir"), ".")
-    from tsclust.io.input.tables.columns import Wanted
-
     make_writable_folder(target.parent, Key("output.dir"))
-    write_converted(settings, location, target, wanted=Wanted(*wanted), conversion_key=key)
-    return False
+    return key
 
 
 def _table_identity(settings: InputSettings, location: Location) -> list[Any]:

@@ -1,7 +1,6 @@
 """Writes the sample file: `/samples` (sample, time[, channel]) and the datasets that describe it."""
 
-import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -17,38 +16,20 @@ from tsclust.io.input.naming import LONGEST_ID
 from tsclust.io.input.source import Source
 
 CONVERTED = "converted-input.h5"  # a table's sample file, in the output folder
-CHUNK_BYTES = 2**20
 
 
 class SampleWriter:
-    """Fills datasets of `count` rows, a run of rows at a time. Without a count they grow as rows come."""
+    """Describes the samples of a file, and fills its datasets of `count` rows on one rank."""
 
-    def __init__(self, file: h5py.File, count: int | None, uncached: Path | None) -> None:
+    def __init__(self, file: h5py.File, count: int = 0) -> None:
         self._file = file
         self._count = count
-        self._uncached = uncached
 
     def write_rows(self, name: str, start: int, rows: Array) -> None:
         """Write some rows of a dataset, which is created on first use."""
-        if name not in self._file and self._count is None:
-            chunk = (min(max(CHUNK_BYTES // rows[:1].nbytes, 1), max(len(rows), 64)), *rows.shape[1:])
-            growing = {"maxshape": (None, *rows.shape[1:]), "chunks": chunk, "fill_time": "never"}
-            self._file.create_dataset(name, rows.shape, rows.dtype, **growing)
-        elif name not in self._file:
+        if name not in self._file:
             self._file.create_dataset(name, (self._count, *rows.shape[1:]), rows.dtype)
-        if name == "weights":
-            self.describe(is_weighted=True)
-        dataset = self._file[name]
-        if self._count is None:
-            dataset.resize(start + len(rows), axis=0)
-        dataset[start : start + len(rows)] = rows
-        if self._uncached:
-            with self._uncached.open("rb") as stream:
-                os.posix_fadvise(stream.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
-
-    def written(self, name: str) -> Any:
-        """Return a dataset as far as it has been written, or None if there is none of that name."""
-        return self._file.get(name)
+        self._file[name][start : start + len(rows)] = rows
 
     def describe(self, **attributes: Any) -> None:
         """Store attributes of the whole file."""
@@ -72,31 +53,20 @@ class SampleWriter:
             self._file["times"] = times
         self.describe(is_time_axis=is_time_axis)
 
-    def copy(self, source: Source) -> None:
-        """Write the chosen part of another file."""
-        width = max(source.ids(rows).itemsize for rows in source.pieces())
-        shape = (-1, source.length, source.channels) if source.has_channel_axis else (-1, source.length)
-        for rows in source.pieces():
-            for name, entries in {
-                "samples": source.read(rows, range(source.length)).reshape(shape),
-                "ids": source.ids(rows).astype(f"S{width}"),
-                "weights": source.weights(rows),
-                "classes": source.classes(rows),
-            }.items():
-                if entries is not None:
-                    self.write_rows(name, rows.start, entries)
-        self.name_axes(source.attribute_names, source.channel_names, source.times, source.is_time_axis)
-
 
 @contextmanager
-def sample_writer(path: Path, count: int | None = None, cached: bool = True) -> Iterator[SampleWriter]:
-    """Yield a writer, whose file appears at `path` only once the block has ended without an error.
-
-    Unless `cached`, rows go to disk as they come and leave the system's file cache, which is faster
-    than filling it, where nothing reads the file next.
-    """
+def sample_writer(path: Path, count: int) -> Iterator[SampleWriter]:
+    """Yield a writer, whose file appears at `path` only once the block has ended without an error."""
     with staged(path) as (aside,), new_hdf5(aside, rdcc_nbytes=0) as file:
-        yield SampleWriter(file, count, None if cached or not hasattr(os, "posix_fadvise") else aside)
+        yield SampleWriter(file, count)
+
+
+def describe_copy(path: Path, source: Source, marks: Mapping[str, str]) -> None:
+    """Give a file that holds the samples of `source` its axes, and these marks."""
+    with new_hdf5(path, is_begun=True) as file:
+        writer = SampleWriter(file)
+        writer.name_axes(source.attribute_names, source.channel_names, source.times, source.is_time_axis)
+        writer.describe(**marks)
 
 
 def read_mark(path: Path, name: str) -> Any:

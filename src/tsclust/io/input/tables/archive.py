@@ -3,15 +3,14 @@
 import io
 from collections.abc import Iterator
 from pathlib import Path
-from typing import IO
 
 import numpy as np
 import polars as pl
 
 from tsclust.arrays import Array
 from tsclust.errors import UserError
+from tsclust.io.input.divided_sample_file import DividedWriter
 from tsclust.io.input.naming import as_ids
-from tsclust.io.input.sample_file import SampleWriter
 from tsclust.io.input.tables import cells
 from tsclust.io.input.tables.decoding import TextFile
 from tsclust.io.input.tables.spill_buffer import SpillBuffer
@@ -25,11 +24,9 @@ PIECE_VALUES = 2**20
 Line = tuple[str, list[str], str | None]  # a sample's place, the text of each channel, and its class
 
 
-def write_archive(
-    files: list[Path], settings: InputSettings, writer: SampleWriter, scratch: IO[bytes]
-) -> str:
+def write_archive(files: list[Path], settings: InputSettings, writer: DividedWriter) -> str:
     """Write the samples, with shorter series padded with NaN, and return a note on what was read."""
-    pieces: SpillBuffer[tuple[Array, Array]] = SpillBuffer(scratch)
+    pieces: SpillBuffer[tuple[Array, Array]] = SpillBuffer(writer.scratch)
     channels = length = held = 0
     classes = []
     for lines in ahead(_pieces(_lines(files, settings.encoding))):
@@ -43,14 +40,12 @@ def write_archive(
         raise UserError(f"{files[0]} has no samples after a line @data. Is it a .ts file of time series?")
     if len(classes) * length * channels > max(MOST_PADDING * held, 10**6):
         raise UserError(f"{files[0]}: a series of {length:,} values is far longer than the rest. Shorten it.")
-    start = 0
     for samples in _padded(pieces, length, channels):
         samples = samples.astype(settings.dtype or np.float64, copy=False)
-        writer.write_rows("samples", start, samples if channels > 1 else samples[:, :, 0])
-        start += len(samples)
+        writer.add("samples", samples if channels > 1 else samples[:, :, 0])
     if None in classes:
         return "UCR/UEA series"
-    writer.write_rows("classes", 0, as_ids(np.array(classes, object), files[0]))
+    writer.add("classes", as_ids(np.array(classes, object), files[0]))
     return "UCR/UEA series, with classes"
 
 

@@ -1,6 +1,6 @@
 """Skips the rows of sums that close a table."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +10,7 @@ from tsclust.io.input.tables.batch import Batch
 from tsclust.io.input.tables.columns import Roles
 from tsclust.io.input.tables.content import numbers_in
 from tsclust.io.input.tables.sums import ColumnSums, label_of, may_be_time, summed_columns
-from tsclust.io.input.tables.table import Table
+from tsclust.io.input.tables.table import Indivisible, Table
 from tsclust.io.input.tables.vocabulary import is_total
 
 MOST_ROWS = 1000  # at the end of one table
@@ -26,26 +26,43 @@ class ClosingRows:
         self._table = table
         self._roles = roles
         self._skipped = skipped
-        self._columns = summed_columns(table.head.height, len(roles.values))
-        self._sums = ColumnSums(len(self._columns))
+        self._columns = summed_columns(table.head_height, len(roles.values))
+        self.sums = ColumnSums(len(self._columns))
         self._chooses_rows = bool(table.settings.rows)  # the reader then parses only some rows
 
     def add(self, values: Array) -> None:
         """Add the values of a batch, of shape (rows, value columns)."""
         if not self._chooses_rows:
-            self._sums.add(values[:, self._columns])
+            self.sums.add(values[:, self._columns])
 
-    def without_sums(self, batches: Iterator[Batch]) -> Iterator[Batch]:
-        """Yield the batches, the last of them without its closing rows of sums."""
-        last = next(batches, None)
+    def without_sums(
+        self, batches: Iterator[Batch], earlier_sums: Callable[[], ColumnSums | None]
+    ) -> Iterator[Batch]:
+        """Yield the batches, the last of the table without its closing rows of sums.
+
+        `earlier_sums` is called, just before that batch, if other ranks read the start of the table.
+        """
+        span = self._table.span
+        last = None
         for batch in batches:
-            assert last is not None
-            if self._chooses_rows:
-                self._sums.add(self._numbers(last))
-            yield last
+            if last is not None:
+                yield self._counted(last)
             last = batch
+            if span.stop:  # Another rank has the end of the table.
+                yield self._counted(last)
+                last = None
+        if span.start and not span.stop:
+            if last is None:
+                raise Indivisible
+            if earlier := earlier_sums():
+                self.sums += earlier
         if last is not None and len(last := last.only(self._kept(last))):
             yield last
+
+    def _counted(self, batch: Batch) -> Batch:
+        if self._chooses_rows:
+            self.sums.add(self._numbers(batch))
+        return batch
 
     def _numbers(self, batch: Batch) -> Array:
         names = self._table.own([self._roles.values[column] for column in self._columns])
@@ -79,15 +96,15 @@ class ClosingRows:
             if self._chooses_rows or not is_candidate:
                 return kept
         numbers = self._numbers(batch)
-        self._sums.add(numbers[:start])
+        self.sums.add(numbers[:start])
         for row in range(start, len(batch)):
             # A total without a time is no reading, whatever it is the total of.
             is_no_reading = is_named and (bool(self._roles.time) or self._is_blank(batch, row))
-            if is_no_reading or self._sums.match(numbers[row], is_named):
+            if is_no_reading or self.sums.match(numbers[row], is_named):
                 kept[row] = False
                 name, number = batch.origin.place(row)
                 label = label_of(batch.frame, row)[:20] or "no name"
                 self._skipped.append(f"row {number} ({label}) of {Path(name).name}")
             else:
-                self._sums.add(numbers[row : row + 1])
+                self.sums.add(numbers[row : row + 1])
         return kept

@@ -1,31 +1,32 @@
-"""Converts a table, or several of one kind, into a sample file."""
+"""Converts a table, or several of one kind, into a sample file. Each rank reads a share of the rows."""
 
-import tempfile
-from collections.abc import Iterator, Sequence
-from contextlib import closing
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
-from functools import partial
 from pathlib import Path
-from typing import IO
+
+import numpy as np
 
 from tsclust.errors import listing
-from tsclust.io.atomic import ASIDE_SUFFIX
+from tsclust.io.atomic import new_hdf5
+from tsclust.io.input.divided_sample_file import DividedWriter, divided_writer
 from tsclust.io.input.formats import Location
-from tsclust.io.input.sample_file import SampleWriter, sample_writer
+from tsclust.io.input.sample_file import SampleWriter
+from tsclust.io.input.selection import position_range
 from tsclust.io.input.tables.archive import write_archive
 from tsclust.io.input.tables.cells import Kind
 from tsclust.io.input.tables.columns import Roles, Wanted
+from tsclust.io.input.tables.division import Share, open_table
 from tsclust.io.input.tables.job import Job
-from tsclust.io.input.tables.joining import later_tables
 from tsclust.io.input.tables.late_numbers import LateNumbers
 from tsclust.io.input.tables.narrowing import copy_chosen, final_choice
-from tsclust.io.input.tables.parquet import ParquetTable
 from tsclust.io.input.tables.readings import Readings
 from tsclust.io.input.tables.roles import find_roles
-from tsclust.io.input.tables.table import Table
-from tsclust.io.input.tables.text import TextTable
+from tsclust.io.input.tables.sums import SampleSums
+from tsclust.io.input.tables.table import Indivisible, Table
 from tsclust.io.input.tables.timed import write_columns, write_files, write_long
 from tsclust.io.input.tables.wide import write_wide
+from tsclust.parallel.group import Group
 from tsclust.settings import InputSettings
 
 MEANINGS = {
@@ -38,87 +39,101 @@ MOST_NOTES = 20  # a glob may give one for each file
 
 
 @dataclass
-class _Conversion:
+class Conversion:
+    """Converts one input. `marks` are stored in the file, beside lines that say how the table was read.
+
+    `wanted` is given by a command that goes on to read the file.
+    """
+
     settings: InputSettings
     location: Location
-    wanted: Wanted
+    wanted: Wanted | None = None
+    marks: Mapping[str, str] = field(default_factory=dict)
     varied: set[str] = field(default_factory=set)  # columns whose numbers the head does not show
 
-    def write(self, writer: SampleWriter, scratch: IO[bytes]) -> tuple[InputSettings, dict[str, str]]:
-        """Write all samples. Return the choice among them that is still to be made, and the file's marks."""
-        settings, location = self.settings, self.location
-        if location.format == "ts":
-            note = write_archive(location.files, settings, writer, scratch)
-            return settings, {"reading": f"{settings.path}: {note}"}
-        with closing(_open(location, 0, settings)) as first:
-            roles = find_roles(first, len(location.files) > 1, self.wanted, self.varied)
-            job = Job(
-                settings=settings,
-                first=first,
-                tables=partial(_tables, first, location, roles),
-                roles=roles,
-                writer=writer,
-                readings=Readings(scratch),
-            )
-            _write(job, location)
-        job.sentinels.check()
-        choice = final_choice(job, keeps_steps=bool(self.wanted.attributes))
-        return choice, {"time_name": " ".join(roles.time), "reading": "\n".join(_account(job, location))}
+    def write(self, target: Path, world: Group) -> None:
+        """Write the sample file into a folder that the caller will remove. Collective.
 
-
-def convert_table(
-    settings: InputSettings, location: Location, target: Path, wanted: Wanted | None = None, **marks: str
-) -> None:
-    """Write the sample file, with the `marks` and, under `reading`, lines that say how the table was read.
-
-    `wanted` is given by a command that goes on to read the file. The roles of the columns are decided on
-    the table's head. If later rows contradict it, the conversion starts again with that knowledge.
-    """
-    conversion = _Conversion(settings=settings, location=location, wanted=wanted or Wanted())
-    with tempfile.TemporaryDirectory(ASIDE_SUFFIX, f".{target.name}.", target.parent) as folder:
-        whole = Path(folder, target.name)
+        The roles of the columns are decided on the table's head. If later rows contradict it, the conversion
+        starts again with that knowledge. `Indivisible` is raised on all ranks if they cannot share the rows.
+        """
+        whole = target.with_name(f"whole-{target.name}")
         while True:
             try:
-                with (
-                    sample_writer(whole, cached=wanted is not None) as writer,
-                    tempfile.TemporaryFile(dir=folder) as scratch,
-                ):
-                    choice, found = conversion.write(writer, scratch)
-                    marks |= {name: text.encode(errors="replace").decode() for name, text in found.items()}
-                    writer.describe(**marks)
+                choice, marks = self._write_whole(whole, world)
                 break
             except LateNumbers as late:
-                conversion.varied.update(late.names)
+                self.varied.update(late.names)
         if choice.given("rows", "attributes", "exclude"):
-            copy_chosen(whole, target, choice, marks)
-        else:
+            copy_chosen(whole, target, choice, marks, world)
+        elif world.is_root:
             whole.replace(target)
 
+    def _write_whole(self, path: Path, world: Group) -> tuple[InputSettings, dict[str, str]]:
+        """Write all samples. Return the choice among them that is still to be made, and the file's marks."""
+        with divided_writer(path, world, cached=self.wanted is not None) as writer:
+            if self.location.format == "ts":
+                job = None
+                lines = [f"{self.settings.path}: {write_archive(self.location.files, self.settings, writer)}"]
+            else:
+                job = self._write_table(writer, world)
+                lines = []
+        return world.on_root(lambda: self._describe(path, job, lines))
 
-def _open(location: Location, number: int, settings: InputSettings) -> Table:
-    """Open one of the tables. Each reader's library is imported only for its own files."""
-    if location.format == "database":
-        from tsclust.io.input.tables.database import DatabaseTable
+    def _write_table(self, writer: DividedWriter, world: Group) -> Job:
+        settings, location = self.settings, self.location
+        with ExitStack() as stack:
+            studied = None
+            with world.agreed():
+                if world.is_root:
+                    table = stack.enter_context(closing(open_table(location, 0, settings)))
+                    studied = table, self._roles(table)
+            received = world.broadcast_object(studied)
+            assert received
+            first, roles = studied or received  # Only the root has the head's rows.
+            if world.size > 1 and roles.layout == "wide" and position_range(settings.rows):
+                raise Indivisible  # A row's position depends on the blank rows above it.
+            job = Job(
+                settings=settings,
+                world=world,
+                first=first,
+                share=Share(location, first, roles, world),
+                roles=roles,
+                writer=writer,
+                readings=Readings(writer.scratch),
+            )
+            _write(job, location)
+        job.findings.sentinels.check()
+        job.sample_sums = world.allreduce_object(job.sample_sums, SampleSums.followed_by)
+        job.filled_steps = world.allreduce(job.filled_steps.astype(np.uint8), "max").astype(bool)
+        return job
 
-        return DatabaseTable(next(iter(location.files), None), settings)
-    if location.format == "excel":
-        from tsclust.io.input.tables.excel import ExcelTable
+    def _roles(self, first: Table) -> Roles:
+        roles = find_roles(first, len(self.location.files) > 1, self.wanted or Wanted(), self.varied)
+        first.settle()
+        return roles
 
-        return ExcelTable(location.files[number], settings)
-    if location.format == "parquet":
-        return ParquetTable(location.files[number], settings)
-    return TextTable(location.files[number], settings)
-
-
-def _tables(first: Table, location: Location, roles: Roles) -> Iterator[Table]:
-    yield first
-    if isinstance(first, TextTable):
-        labels = roles.taken
-        numeric = [name for name in roles.values if name not in labels]
-        yield from later_tables(first, location.files[1:], numeric)
-        return
-    for number in range(1, len(location.files)):
-        yield _open(location, number, first.settings)
+    def _describe(
+        self, path: Path, job: Job | None, lines: list[str]
+    ) -> tuple[InputSettings, dict[str, str]]:
+        """Add the axes and the marks to the written samples, and return as `_write_whole` does."""
+        choice, found = self.settings, {}
+        with new_hdf5(path, is_begun=True) as file:
+            writer = SampleWriter(file)
+            if job:
+                writer.name_axes(
+                    job.axes.attributes, job.axes.channels, job.axes.times, job.axes.is_time_axis
+                )
+                choice = final_choice(job, file, keeps_steps=bool(self.wanted and self.wanted.attributes))
+                found["time_name"] = " ".join(job.roles.time)
+                lines = _account(job, self.location)
+            found["reading"] = "\n".join(lines)
+            marks = {
+                **self.marks,
+                **{name: text.encode(errors="replace").decode() for name, text in found.items()},
+            }
+            writer.describe(**marks)
+        return choice, marks
 
 
 def _write(job: Job, location: Location) -> None:

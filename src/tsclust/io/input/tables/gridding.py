@@ -1,24 +1,31 @@
 """Writes the readings of a table as samples on one time grid."""
 
+import itertools
 import math
-from collections.abc import Sequence
-from functools import partial
+from collections.abc import Iterator, Sequence
 
 import numpy as np
-import polars as pl
 
+from tsclust.arrays import Array
 from tsclust.errors import Key, Part, Remedy, UserError, listing
 from tsclust.io.input.tables import clock_changes
-from tsclust.io.input.tables.job import Job
-from tsclust.io.input.tables.placing import Placing, Reading
+from tsclust.io.input.tables.ids import SampleIds
+from tsclust.io.input.tables.job import Axes, Job
+from tsclust.io.input.tables.placing import Clash, Placing
+from tsclust.io.input.tables.readings import Readings, record_type
 from tsclust.io.input.tables.time_grid import TimeGrid
 from tsclust.io.input.tables.times import Unit
 
 
-def place_readings(job: Job, ids: pl.Series, unit: Unit, channels: Sequence[str] | None) -> None:
-    """Write `job.readings` as the samples with these ids, and note what was done."""
-    settings = job.settings
-    if not job.readings.count:
+def place_readings(
+    job: Job, ids: SampleIds, numbers: Array, unit: Unit, channels: Sequence[str] | None
+) -> None:
+    """Write all ranks' readings as the samples with these ids, and note what was done. Collective.
+
+    `numbers` has the final number of each sample that this rank has met.
+    """
+    settings, world = job.settings, job.world
+    if not world.total(job.readings.count):
         raise UserError(
             Key("input.rows"),
             f": {settings.rows} chooses no row of {settings.path}. Choose others, or all with ",
@@ -33,37 +40,57 @@ def place_readings(job: Job, ids: pl.Series, unit: Unit, channels: Sequence[str]
             ").",
         )
     time = job.roles.time[0] if job.roles.time else job.roles.values[0]
-    grid = TimeGrid(job.readings, len(ids), unit, time, settings)
-    shape = (len(ids), grid.length, len(channels) if channels else 1)
-    placing = Placing(job.readings, grid.steps_of, shape, settings.timezone)
-    for start, window in placing.windows(settings.duplicates, partial(_clash_error, job, ids, unit, grid)):
-        samples = window if shape[2] > 1 else window[:, :, 0]
-        job.write_samples(start, samples.astype(job.dtype, copy=False))
+    width = len(channels) if channels else 1
+    job.readings.renumbering = numbers
+    readings = job.readings.delivered(ids, record_type(job.dtype, width))
+    grid = TimeGrid(readings, ids, unit, time, settings)
+    shape = (ids.count, grid.length, width)
+    placing = Placing(readings, grid.steps_of, (len(ids.own), grid.length, width), settings.timezone)
+    job.expect_samples(*shape)
+    job.writer.first = ids.own.start
+    for window in placing.windows(settings.duplicates):
+        samples = window if width > 1 else window[:, :, 0]
+        job.write_samples(samples.astype(job.dtype, copy=False))
         del window, samples
+    own = placing.clash and placing.clash._replace(sample=ids.own.start + placing.clash.sample)
+    if clash := world.allreduce_object(own, lambda earlier, later: earlier or later):
+        raise _clash_error(job, ids, unit, grid, clash)
+    filled, merged = world.allreduce(np.array([placing.filled, placing.merged], np.int64)).tolist()
     names, times = grid.axis()
-    job.writer.name_axes(names, channels, times)
+    job.axes = Axes(attributes=names, channels=channels, times=times)
     counted = ", counted from each sample's first reading" if settings.align == "first" else ""
     job.notes.append(f"steps of {grid.spacing} from {names[0]} to {names[-1]}{counted}")
-    if gaps := math.prod(shape) - placing.filled:
+    if gaps := math.prod(shape) - filled:
         job.notes.append(f"{gaps:,} of {math.prod(shape):,} values have no reading")
-    if placing.merged and settings.duplicates == "error":
-        job.notes.append(f"{placing.merged:,} pairs of readings averaged where the clocks went back")
-    elif placing.merged:
-        job.notes.append(f"{placing.merged:,} repeated readings merged ({settings.duplicates})")
+    if merged and settings.duplicates == "error":
+        job.notes.append(f"{merged:,} pairs of readings averaged where the clocks went back")
+    elif merged:
+        job.notes.append(f"{merged:,} repeated readings merged ({settings.duplicates})")
 
 
-def _clash_error(
-    job: Job, ids: pl.Series, unit: Unit, grid: TimeGrid, one: Reading, other: Reading
-) -> UserError:
-    elsewhere = "" if other.table == one.table else f"{other.table}, "
-    times = dict.fromkeys(map(grid.label, (one.time, other.time)))
+def _places(readings: Readings, clash: Clash) -> Iterator[tuple[str, int]]:
+    """Yield the file and row of each reading of a clash among those that this rank has read."""
+    for part in readings:
+        assert part.origin
+        is_met = (part.samples == clash.sample) & part.by_reading(np.isin(part.times, clash.times))
+        for row in np.nonzero(is_met & ~np.isnan(part.values[..., clash.channel]))[0]:
+            yield part.origin.place(int(row))
+
+
+def _clash_error(job: Job, ids: SampleIds, unit: Unit, grid: TimeGrid, clash: Clash) -> UserError:
+    """Return the error that names the rows of two readings of one cell. Collective."""
+    own = list(itertools.islice(_places(job.readings, clash), 2))
+    places = job.world.allreduce_object(own, lambda earlier, later: (earlier + later)[:2])
+    (table, row), (other, other_row) = places
+    elsewhere = "" if other == table else f"{other}, "
+    times = dict.fromkeys(map(grid.label, clash.times))
     parts: list[Part] = [
-        f"{one.table}, row {one.row} and {elsewhere}row {other.row}: {ids[one.sample]} has two readings "
+        f"{table}, row {row} and {elsewhere}row {other_row}: {ids.name(clash.sample)} has two readings "
         f"at one step of {grid.spacing} ({' and '.join(times)}). "
     ]
-    zone = clock_changes.zone_that_repeats(one.time) if unit == "date" and len(times) == 1 else None
+    zone = clock_changes.zone_that_repeats(clash.times[0]) if unit == "date" and len(times) == 1 else None
     given = job.settings.timezone
-    if zone and not (given and clock_changes.is_repeated(np.array([one.time]), given)[0]):
+    if zone and not (given and clock_changes.is_repeated(np.array(clash.times[:1]), given)[0]):
         parts += ["A clock change repeats that hour in some zones. ", *clock_changes.name_the_zone(zone)]
         parts.append(", to have it averaged. Otherwise remove one")
     else:

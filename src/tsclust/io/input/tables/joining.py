@@ -48,7 +48,7 @@ def later_tables(first: TextTable, paths: list[Path], numeric: Sequence[str]) ->
 
 def _body(first: TextTable, path: Path) -> bytes | None:
     """Return the rows below the header, or None if the file must be read on its own."""
-    if path.stat().st_size > BLOCK or not (first.has_header or first.head.width == 1):
+    if not (first.has_header or first.head.width == 1):
         return None
     text = b""
     for block in TextFile(path, first.settings.encoding).blocks():

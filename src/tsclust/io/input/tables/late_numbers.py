@@ -1,5 +1,6 @@
 """Finds the numbers in columns that seem to have none, or only one, when judged by their first rows."""
 
+import itertools
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 
@@ -63,5 +64,17 @@ class NumberWatch:
         """Raise `LateNumbers` if a column reaches its limit with these rows."""
         for name in self.columns_in(table):
             self._seen[name] |= distinct_numbers(frame[name], table)
-        if reached := [name for name, seen in self._seen.items() if len(seen) >= self._limits[name]]:
-            raise LateNumbers(reached)
+        if self.reached:
+            raise LateNumbers(self.reached)
+
+    @property
+    def reached(self) -> list[str]:
+        """The columns that have reached their limits."""
+        return [name for name, seen in self._seen.items() if len(seen) >= self._limits[name]]
+
+    def followed_by(self, later: "NumberWatch") -> "NumberWatch":
+        """Return the counts of these rows and the next ones."""
+        both = NumberWatch(self._limits)
+        for name, seen in (*self._seen.items(), *later._seen.items()):
+            both._seen[name] |= set(itertools.islice(seen, self._limits[name]))
+        return both

@@ -2,13 +2,16 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 
 import polars as pl
 
 from tsclust.errors import UserError, listing
-from tsclust.io.input.tables.table import BATCH_CELLS, Table, column_names, numbered
+from tsclust.io.input.tables.table import BATCH_CELLS, Span, Table, column_names, numbered
 from tsclust.settings import InputSettings
+
+FEW_ROWS = 2**12  # Shorter batches lose time on each column.
 
 
 class ParquetTable(Table):
@@ -30,18 +33,31 @@ class ParquetTable(Table):
                 scan = scan.select(pl.nth(position).alias(names[position]) for position in kept)
             self._scan = scan
             self._head_rows = BATCH_CELLS // len(names)
+            # Half-size batches divide more evenly among the ranks.
+            self._batch_rows = max(self._head_rows // 2, min(self._head_rows, FEW_ROWS), 1)
             self.head = scan.head(self._head_rows).collect()
 
+    def cuts(self) -> range:
+        return range(self._batch_rows, self._height, self._batch_rows)
+
     def frames(self, columns: Sequence[str], numeric: Sequence[str]) -> Iterator[pl.DataFrame]:
-        if self.head.height < self._head_rows:
-            yield numbered(self.head, 1)
+        start, stop = self.span.start, self.span.stop
+        if self.span == Span() and self.head.height < self._head_rows:
+            for first in range(0, self.head.height, self._batch_rows):
+                yield numbered(self.head.slice(first, self._batch_rows), first + 1)
             return
-        row = 1
         with self._reading():
             chosen = self._scan.select(pl.selectors.by_name(columns))
-            for frame in chosen.collect_batches(chunk_size=BATCH_CELLS // len(columns)):
-                yield numbered(frame, row)
-                row += frame.height
+            if self.span != Span():
+                chosen = chosen.slice(start, (stop or self._height) - start)
+            for frame in chosen.collect_batches(chunk_size=self._batch_rows):
+                yield numbered(frame, start + 1)
+                start += frame.height
+
+    @cached_property
+    def _height(self) -> int:
+        with self._reading():
+            return self._scan.select(pl.len()).collect().item()
 
     @contextmanager
     def _reading(self) -> Iterator[None]:

@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from tsclust.arrays import Array
-from tsclust.errors import UserError
 from tsclust.io.input.tables.clock_changes import is_repeated
 from tsclust.io.input.tables.readings import Part, Readings
 from tsclust.io.input.tables.table import ahead
@@ -14,11 +13,12 @@ from tsclust.io.input.tables.table import ahead
 WINDOW_VALUES = 2**26
 
 
-class Reading(NamedTuple):
-    table: str
-    row: int
+class Clash(NamedTuple):
+    """The first two readings of a cell that has several."""
+
     sample: int
-    time: float
+    channel: int
+    times: list[float]
 
 
 class _Window(NamedTuple):
@@ -45,15 +45,15 @@ class Placing:
     ) -> None:
         self._readings, self._steps_of, self.shape, self._zone = readings, steps_of, shape, zone
         self.filled = 0  # cells that have a value
+        self.clash: Clash | None = None  # It ends the windows, if duplicates are an error.
         self.merged = 0  # values beyond the first of their cell
 
-    def windows(
-        self, duplicates: str, clash_error: Callable[[Reading, Reading], UserError]
-    ) -> Iterator[tuple[int, Array]]:
-        """Yield runs of samples (samples, steps, channels), each after the number of its first sample."""
+    def windows(self, duplicates: str) -> Iterator[Array]:
+        """Yield consecutive runs of samples, each of shape (samples, steps, channels)."""
         count, length, channels = self.shape
         height = max(WINDOW_VALUES // (length * channels), 1)
-        for start, readings in zip(range(0, count, height), self._readings.split(count, height), strict=True):
+        runs = self._readings.split(count, height) if count else []
+        for start, readings in zip(range(0, count, height), runs, strict=True):
             size = min(height, count - start) * length * channels
             window = _Window(readings=readings, start=start, size=size)
             averaged = 0
@@ -65,10 +65,11 @@ class Placing:
                 values, placed = self._picked(window, is_first=duplicates == "first")
             filled = size - int(np.count_nonzero(np.isnan(values)))
             if placed - averaged > filled and duplicates == "error":
-                raise clash_error(*self._first_clash(window))
+                self.clash = self._first_clash(window)
+                return
             self.filled += filled
             self.merged += placed - filled
-            yield start, values.reshape(-1, length, channels)
+            yield values.reshape(-1, length, channels)
             del values  # two windows might not fit
 
     def _cells(self, part: Part, start: int) -> Array:
@@ -140,22 +141,13 @@ class Placing:
             filled[cells[wins]] = values[wins]
         return filled, placed
 
-    def _first_clash(self, window: _Window) -> tuple[Reading, Reading]:
-        """Return two readings of one cell. Those of the repeated hour count half."""
+    def _first_clash(self, window: _Window) -> Clash:
+        """Return the first cell with two readings. Those of the repeated hour count half."""
         counts = np.zeros(window.size)
         for cells, _, is_twice in self._entries(window, self._is_in_repeated_hour):
             np.add.at(counts, cells, np.where(is_twice, 0.5, 1.0))
-        cell = np.argmax(counts > 1)
-        found = (
-            _reading(part, int(at) // self.shape[2])
-            for part in self._readings
-            for at in np.flatnonzero((self._cells(part, window.start) == cell) & ~np.isnan(part.values))
-        )
-        return next(found), next(found)
-
-
-def _reading(part: Part, position: int) -> Reading:
-    assert part.origin
-    one = part[np.array([position])]
-    table, row = part.origin.place(int(np.unravel_index(position, part.shape)[0]))
-    return Reading(table=table, row=row, sample=int(one.samples[0]), time=float(one.by_reading(one.times)[0]))
+        cell = int(np.argmax(counts > 1))
+        times = (time for cells, _, own in self._entries(window, np.asarray) for time in own[cells == cell])
+        _, length, channels = self.shape
+        sample = window.start + cell // (length * channels)
+        return Clash(sample=sample, channel=cell % channels, times=[float(next(times)), float(next(times))])

@@ -1,13 +1,15 @@
 """Holds the readings of a table (sample, time and values) until their time grid is known."""
 
+import copy
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
 
 from tsclust.arrays import Array
 from tsclust.io.input.tables.batch import Origin
+from tsclust.io.input.tables.ids import SampleIds
 from tsclust.io.input.tables.spill_buffer import SpillBuffer
 
 
@@ -61,16 +63,50 @@ class Readings:
 
     def __init__(self, scratch: IO[bytes], in_memory: bool = True) -> None:
         self._parts: SpillBuffer[Part] = SpillBuffer(scratch, in_memory)
+        self._order: list[int] = []  # the positions of the parts in the buffer
         self.count = 0
         self.renumbering: Array | None = None  # from the samples' numbers as added to their final ones
 
     def add(self, part: Part) -> None:
         if part.values.size:
+            self._order.append(len(self._parts))
             self._parts.add(replace(part, renumbering=None))
             self.count += part.values[..., 0].size
 
     def __iter__(self) -> Iterator[Part]:
-        return (replace(part, renumbering=self.renumbering) for part in self._parts)
+        return (replace(self._parts[index], renumbering=self.renumbering) for index in self._order)
+
+    def delivered(self, ids: SampleIds, record: np.dtype[Any]) -> "Readings":
+        """Return the readings of this rank's samples, numbered from 0, in the table's order. Collective.
+
+        The ranks send one part each at a time, as `record`s of sample, time and values. A part that holds
+        only this rank's samples stays as it is. `count` becomes that of all ranks' readings.
+        """
+        assert self.renumbering is not None
+        world, met = ids.world, len(self.renumbering)
+        owners = ids.owners(self.renumbering)
+        is_foreign = owners != world.rank
+        by_sender: list[list[int]] = [[] for _ in range(world.size)]
+        for turn in range(world.allreduce_object(len(self._order), max)):
+            records, counts = np.empty(0, record), np.zeros(world.size, np.int64)
+            for index in self._order[turn : turn + 1]:
+                part = replace(self._parts[index], renumbering=self.renumbering)
+                if is_foreign.any() and is_foreign.take(part.numbers).any():
+                    records, counts = _records(part, owners.take(part.numbers), record, world.size)
+                else:
+                    by_sender[world.rank].append(index)
+            for received, sizes in world.alltoallv(records, counts):
+                for sender, own in enumerate(np.split(received, sizes.cumsum()[:-1])):
+                    if len(own):
+                        by_sender[sender].append(len(self._parts))
+                        self._parts.add(_part_of(own, met - ids.own.start))
+        result = copy.copy(self)
+        result._order = [index for indices in by_sender for index in indices]
+        # The numbers of received readings follow those under which this rank met its samples.
+        own_numbers = np.where(is_foreign, 0, self.renumbering - ids.own.start)
+        result.renumbering = np.concatenate([own_numbers, np.arange(len(ids.own))])
+        result.count = world.total(self.count)
+        return result
 
     def split(self, samples: int, size: int) -> list["Readings"]:
         """Return the readings of each run of `size` samples, sorted out in one pass."""
@@ -89,3 +125,32 @@ class Readings:
                     own = replace(own, times=own.by_reading(own.times), codes=None)
                 run.add(own)
         return runs
+
+
+def record_type(dtype: str, channels: int) -> np.dtype[Any]:
+    """Return the type in which a reading is sent to its sample's rank."""
+    return np.dtype([("sample", np.int64), ("time", np.float64), ("values", dtype, (channels,))])
+
+
+def _records(part: Part, owners: Array, record: np.dtype[Any], size: int) -> tuple[Array, Array]:
+    """Return a part's readings in the order of their `owners`, and the count for each of `size` ranks."""
+    records = np.empty(part.shape, record)
+    records["sample"] = part.samples
+    records["time"] = part.by_reading(part.times)
+    records["values"] = part.values
+    owners = np.broadcast_to(owners, part.shape).ravel()
+    records = records.ravel()
+    if (owners[1:] < owners[:-1]).any():
+        records = records.take(np.argsort(owners, kind="stable"))
+    return records, np.bincount(owners, minlength=size)
+
+
+def _part_of(records: Array, shift: int) -> Part:
+    """Return received readings as a part, with `shift` added to the numbers of their samples."""
+    return Part(
+        origin=None,
+        numbers=records["sample"] + shift,
+        times=records["time"].copy(),
+        codes=None,
+        values=records["values"].copy(),
+    )

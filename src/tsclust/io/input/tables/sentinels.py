@@ -1,5 +1,6 @@
 """Turns the numbers of `input.gap_values` into gaps, and asks about sentinels such as -9999."""
 
+import copy
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -40,6 +41,13 @@ class Sentinels:
                 return np.where(np.isin(values, np.array(numbers).astype(values.dtype)), np.nan, values)
         return values
 
+    def followed_by(self, later: "Sentinels") -> "Sentinels":
+        """Return what these batches and the next ones show together."""
+        both = copy.copy(self)
+        both._places = self._places | later._places | self._places
+        both._widen(later._lowest, later._highest)
+        return both
+
     def check(self) -> None:
         """After the last batch, raise a `UserError` if a usual sentinel lies far from all other values."""
         found = [key for key in self._places if self._stands_out(*key)]
@@ -73,6 +81,9 @@ class Sentinels:
                 self._places.setdefault(key, place(int(rows[at])))
             others[rows, columns] = np.nan
             lowest[suspects], highest[suspects] = _extremes(others)
+        self._widen(lowest, highest)
+
+    def _widen(self, lowest: Array, highest: Array) -> None:
         self._lowest = np.fmin(self._lowest, lowest)
         self._highest = np.fmax(self._highest, highest)
         self._overall = float(np.fmin.reduce(self._lowest)), float(np.fmax.reduce(self._highest))

@@ -28,6 +28,9 @@ class SpillBuffer(Generic[Item]):
         self._free_bytes = HELD_BYTES if in_memory else 0
         self._items: list[_Stored] = []
 
+    def __len__(self) -> int:
+        return len(self._items)
+
     def add(self, item: Item) -> None:
         buffers: list[pickle.PickleBuffer] = []
         pickled = pickle.dumps(item, protocol=5, buffer_callback=buffers.append)
@@ -46,12 +49,15 @@ class SpillBuffer(Generic[Item]):
         self.scratch.flush()
         self._items.append(_Stored(pickled=pickled, arrays=spans, offset=offset))
 
+    def __getitem__(self, index: int) -> Item:
+        """Return an item. Spilled arrays are mapped, so those that the caller does not read cost nothing."""
+        pickled, arrays, offset = self._items[index]
+        buffers = arrays
+        if offset is not None and arrays:
+            size = arrays[-1].stop + 1
+            mapped = mmap.mmap(self.scratch.fileno(), size, access=mmap.ACCESS_READ, offset=offset)
+            buffers = [memoryview(mapped)[span] for span in arrays]
+        return pickle.loads(pickled, buffers=buffers)
+
     def __iter__(self) -> Iterator[Item]:
-        """Yield the items. Spilled arrays are mapped, so those that the caller does not read cost nothing."""
-        for pickled, arrays, offset in self._items:
-            buffers = arrays
-            if offset is not None and arrays:
-                size = arrays[-1].stop + 1
-                mapped = mmap.mmap(self.scratch.fileno(), size, access=mmap.ACCESS_READ, offset=offset)
-                buffers = [memoryview(mapped)[span] for span in arrays]
-            yield pickle.loads(pickled, buffers=buffers)
+        return map(self.__getitem__, range(len(self)))

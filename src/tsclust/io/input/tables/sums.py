@@ -1,5 +1,6 @@
 """Recognises a row or a sample that is the sum of the others, by its values and whatever its name is."""
 
+import copy
 import re
 from collections.abc import Iterator
 
@@ -35,6 +36,14 @@ class ColumnSums:
         self._sums = np.zeros(columns)
         self._squares = np.zeros(columns)
         self._terms = np.zeros(columns, np.int64)
+
+    def __add__(self, other: "ColumnSums") -> "ColumnSums":
+        both = ColumnSums(len(self._sums))
+        with np.errstate(over="ignore", invalid="ignore"):
+            both._sums = self._sums + other._sums
+            both._squares = self._squares + other._squares
+        both._terms = self._terms + other._terms
+        return both
 
     def add(self, rows: Array) -> Array:
         """Add (rows, columns), and return them as (columns, rows) with zeros in the gaps."""
@@ -80,29 +89,40 @@ class ColumnSums:
 class SampleSums:
     """Sums the samples as they are written, and notes which of them may be the sum of all the others."""
 
-    def __init__(self) -> None:
-        self._sums: ColumnSums | None = None
-        self._columns = np.arange(0)
-        self._largest = (0.0, 0)  # the greatest sum of magnitudes, and the sample that has it
+    def __init__(self, least_count: int, width: int) -> None:
+        self._columns = summed_columns(least_count, width)
+        self._sums = ColumnSums(len(self._columns))
+        self._greatest = 0.0  # of the samples' sums of magnitudes
+        self._largest = 0  # the first sample that has it
         self.count = 0
 
     def add(self, samples: Array) -> None:
         """Add the next samples, of shape (samples, values)."""
-        if self._sums is None:
-            self._columns = summed_columns(*samples.shape)
-            self._sums = ColumnSums(len(self._columns))
         with np.errstate(over="ignore"):
             sizes = np.abs(self._sums.add(samples[:, self._columns])).sum(axis=0)
-        self._largest = max(self._largest, (float(sizes.max()), self.count + int(sizes.argmax())))
+        self._consider(float(sizes.max()), int(sizes.argmax()))
         self.count += len(samples)
+
+    def followed_by(self, later: "SampleSums") -> "SampleSums":
+        """Return the sums of these samples and the next ones."""
+        both = copy.copy(self)
+        both._sums = self._sums + later._sums
+        both._consider(later._greatest, later._largest)
+        both.count += later.count
+        return both
+
+    def _consider(self, size: float, position: int) -> None:
+        """Note one of the next samples, if it is the largest so far."""
+        if size > self._greatest:
+            self._greatest = size
+            self._largest = self.count + position
 
     def candidates(self) -> list[int]:
         """Return the positions at which a sum is likely: the largest sample, the last and the first."""
-        return [self._largest[1], self.count - 1, 0]
+        return [self._largest, self.count - 1, 0]
 
     def match(self, sample: Array, is_named: bool) -> bool:
         """Return whether one of the samples that were added is the sum of the others."""
-        assert self._sums
         return self._sums.match(sample.ravel()[self._columns].astype(np.float64), is_named, is_included=True)
 
 

@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from functools import cached_property
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 import polars as pl
@@ -25,10 +26,28 @@ UNNAMED = "column "  # starts the name of a column that has none
 Item = TypeVar("Item")
 
 
+class Indivisible(Exception):
+    """The ranks cannot tell where their rows start, as with a stray quote, so one rank must read them all."""
+
+
+@dataclass(frozen=True)
+class Span:
+    """The part of a file that a rank reads, in bytes of text or in rows of Parquet. None is an end of it.
+
+    `first_row` and `next_row` are the numbers of the rows at `start` and at `stop`.
+    """
+
+    start: int = 0
+    stop: int | None = None
+    first_row: int | None = None
+    next_row: int | None = None
+
+
 class Table:
     """A table of any format. `head` holds its first rows, typed as stored, and `notes` say how it is read."""
 
     head: pl.DataFrame
+    span = Span()  # `frames` yields only these rows
     has_header = True
     may_have_footer = False  # as a sheet or a text file may
     usual_point = "decimal"  # the point of 1.234, where no other number tells
@@ -45,8 +64,27 @@ class Table:
         """Yield all rows, with at least these columns and `ROW`. `numeric` ones may be numbers or text."""
         raise NotImplementedError
 
+    def cuts(self) -> range:
+        """Return the positions at which a batch ends, and so a `span` may. Most formats have none."""
+        return range(0)
+
     def close(self) -> None:
         pass
+
+    def settle(self) -> None:
+        """Draw from the head all that is needed to read any batch."""
+        _ = self.head_height, self.marks
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Give other ranks what `settle` has kept, without the head's rows."""
+        cached = ("glance", "_written", "written_numbers")
+        return {name: value for name, value in vars(self).items() if name not in cached} | {
+            "head": self.head.clear()
+        }
+
+    @cached_property
+    def head_height(self) -> int:
+        return self.head.height
 
     @cached_property
     def names(self) -> Names:

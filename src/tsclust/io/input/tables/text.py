@@ -1,6 +1,7 @@
 """Reads tables in CSV, TSV and similar text."""
 
 import contextlib
+import copy
 import csv
 import io
 import itertools
@@ -18,7 +19,8 @@ from tsclust.io.input.tables.aligned import SpacedColumns, has_short_lines, sing
 from tsclust.io.input.tables.cells import Kind
 from tsclust.io.input.tables.decoding import LONGEST_ROW, TextFile
 from tsclust.io.input.tables.header import TOP_ROWS, find_header, tidy, trimmed, without_footer
-from tsclust.io.input.tables.table import ROW, Table, ahead, numbered, unnumbered
+from tsclust.io.input.tables.row_survey import RowSurvey, survey_rows
+from tsclust.io.input.tables.table import ROW, Indivisible, Table, ahead, numbered, unnumbered
 from tsclust.settings import InputSettings
 
 SEPARATORS = {"tab": "\t", "semicolon": ";", "bar": "|", "comma": ",", "space": " "}  # least ambiguous first
@@ -58,15 +60,36 @@ class TextTable(Table):
         first = self._as_text(self._without_comments(LEAD + block[self._skipped_bytes :]), self.first_row)
         self.head = unnumbered(trimmed(first, self))
 
+    def settle(self) -> None:
+        super().settle()
+        _ = self._gap_mark
+
+    def cuts(self) -> range:
+        return self._file.cuts()
+
+    def survey(self, start: int, stop: int) -> RowSurvey:
+        """Return what the bytes between two cuts show about the rows and the encoding."""
+        file = copy.copy(self._file)
+        survey = survey_rows((piece for piece, _ in file.pieces(start, stop)), start)
+        survey.encoding = file.encoding
+        return survey
+
+    def adopt_encoding(self, encoding: str | None) -> None:
+        """Take the encoding that the first bytes beyond ASCII have shown, on whichever rank."""
+        self._file.encoding = encoding or self._file.encoding
+
     def frames(self, columns: Sequence[str], numeric: Sequence[str]) -> Iterator[pl.DataFrame]:
-        yield from without_footer(self._frames(columns, numeric), self)
+        frames = self._frames(columns, numeric)
+        yield from frames if self.span.stop else without_footer(frames, self)
         if self._file.encoding and self._file.encoding not in self.notes:
             self.notes.insert(0, self._file.encoding)
 
     def _frames(self, columns: Sequence[str], numeric: Sequence[str]) -> Iterator[pl.DataFrame]:
-        row = self.first_row
-        for count, block in enumerate(ahead(self._file.blocks(LEAD))):
-            block = block if count else LEAD + block[len(LEAD) + self._skipped_bytes :]
+        span = self.span
+        row = span.first_row or self.first_row
+        csv.field_size_limit(LONGEST_ROW)
+        for count, block in enumerate(ahead(self._file.blocks(LEAD, span.start, span.stop))):
+            block = block if count or span.start else LEAD + block[len(LEAD) + self._skipped_bytes :]
             block = self._without_comments(block)
             frame = self.as_numbers(block, numeric, columns)
             if frame is not None:
@@ -79,6 +102,8 @@ class TextTable(Table):
                 self._record_empty_rows(block, whole[ROW], filled[ROW])
             yield filled
             row += whole.height
+        if span.next_row not in (None, row):
+            raise Indivisible
 
     def _without_comments(self, block: bytes) -> bytes:
         """Return a block with blank lines for those that start with `# ` and have no cell with a number."""

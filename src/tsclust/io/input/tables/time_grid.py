@@ -1,8 +1,9 @@
 """Finds the evenly spaced steps on which a table's readings lie."""
 
 import itertools
+import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from tsclust.errors import Key, Remedy, UserError
 from tsclust.errors import Part as MessagePart
 from tsclust.io.input.naming import time_labels, words_of
 from tsclust.io.input.tables.clock_changes import DAY
+from tsclust.io.input.tables.ids import SampleIds
 from tsclust.io.input.tables.readings import Part, Readings
 from tsclust.io.input.tables.time_extent import are_monthly, as_dates, days_of_month, extent_of
 from tsclust.io.input.tables.times import Unit
@@ -37,33 +39,35 @@ ROUND_SPANS = {
 class TimeGrid:
     """A grid of `length` steps, `step` apart: in the times' own unit, or in calendar months.
 
-    `count` is the number of samples, and `column` the name of the time column.
+    `readings` are those of this rank's samples, and `column` is the name of the time column.
+    Creating the grid and calling `axis` are collective.
     """
 
     def __init__(
-        self, readings: Readings, count: int, unit: Unit, column: str, settings: InputSettings
+        self, readings: Readings, ids: SampleIds, unit: Unit, column: str, settings: InputSettings
     ) -> None:
         self._readings, self._unit, self._settings = readings, unit, settings
+        self._ids = ids
         self._is_aligned = settings.align == "first"
-        self._extent = extent = extent_of(readings, count, self._is_aligned)
+        self._extent = extent = extent_of(readings, ids, self._is_aligned)
         # A grid must have fewer steps than this.
-        self._step_limit = min(MOST_STEPS, max(SPARSEST * readings.count, SMALL_GRID) / count)
+        self._step_limit = min(MOST_STEPS, max(SPARSEST * readings.count, SMALL_GRID) / ids.count)
         self._are_monthly = unit == "date" and are_monthly(extent.earlier, extent.later)
         self._in_months = self._are_monthly
         if settings.step:
             self.step, self._in_months = self._given_step(settings.step, column)
-        # Each sample's origin is the time of its step 0.
-        self._origins = self._scaled(extent.firsts if self._is_aligned else np.full(count, extent.earliest))
+        # An origin is the time of step 0: one for each sample if they are aligned, and else one for all.
+        self._origins = self._scaled(extent.firsts if self._is_aligned else np.array([extent.earliest]))
         self._rounding = 0.5
         if not settings.step:
             self.step = self._found_step(self._scaled(extent.later) - self._scaled(extent.earlier))
-        elif self._in_months or any(_are_off(self._offsets(part), self.step).any() for part in readings):
+        elif self._in_months or ids.world.any(self._has_readings_between_steps()):
             # Readings between the steps belong to the hour, day or month in which they fall.
             phase = MONDAY if self.step == SPANS["w"] and unit == "date" else 0
             if unit != "number":
                 self._origins = self._origins - (self._origins - phase) % self.step
             self._rounding = 1e-9
-        last = max(float((self._offsets(part) / self.step).max()) for part in readings) + self._rounding
+        last = self._greatest(self._offsets(part).max() / self.step for part in readings) + self._rounding
         if last >= self._step_limit:
             raise self._too_many_steps(np.floor(last) + 1)
         self.length = int(last) + 1
@@ -95,12 +99,20 @@ class TimeGrid:
             times = times // DAY * DAY
         return self._labels(times), real_times(times, self._unit)
 
+    def _has_readings_between_steps(self) -> bool:
+        return any(_are_off(self._offsets(part), self.step).any() for part in self._readings)
+
+    def _greatest(self, numbers: Iterable[float]) -> float:
+        """Return the greatest of all ranks' numbers. Collective."""
+        return float(self._ids.world.allreduce(np.array([max(numbers, default=-np.inf)], float), "max")[0])
+
     def _monthly_axis(self, months: Array) -> tuple[list[str], Array]:
         """Name the steps by the readings' own dates if those follow one rule, and else by month."""
         starts, ends = months.astype("M8[D]"), (months + 1).astype("M8[D]") - 1
         dates = starts
         if self._are_monthly or not self._settings.step:
-            days = np.unique(np.concatenate([np.unique(part.times // DAY) for part in self._readings]))
+            own = np.concatenate([np.empty(0), *(np.unique(part.times // DAY) for part in self._readings)])
+            days = self._ids.world.allreduce_object(np.unique(own), np.union1d)
             seen = days.astype(np.int64).astype("M8[D]")
             same_day = np.minimum(starts + (days_of_month(days * DAY).max() - 1), ends)
             rule = next((rule for rule in (ends, same_day) if np.isin(seen, rule).all()), None)
@@ -188,7 +200,15 @@ class TimeGrid:
         )
 
     def _common_divisor(self) -> float | None:
-        """Return the longest step on which all readings lie, if their times are whole."""
+        """Return the longest step on which all readings lie, if their times are whole. Collective."""
+        world = self._ids.world
+        own = self._own_divisor()
+        if world.any(own is None):
+            return None
+        divisor = world.allreduce_object(own or 0, math.gcd)
+        return float(divisor or (DAY if self._unit == "date" and not self._in_months else 1))
+
+    def _own_divisor(self) -> int | None:
         divisor = 0
         for part in self._readings:
             offsets = self._offsets(part)
@@ -197,12 +217,12 @@ class TimeGrid:
             if (np.rint(offsets) != offsets).any() or np.abs(offsets).max() >= 2**63:
                 return None
             divisor = int(np.gcd.reduce(offsets.astype(np.int64), axis=None, initial=divisor))
-        return float(divisor or (DAY if self._unit == "date" and not self._in_months else 1))
+        return divisor
 
     def _too_many_steps(self, steps: float) -> UserError:
         aligning: list[MessagePart] = []
         if not self._is_aligned:
-            firsts = extent_of(self._readings, len(self._origins), True).firsts
+            firsts = extent_of(self._readings, self._ids, True).firsts
             if self._longest_span(self._scaled(firsts), self._in_months) / self.step + 2 < self._step_limit:
                 aligning = ["start each series at its own first reading with "]
                 aligning += [Remedy({"input.align": "first"}), ", or "]
@@ -217,8 +237,8 @@ class TimeGrid:
         )
 
     def _longest_span(self, firsts: Array, is_scaled: bool = False) -> float:
-        """Return the longest time from a sample's first reading to its last."""
-        return max(
+        """Return the longest time from a sample's first reading to its last. Collective."""
+        return self._greatest(
             float(
                 (
                     part.by_reading(self._scaled(part.times) if is_scaled else part.times)

@@ -11,105 +11,127 @@ from tsclust.arrays import Array
 from tsclust.errors import Key, UserError, listing
 from tsclust.io.input.tables.batch import Batch, batches
 from tsclust.io.input.tables.cells import same_spelling
+from tsclust.io.input.tables.findings import FAILURES, first_failure
 from tsclust.io.input.tables.gridding import place_readings
+from tsclust.io.input.tables.ids import SampleIds, by_rank, exchange, ordered
 from tsclust.io.input.tables.job import Job
 from tsclust.io.input.tables.readings import Part
 from tsclust.io.input.tables.table import Table
-from tsclust.io.input.tables.times import TimeReader
+from tsclust.io.input.tables.times import OrderEvidence, TimeReader, order_evidence
+from tsclust.parallel.group import Group
 
 
 def write_long(job: Job) -> None:
-    """Write a table with a row for each reading. Samples are ordered by id, whatever the rows' order."""
+    """Write a table with a row for each reading, with the samples in the order of their ids. Collective."""
     roles = job.roles
     reader = _time_reader(job)
     weights = _Weights(job)
     categories = pl.Categories.random()
     alive = pl.Series(dtype=pl.Categorical(categories))  # Polars forgets categories that no column has
-    for table in job.tables():
-        for batch, times, codes in _timed_batches(job, table, reader):
-            samples = batch.ids(roles.id).cast(alive.dtype).to_physical().to_numpy()
-            values = job.values(batch)
-            job.readings.add(Part(batch.origin, numbers=samples, times=times, codes=codes, values=values))
-            weights.add(batch, samples)
-    ids, numbers = _ordered(same_spelling(categories.to_series()))
-    job.readings.renumbering = numbers
-    if len(alike := ids.filter(ids.str.to_lowercase().is_duplicated())):
-        job.notes.append(f"different samples, though they differ only in letter case: {listing(alike[:8])}")
+    with job.reading():
+        for table in job.share.tables():
+            for batch, times, codes in _timed_batches(job, table, reader):
+                samples = batch.ids(roles.id).cast(alive.dtype).to_physical().to_numpy()
+                values = job.values(batch)
+                job.readings.add(Part(batch.origin, numbers=samples, times=times, codes=codes, values=values))
+                weights.add(batch, samples)
+    ids, numbers = ordered(same_spelling(categories.to_series()), job.world)
+    own = ids.repeats(ids.ids.str.to_lowercase())["sample"][:8].to_list()
+    if alike := job.world.allreduce_object(own, lambda one, other: sorted(one + other)[:8]):
+        names = listing(map(ids.name, alike))
+        job.notes.append(f"different samples, though they differ only in letter case: {names}")
     weights.write(ids, numbers)
-    place_readings(job, ids, reader.unit, roles.values)
-    job.write_text("ids", ids)
-
-
-def _ordered(written: pl.Series) -> tuple[pl.Series, Array]:
-    """Return the distinct ids, and the position of each written one among them. P2 comes before P10."""
-    frame = written.to_frame("id").with_row_index("met").drop_nulls()
-    stems = frame["id"].str.strip_chars_end("0123456789")
-    key = frame["id"].str.strip_prefix(stems[0] if len(stems) else "").cast(pl.Int64, strict=False)
-    if key.has_nulls() or stems.n_unique() > 1:
-        key = frame["id"].str.replace_all(r"\d+", "0" * 20 + "$0").str.replace_all(r"0*(\d{20})", "$1")
-    frame = frame.with_columns(key=key).sort("key", "id")
-    positions = frame["id"].rle_id()
-    numbers = np.zeros(len(written), np.int64)
-    numbers[frame["met"].to_numpy()] = positions.to_numpy()
-    return frame["id"].filter(positions.diff().fill_null(1) > 0), numbers
+    place_readings(job, ids, numbers, reader.unit, roles.values)
+    job.write_ids(ids)
 
 
 def write_columns(job: Job) -> None:
-    """Write a table with a column for each sample."""
-    roles = job.roles
+    """Write a table with a column for each sample. Collective."""
+    roles, world = job.roles, job.world
     reader = _time_reader(job)
     samples = np.arange(len(roles.values))
-    for table in job.tables():
-        for batch, times, codes in _timed_batches(job, table, reader):
-            times, codes = (times[:, None], None) if codes is None else (times, codes[:, None])
-            values = job.values(batch)[:, :, None]
-            job.readings.add(Part(batch.origin, numbers=samples, times=times, codes=codes, values=values))
-    ids = same_spelling(pl.Series(roles.values))
-    place_readings(job, ids, reader.unit, None)
-    job.write_text("ids", ids)
+    with job.reading():
+        for table in job.share.tables():
+            for batch, times, codes in _timed_batches(job, table, reader):
+                times, codes = (times[:, None], None) if codes is None else (times, codes[:, None])
+                values = job.values(batch)[:, :, None]
+                job.readings.add(Part(batch.origin, numbers=samples, times=times, codes=codes, values=values))
+    own = np.array_split(samples, world.size)[world.rank]
+    ids = SampleIds(same_spelling(pl.Series(roles.values).gather(own)), world)
+    place_readings(job, ids, samples, reader.unit, None)
+    job.write_ids(ids)
 
 
 def write_files(job: Job, files: list[Path]) -> None:
-    """Write a sample for each file, named after it."""
+    """Write a sample for each file, named after it. Collective."""
     reader = _time_reader(job)
     weights = _Weights(job)
-    first = 0
-    for table in job.tables():
-        for batch, times, codes in _timed_batches(job, table, reader):
-            within = batch.origin.files
-            samples = np.full(len(batch), first, np.uint32) if within is None else first + within
-            values = job.values(batch)
-            job.readings.add(Part(batch.origin, numbers=samples, times=times, codes=codes, values=values))
-            weights.add(batch, samples)
-        first += len(table.files)
-    names = [path.stem for path in files]
-    if len(set(names)) < len(names):
-        folder = os.path.commonpath([path.absolute() for path in files])
-        names = [path.absolute().relative_to(folder).as_posix() for path in files]
-    ids = pl.Series([os.fsencode(name).decode(errors="replace") for name in names])
-    weights.write(ids, np.arange(len(ids)))
-    place_readings(job, ids, reader.unit, job.roles.values)
-    job.write_text("ids", ids)
+    met = 0
+    with job.reading():
+        for table in job.share.tables():
+            for batch, times, codes in _timed_batches(job, table, reader):
+                within = batch.origin.files
+                samples = np.full(len(batch), met, np.uint32) if within is None else met + within
+                values = job.values(batch)
+                job.readings.add(Part(batch.origin, numbers=samples, times=times, codes=codes, values=values))
+                weights.add(batch, samples)
+            met += len(table.files)
+    folder = job.world.on_root(lambda: _common_folder(files))
+    own = [files[number] for number in job.share.files]
+    names = [path.absolute().relative_to(folder).as_posix() if folder else path.stem for path in own]
+    texts = pl.Series([os.fsencode(name).decode(errors="replace") for name in names], dtype=pl.String)
+    ids = SampleIds(texts, job.world)
+    numbers = job.share.first_file + np.arange(met)
+    weights.write(ids, numbers)
+    place_readings(job, ids, numbers, reader.unit, job.roles.values)
+    job.write_ids(ids)
+
+
+def _common_folder(files: list[Path]) -> str | None:
+    """Return the folder from which the files must be named, or None if their stems tell them apart."""
+    if len({path.stem for path in files}) == len(files):
+        return None
+    return os.path.commonpath([path.absolute() for path in files])
 
 
 def _time_reader(job: Job) -> TimeReader:
-    columns = job.roles.time
+    """Return a reader that reads times alike on all ranks. Collective."""
+    columns, world = job.roles.time, job.world
     if not columns:
         job.notes.append("no time column, so readings are placed in the order of the rows")
         return TimeReader(pl.Series([0]), None)
-    reader = TimeReader(Batch(job.first, job.first.head).joined(columns), job.settings.dates, job.settings)
+    head = Batch(job.first, job.first.head).joined(columns)
+    top = world.broadcast_object(head.head(1000))
+    reader = TimeReader(head if world.is_root else top, job.settings.dates, job.settings)
 
-    def whole_column() -> Iterator[pl.Series]:
-        return (batch.joined(columns) for table in job.tables() for batch in batches(table, columns))
+    def own_column() -> Iterator[pl.Series]:
+        return (batch.joined(columns) for table in job.share.tables() for batch in batches(table, columns))
 
     if reader.needs_order:
-        reader.find_order(whole_column(), job.settings.path)
+        reader.find_order(_order_in(own_column(), world), job.settings.path)
         job.notes.append(f"dates are {reader.order}")
     if reader.needs_hours:
-        reader.find_hours(whole_column())
-    if reader.zone_note:
-        job.notes.append(reader.zone_note)
+        with first_failure(world):
+            own = {cell for column in own_column() for cell in column.unique()}
+        reader.find_hours(pl.Series(sorted(filter(None, world.allreduce_object(own, set.union)))))
+    reader.follow_root(world)
+    if note := world.on_root(lambda: reader.zone_note):
+        job.notes.append(note)
     return reader
+
+
+def _order_in(column: Iterator[pl.Series], world: Group) -> OrderEvidence:
+    """Return what the first dates that tell show about the order of day and month. Collective."""
+    own, failure = OrderEvidence(order=None, example=None), None
+    try:
+        own = order_evidence(column)
+    except FAILURES as error:
+        failure = error
+    is_settled = world.exscan(np.array([bool(own.order)], np.int64))[0]
+    with first_failure(world):  # One rank would not have read beyond the dates that tell.
+        if failure and not is_settled:
+            raise failure
+    return world.allreduce_object(own, OrderEvidence.followed_by)
 
 
 def _timed_batches(job: Job, table: Table, reader: TimeReader) -> Iterator[tuple[Batch, Array, Array | None]]:
@@ -148,16 +170,23 @@ class _Weights:
             self._seen[samples[is_new]] = given[is_new]
             self._clashes.append(np.unique(samples[self._seen[samples] != given]))
 
-    def write(self, ids: pl.Series, numbers: Array) -> None:
-        if self._job.roles.weight:
-            met = np.flatnonzero(~np.isnan(self._seen))
-            weights = np.zeros(len(ids))
-            weights[numbers[met]] = self._seen[met]
-            respelled = met[weights[numbers[met]] != self._seen[met]]
-            if len(clashes := numbers[np.concatenate([respelled, *self._clashes])]):
-                raise UserError(
-                    Key("input.weight"),
-                    f": {self._job.roles.weight} differs between the rows of "
-                    f"{ids[int(clashes.min())]}. Give all rows of a sample one weight.",
-                )
-            self._job.writer.write_rows("weights", 0, weights)
+    def write(self, ids: SampleIds, numbers: Array) -> None:
+        """Write the weights of this rank's samples, given the final `numbers` of those met. Collective."""
+        job, world = self._job, ids.world
+        if not job.roles.weight:
+            return
+        met = np.flatnonzero(~np.isnan(self._seen))
+        parts = [met[own] for own in by_rank(ids.owners(numbers[met]), world.size)]
+        received = exchange([(numbers[own], self._seen[own]) for own in parts], world)
+        samples, given = map(np.concatenate, zip(*received, strict=True))
+        weights = np.zeros(len(ids.own))
+        weights[samples - ids.own.start] = given
+        clashes = [samples[weights[samples - ids.own.start] != given], *map(numbers.take, self._clashes)]
+        first = world.allreduce_object(int(np.concatenate(clashes).min(initial=ids.count)), min)
+        if first < ids.count:
+            raise UserError(
+                Key("input.weight"),
+                f": {job.roles.weight} differs between the rows of {ids.name(first)}. "
+                "Give all rows of a sample one weight.",
+            )
+        job.writer.add("weights", weights)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from functools import cached_property
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -14,6 +14,7 @@ from tsclust.io.input.tables import cells, clock_changes
 from tsclust.io.input.tables.cells import Kind
 from tsclust.io.input.tables.clock_changes import DAY, HOUR, as_times
 from tsclust.io.input.tables.dates import DateParser, written_offsets
+from tsclust.parallel.group import Group
 from tsclust.settings import InputSettings
 
 Unit = Literal["number", "date", "clock"]  # dates and times of day are counted in microseconds
@@ -22,6 +23,31 @@ SPREADSHEET_1970 = 25_569  # the serial number of that year's first day
 _NEEDS_ORDER = r"^(\d\d?)[-/](\d\d?)[-/](?:\d{4}|\d\d)\b"
 _DATE_AND_HOUR = r"^(\d{8}|\d+[-/. ]\w+[-/. ]\d+) (\d\d?)$"
 _CLOCK = r"(?i)^(\d\d?):(\d\d)(?::(\d\d(?:\.\d+)?))? ?([ap]m)?(?: ?- ?\d\d?:\d\d)?$"
+
+
+class OrderEvidence(NamedTuple):
+    """The order of day and month that some dates show or, failing that, one that can be read in both."""
+
+    order: str | None
+    example: str | None
+
+    def followed_by(self, later: "OrderEvidence") -> "OrderEvidence":
+        return OrderEvidence(order=self.order or later.order, example=self.example or later.example)
+
+
+def order_evidence(columns: Iterable[pl.Series]) -> OrderEvidence:
+    """Look through the batches of a column for a day after the 12th, and stop at the first that has one."""
+    example = None
+    for column in columns:
+        text = cells.as_text(column.unique(maintain_order=True))
+        first, second = text.str.extract_groups(_NEEDS_ORDER).struct.unnest().cast(pl.Int64, strict=False)
+        days_first, days_second = (first > 12).sum(), (second > 12).sum()
+        if days_first or days_second:
+            return OrderEvidence(
+                order="day-first" if days_first >= days_second else "month-first", example=None
+            )
+        example = example or next(iter(text.filter(first != second)), None)
+    return OrderEvidence(order=None, example=example)
 
 
 class TimeReader:
@@ -53,17 +79,12 @@ class TimeReader:
         self._first_hour = 0  # the number of the hour that starts at midnight
         self._counted_days = np.empty(0)  # the days of a clock change whose hours are counted through
 
-    def find_order(self, columns: Iterable[pl.Series], where: str) -> None:
-        """Look through the whole column for a day after the 12th, which shows the order of day and month."""
-        example = None
-        for column in columns:
-            text = cells.as_text(column.unique(maintain_order=True))
-            first, second = text.str.extract_groups(_NEEDS_ORDER).struct.unnest().cast(pl.Int64, strict=False)
-            days_first, days_second = (first > 12).sum(), (second > 12).sum()
-            if days_first or days_second:
-                self.order = "day-first" if days_first >= days_second else "month-first"
-                return
-            example = example or text.filter(first != second).first()
+    def find_order(self, evidence: OrderEvidence, where: str) -> None:
+        """Take the order of day and month that a whole column has shown, or ask for it."""
+        order, example = evidence
+        if order:
+            self.order = order
+            return
         if example:
             raise UserError(
                 f"{where}: no date tells whether {example!s} starts with the day or the month. "
@@ -75,13 +96,13 @@ class TimeReader:
             )
         self.order = "day-first"
 
-    def find_hours(self, columns: Iterable[pl.Series]) -> None:
-        """Look through a whole column of dates with hour numbers, to learn how the hours are numbered.
+    def find_hours(self, spellings: pl.Series) -> None:
+        """Learn how the hours are numbered, from the distinct cells of a column of dates with hour numbers.
 
         They may run from 0 or from 1. On the day of a clock change they may follow the clock, or be
         counted through to 23 or 25 hours.
         """
-        days, hours = self._days_and_hours(pl.concat(column.unique() for column in columns).unique())
+        days, hours = self._days_and_hours(spellings)
         is_read = ~np.isnan(days)
         days, hours = days[is_read], hours[is_read]
         self._first_hour = int(not (hours == 0).any() and (hours >= 24).any())
@@ -91,6 +112,16 @@ class TimeReader:
             np.maximum.at(counts, which, hours - self._first_hour + 1)
             lengths = clock_changes.day_lengths(distinct, self._zone)
             self._counted_days = distinct[(lengths != 24) & (counts == lengths)]
+
+    def follow_root(self, world: Group) -> None:
+        """Read dates as the root's head suggests. Other ranks need only its first 1,000 rows. Collective."""
+        if self.unit != "date":
+            return
+        is_parsed = not (self._is_serial or self._unix_tick or self._has_hour_column)
+        if world.is_root and is_parsed and self._head.dtype not in (pl.Date, pl.Datetime):
+            self._parser.parse(cells.as_text(self._head.head(100)))  # It learns the usual format.
+        learned = (self._shown_offset, self._parser) if world.is_root else None
+        self._shown_offset, self._parser = world.broadcast_object(learned) or (None, self._parser)
 
     def read(self, column: pl.Series) -> Array:
         """Return the time of each cell, or NaN where it holds none."""

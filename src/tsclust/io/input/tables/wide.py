@@ -1,6 +1,7 @@
 """Writes the samples of a wide table, which has a row for each."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 
 import numpy as np
 import polars as pl
@@ -13,16 +14,29 @@ from tsclust.io.input.tables import cells
 from tsclust.io.input.tables.batch import Batch, Origin
 from tsclust.io.input.tables.columns import Choice, offer, one_or_list
 from tsclust.io.input.tables.gridding import place_readings
-from tsclust.io.input.tables.job import Job
+from tsclust.io.input.tables.ids import SampleIds
+from tsclust.io.input.tables.job import Axes, Job
 from tsclust.io.input.tables.readings import Part
 from tsclust.io.input.tables.time_grid import real_times
-from tsclust.io.input.tables.times import TimeReader, Unit
+from tsclust.io.input.tables.times import TimeReader, Unit, order_evidence
 
 GRID_KEYS = ("step", "align", "timezone")  # any of these puts a wide table on a time grid
 
 
+@dataclass
+class _Rows:
+    """What this rank keeps of its rows, batch by batch. Positions count from its own first row."""
+
+    ids: list[pl.Series] = field(default_factory=list)  # or the positions, if no column is the id
+    classes: list[pl.Series] = field(default_factory=list)
+    origins: list[Origin] = field(default_factory=list)
+    filled: int = 0  # rows, whether chosen or not
+    empty: int = 0  # rows of empty cells that have a position
+
+
 def write_wide(job: Job) -> None:
-    settings, roles, writer = job.settings, job.roles, job.writer
+    """Write the samples in the order of the rows. Collective."""
+    settings, roles, world = job.settings, job.roles, job.world
     times, unit = _order_by_time(job)
     is_gridded = bool(settings.given(*GRID_KEYS))
     if is_gridded and times is None and job.first.has_header:
@@ -32,36 +46,57 @@ def write_wide(job: Job) -> None:
             Remedy(dict.fromkeys(f"input.{key}" for key in settings.given(*GRID_KEYS))),
             ".",
         )
-    ids, origins, classes, count = [], [], [], 0
-    for batch, positions in _chosen_batches(job):
-        ids.append(_ids(batch, roles.id) if roles.id else pl.Series(positions).cast(pl.String))
-        origins.append(batch.origin)
+    steps = np.arange(len(roles.values), dtype=np.float64) if times is None else times
+    job.expect_samples(job.first.head_height, len(roles.values))
+    with job.reading():
+        rows = _read(job, steps if is_gridded else None)
+    if empty := world.total(rows.empty):
+        job.notes.append(f"rows of empty cells skipped, though the numbering counts them: {empty:,}")
+    earlier = world.number(rows.filled + rows.empty)[0].start
+    names = rows.ids if roles.id else [(positions + earlier).cast(pl.String) for positions in rows.ids]
+    ids = SampleIds(cells.same_spelling(_joined(names)), world)
+    if not ids.count:
+        raise _no_rows(job)
+    if roles.id and settings.layout == "auto":
+        _check_distinct(ids, rows.origins, job)
+    job.write_ids(ids)
+    if roles.classes:
+        job.write_text("classes", _joined(rows.classes))
+    _write_row_numbers(rows.origins, job)
+    if is_gridded:
+        place_readings(job, ids, np.arange(ids.own.start, ids.own.stop), unit, None)
+    else:
+        job.axes = Axes(
+            attributes=roles.values if job.first.has_header else None,
+            times=None if times is None else real_times(times, unit),
+            is_time_axis=roles.is_time_axis,
+        )
+
+
+def _read(job: Job, steps: Array | None) -> _Rows:
+    """Write this rank's values and weights. Given the times of `steps`, keep the values as readings."""
+    roles = job.roles
+    rows = _Rows()
+    count = 0
+    for batch, positions in _chosen_batches(job, rows):
+        rows.ids.append(_ids(batch, roles.id) if roles.id else pl.Series(positions))
+        rows.origins.append(batch.origin)
         values = job.values(batch)
-        if is_gridded:
-            steps = np.arange(values.shape[1], dtype=np.float64) if times is None else times
+        if steps is None:
+            job.write_samples(values)
+        else:
             samples = np.arange(count, count + len(batch))
             job.readings.add(Part(batch.origin, samples[:, None], steps, None, values[:, :, None]))
-        else:
-            job.write_samples(count, values)
         if roles.weight:
-            writer.write_rows("weights", count, batch.weights(roles.weight))
+            job.writer.add("weights", batch.weights(roles.weight))
         if roles.classes:
-            classes.append(cells.as_text(batch.joined([roles.classes])).fill_null(""))
+            rows.classes.append(cells.as_text(batch.joined([roles.classes])).fill_null(""))
         count += len(batch)
-    if not count:
-        raise _no_rows(job)
-    names = cells.same_spelling(pl.concat(ids))
-    if roles.id and settings.layout == "auto":
-        _check_distinct(names, origins, job)
-    job.write_text("ids", names)
-    if classes:
-        job.write_text("classes", pl.concat(classes))
-    _write_row_numbers(origins, job)
-    if is_gridded:
-        place_readings(job, names, unit, None)
-    else:
-        axis = None if times is None else real_times(times, unit)
-        writer.name_axes(roles.values if job.first.has_header else None, None, axis, roles.is_time_axis)
+    return rows
+
+
+def _joined(texts: list[pl.Series]) -> pl.Series:
+    return pl.concat(texts) if texts else pl.Series(dtype=pl.String)
 
 
 def _ids(batch: Batch, names: list[str]) -> pl.Series:
@@ -87,25 +122,27 @@ def _no_rows(job: Job) -> UserError:
 
 
 def _write_row_numbers(origins: list[Origin], job: Job) -> None:
-    """Write each sample's row number, for later messages, if all come from one file."""
-    if origins[0].place(0)[0] == origins[-1].place(-1)[0]:
-        rows = (origin.rows for origin in origins)
-        spelled = [np.arange(own.start, own.stop) if isinstance(own, range) else own for own in rows]
-        job.writer.write_rows("table_rows", 0, np.concatenate(spelled))
+    """Write each sample's row number, for later messages, if all come from one file. Collective."""
+    own = {origins[0].place(0)[0], origins[-1].place(-1)[0]} if origins else set()
+    if len(job.world.allreduce_object(own, lambda one, other: set(sorted(one | other)[:2]))) == 1:
+        for rows in (origin.rows for origin in origins):
+            job.writer.add(
+                "table_rows", np.arange(rows.start, rows.stop) if isinstance(rows, range) else rows
+            )
 
 
-def _chosen_batches(job: Job) -> Iterator[tuple[Batch, Array]]:
+def _chosen_batches(job: Job, rows: _Rows) -> Iterator[tuple[Batch, Array]]:
     """Yield the rows that `input.rows` chooses, with their positions. Rows of empty cells have one too."""
     chosen = position_range(job.settings.rows) or slice(0, None)
     stop = np.inf if chosen.stop is None else chosen.stop
-    start = empty_rows = 0
-    for table in job.tables():
+    empty_rows = 0
+    for table in job.share.tables():
         if not table.has_header and table.head.width != job.first.head.width:
             raise UserError(f"{table.name} and {job.first.name} differ in their number of columns.")
         empty_above = 0
         for batch in job.batches(table):
-            positions = np.arange(start, start + len(batch)) + empty_rows
-            start += len(batch)
+            positions = np.arange(rows.filled, rows.filled + len(batch)) + empty_rows
+            rows.filled += len(batch)
             if table.empty_rows and not job.roles.id:
                 shifts = np.searchsorted(np.sort(list(table.empty_rows)), batch.rows)
                 positions += shifts
@@ -119,9 +156,9 @@ def _chosen_batches(job: Job) -> Iterator[tuple[Batch, Array]]:
                 yield batch.only(kept), positions[kept]
             if positions[-1] + 1 >= stop:
                 return
-        empty_rows += empty_above
-    if empty_rows:
-        job.notes.append(f"rows of empty cells skipped, though the numbering counts them: {empty_rows:,}")
+        is_continued = table.span.stop and not job.roles.id
+        empty_rows += len(table.empty_rows) if is_continued else empty_above
+    rows.empty = empty_rows
 
 
 def _order_by_time(job: Job) -> tuple[Array | None, Unit]:
@@ -135,7 +172,7 @@ def _order_by_time(job: Job) -> tuple[Array | None, Unit]:
         names = names.str.slice(len(before)).str.head(-len(after) or 10**6)
     reader = TimeReader(names, job.settings.dates, job.settings)
     if reader.needs_order:
-        reader.find_order([names], job.first.name)
+        reader.find_order(order_evidence([names]), job.first.name)
     times = reader.read(names)
     has_repeats = len(np.unique(times)) < len(times)
     if not np.isfinite(times).all() or (has_repeats and not job.settings.given("timezone", "step")):
@@ -149,14 +186,17 @@ def _order_by_time(job: Job) -> tuple[Array | None, Unit]:
     return times[order], reader.unit
 
 
-def _check_distinct(ids: pl.Series, origins: list[Origin], job: Job) -> None:
-    """Refuse an id that two rows have."""
-    hashes = np.sort(ids.hash().to_numpy())  # far quicker to compare than the ids
-    if not (hashes[1:] == hashes[:-1]).any() or not len(later := (~ids.is_first_distinct()).arg_true()):
+def _check_distinct(ids: SampleIds, origins: list[Origin], job: Job) -> None:
+    """Refuse an id that two rows have. Collective."""
+    repeats = ids.repeats(ids.ids)
+    first = pl.col("sample").first().over("text").alias("first")
+    own = repeats.select("sample", first, "text").filter(pl.col("sample") > pl.col("first")).head(1).rows()
+    found = job.world.allreduce_object(own, lambda one, other: sorted(one + other)[:1])
+    if not found:
         return
-    repeated = ids[later[0]]
-    table, row = _place(ids.index_of(repeated) or 0, origins)
-    other, other_row = _place(later[0], origins)
+    later, earlier, repeated = found[0]
+    places = [_place(sample - ids.own.start, origins) for sample in (earlier, later) if sample in ids.own]
+    (table, row), (other, other_row) = job.world.allreduce_object(places, list.__add__)
     elsewhere = "" if other == table else f"{other}, "
     roles = job.roles
     choices: list[Choice] = [
@@ -176,7 +216,7 @@ def _check_distinct(ids: pl.Series, origins: list[Origin], job: Job) -> None:
 
 
 def _place(sample: int, origins: list[Origin]) -> tuple[str, int]:
-    """Return the file and the row number of a sample."""
+    """Return the file and the row number of one of this rank's samples."""
     ends = np.cumsum([len(origin.rows) for origin in origins])
     batch = int(np.searchsorted(ends, sample, side="right"))
     return origins[batch].place(sample - ends[batch])
