@@ -68,7 +68,6 @@ def main():
     triton.runtime.driver.set_active(Hopper())
     triton.JITFunction.run = compile_only
     torch.Tensor.new_empty = torch.Tensor.new_zeros  # no kernel fills them
-    torch.empty = lambda *shape, pin_memory, **options: torch.zeros(*shape, **options)
     card.open_card = lambda _: card.Card("none", torch.device("cpu"), 2**30, 2**30, 0)
     for samples, settings in RUNS:
         metric = metric_of(samples, grid=on_gpu(), **settings)

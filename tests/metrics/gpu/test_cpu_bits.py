@@ -145,3 +145,8 @@ def test_a_piece_of_more_than_two_billion_values(monkeypatch, settings):
         pytest.skip("needs a GPU with 60 GB free")
     monkeypatch.setattr(GpuSamples, "card", replace(card, piece_bytes=2**40))
     check_pass(np.tile(random_walks(1001, 256), (8500, 1, 1)), 3, with_table=False, **settings)
+
+
+def test_a_fit_so_wide_that_only_changed_clusters_are_renewed():
+    samples = np.repeat(np.random.default_rng(1).normal(size=(100, 2)), 256, axis=1).astype(np.float32)
+    check_fit(samples, 16, samples[:16], max_iter=3)

@@ -1,10 +1,12 @@
 """Chooses a rank's GPU, divides its memory, and launches Triton kernels on it."""
 
+import os
 import socket
 import threading
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -44,6 +46,11 @@ def download(tensor: Tensor, target: Array) -> None:
     torch.from_numpy(target).copy_(tensor)
 
 
+def to_host(tensor: Tensor) -> Array:
+    """Return a tensor's values as an array on the host."""
+    return tensor.cpu().numpy()
+
+
 @dataclass(frozen=True)
 class Card:
     """A rank's GPU, and its budgets of memory.
@@ -79,9 +86,24 @@ class Card:
         return torch.arange(run.start, run.stop, device=self.device)
 
 
+def card_identity(place: Device) -> str:
+    """Return what tells this rank's GPU from the node's others. Its number may not: Slurm renumbers them."""
+    return "" if INTERPRETED else str(torch.cuda.get_device_properties(_chosen_gpu(place)).uuid)
+
+
+def keep_kernels_apart(place: Device) -> None:
+    """Give this rank its own folder in Triton's cache, unless the user has named a folder.
+
+    On a shared file system, a rank can crash if another replaces a kernel's file while it is being loaded.
+    """
+    if "TRITON_CACHE_DIR" not in os.environ:
+        own = Path(triton.knobs.cache.dir, f"{socket.gethostname()}-{place.node_rank}")
+        os.environ["TRITON_CACHE_DIR"] = str(own)
+
+
 @cache
 def open_card(place: Device) -> Card:
-    """Return this rank's GPU. The ranks of a node take its GPUs in turn, and share their memory evenly."""
+    """Return this rank's GPU. The ranks that share one divide its memory evenly."""
     if INTERPRETED:
         return Card(
             name="Triton's interpreter",
@@ -90,6 +112,20 @@ def open_card(place: Device) -> Card:
             batch_bytes=2**27,
             reserve_bytes=0,
         )
+    device = _chosen_gpu(place)
+    torch.cuda.set_device(device)  # Otherwise every rank would also open the first GPU.
+    free = torch.cuda.mem_get_info(device)[0]
+    return Card(
+        name=torch.cuda.get_device_name(device),
+        device=device,
+        piece_bytes=int(free / place.card_ranks * PIECE_SHARE),
+        batch_bytes=int(free / place.card_ranks * BATCH_SHARE),
+        reserve_bytes=int(free * RESERVE_SHARE),
+    )
+
+
+def _chosen_gpu(place: Device) -> torch.device:
+    """Return this rank's GPU, or refuse if it has none. A node's ranks take the visible GPUs in turn."""
     if not (torch.version.cuda and torch.cuda.is_available()):
         cause = "finds no NVIDIA GPU" if torch.version.cuda else "was built without CUDA"
         raise UserError(
@@ -99,8 +135,7 @@ def open_card(place: Device) -> Card:
             Remedy({"parallel.device": "cpu"}),
             ".",
         )
-    cards = torch.cuda.device_count()
-    device = torch.device("cuda", place.node_rank % cards)
+    device = torch.device("cuda", place.node_rank % torch.cuda.device_count())
     name = torch.cuda.get_device_name(device)
     if torch.cuda.get_device_capability(device) < OLDEST:
         raise UserError(
@@ -110,13 +145,4 @@ def open_card(place: Device) -> Card:
             Remedy({"parallel.device": "cpu"}),
             ".",
         )
-    torch.cuda.set_device(device)  # Otherwise every rank would also open the first GPU.
-    free = torch.cuda.mem_get_info(device)[0]
-    own = free / len(range(device.index, place.node_size, cards))
-    return Card(
-        name=name,
-        device=device,
-        piece_bytes=int(own * PIECE_SHARE),
-        batch_bytes=int(own * BATCH_SHARE),
-        reserve_bytes=int(free * RESERVE_SHARE),
-    )
+    return device

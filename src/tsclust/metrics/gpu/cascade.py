@@ -12,7 +12,7 @@ from tsclust.arrays import Array
 from tsclust.metrics.elastic.cascade import Targets
 from tsclust.metrics.elastic.pairs import Pairs
 from tsclust.metrics.gpu.band import LANES, Series, fill
-from tsclust.metrics.gpu.card import INTERPRETED, kernel, launch
+from tsclust.metrics.gpu.card import INTERPRETED, kernel, launch, to_host
 from tsclust.metrics.gpu.samples import PAIR_BYTES, GpuSamples, pairs_where
 from tsclust.metrics.pair_kernels import SPARE_BYTES, PairBatch, PairKernels
 
@@ -154,7 +154,7 @@ class DtwKernels(PairKernels):
         return uploaded if uploaded.is_floating_point() else uploaded.long()
 
     def download(self, array: Tensor) -> Array:
-        return array.cpu().numpy()
+        return to_host(array)
 
     def put(self, table: Tensor, positions: Tensor, values: Tensor) -> None:
         table.view(-1)[positions] = values.to(table.dtype)

@@ -8,6 +8,7 @@ from tsclust.arrays import Array
 from tsclust.errors import Key, Remedy, UserError
 from tsclust.metrics.assigner import Assigner
 from tsclust.metrics.base import ValueRange
+from tsclust.metrics.candidate_gains import CandidateGains
 from tsclust.metrics.centroid_rule import CentroidRule, Moves
 from tsclust.metrics.elastic.barycentre import Barycentre
 from tsclust.metrics.elastic.recurrence import DtwRecurrence, Recurrence
@@ -15,6 +16,7 @@ from tsclust.metrics.elastic.warping import WarpedMean, Warping
 from tsclust.metrics.gpu.band import LANES
 from tsclust.metrics.gpu.card import INTERPRETED
 from tsclust.metrics.gpu.cascade import DtwKernels, DtwSamples
+from tsclust.metrics.gpu.lists import list_gains
 from tsclust.metrics.gpu.paths import align, traceback_bytes
 from tsclust.metrics.gpu.samples import PAIR_BYTES
 from tsclust.metrics.gpu.sums import add_rows
@@ -27,9 +29,7 @@ class GpuDtw(Warping):
         return DtwRecurrence()
 
     def assigner(self, centroid_rule: CentroidRule | None = None) -> Assigner:
-        return (
-            BoundedAssigner(self, DtwKernels(self.samples), centroid_rule) if self.prune else Assigner(self)
-        )
+        return _ListingAssigner(self, centroid_rule) if self.prune else Assigner(self)
 
     def centroid_rule(self, k: int, value_range: ValueRange) -> CentroidRule:
         if self.parameters.centroid == "mean":
@@ -45,6 +45,15 @@ class GpuDtw(Warping):
     @cached_property
     def samples(self) -> DtwSamples:
         return DtwSamples(self.pairs)
+
+
+class _ListingAssigner(BoundedAssigner):
+    def __init__(self, metric: GpuDtw, centroid_rule: CentroidRule | None) -> None:
+        super().__init__(metric, DtwKernels(metric.samples), centroid_rule)
+        self._samples = metric.samples
+
+    def candidate_gains(self, centroids: Array, limits: Array) -> CandidateGains:
+        return list_gains(self._samples, centroids, limits)
 
 
 class _GpuBarycentre(Barycentre):

@@ -5,20 +5,23 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-import torch
 import triton.language as tl
 from torch import Tensor
 
 from tsclust.arrays import Array
-from tsclust.metrics.assigner import Assigner
+from tsclust.metrics.assigner import Assigner, Candidates
 from tsclust.metrics.base import Metric, ValueRange
+from tsclust.metrics.candidate_gains import CandidateGains
 from tsclust.metrics.centroid_rule import CentroidRule
 from tsclust.metrics.distance import Distance
 from tsclust.metrics.euclidean import distance
 from tsclust.metrics.euclidean.mean import EuclideanMean, Norms, rounded_origin
-from tsclust.metrics.gpu.card import INTERPRETED, kernel, launch
+from tsclust.metrics.gpu.card import INTERPRETED, download, kernel, launch
 from tsclust.metrics.gpu.estimates import STEP, Estimates, Polar, to_polar
+from tsclust.metrics.gpu.labels import GpuLabels, Labelled
+from tsclust.metrics.gpu.lists import list_candidates, list_gains
 from tsclust.metrics.gpu.samples import PAIR_BYTES, GpuSamples, pairs_where
+from tsclust.metrics.resident_labels import ResidentLabels
 from tsclust.parallel.block import Block
 
 PAIRS = 2048 if INTERPRETED else 32
@@ -67,6 +70,20 @@ class _Samples(GpuSamples[_Piece]):
         )
         return costs
 
+    def nearest(self, centroids: Array) -> Labelled:
+        """Yield each piece's rows, values and nearest centroids."""
+        uploaded = self.upload_centroids(centroids)
+        polar = self.polar(uploaded)
+        for run, piece in self.pieces():
+            estimates = Estimates(piece.polar, polar)
+            for batch in self.card.batches(len(estimates.tied), len(centroids) * PAIR_BYTES):
+                tied = estimates.tied[batch]
+                near, clusters = pairs_where(estimates.candidates(tied))
+                table = uploaded.new_full((len(tied), len(centroids)), math.inf)
+                table[near, clusters] = self.pair_costs(piece, uploaded, tied[near], clusters)
+                estimates.labels[tied] = table.argmin(dim=1).int()
+            yield run, piece.values, estimates.labels
+
     @property
     def row_bytes(self) -> int:
         return self.block.width * self.block.dtype.itemsize + 2 * (self.block.width + STEP.value) + 32
@@ -86,24 +103,28 @@ class _EstimatingAssigner(Assigner):
         self._samples = samples
 
     def assign(self, centroids: Array) -> Array:
-        samples = self._samples
-        uploaded = samples.upload_centroids(centroids)
-        polar = samples.polar(uploaded)
-        for run, piece in samples.pieces():
-            estimates = Estimates(piece.polar, polar)
-            for batch in samples.card.batches(len(estimates.tied), len(centroids) * PAIR_BYTES):
-                tied = estimates.tied[batch]
-                near, clusters = pairs_where(estimates.candidates(tied))
-                table = uploaded.new_full((len(tied), len(centroids)), math.inf)
-                table[near, clusters] = samples.pair_costs(piece, uploaded, tied[near], clusters)
-                estimates.labels[tied] = table.argmin(dim=1).int()
-            self._labels[run] = estimates.labels
-        return self._labels.numpy()
+        labels = np.empty(self.distance.block.count, np.int32)
+        for run, _, nearest in self._samples.nearest(centroids):
+            download(nearest, labels[run])
+        return labels
 
-    @cached_property
-    def _labels(self) -> Tensor:
-        """Return room on the host, pinned so that the labels arrive at the bus's full speed."""
-        return torch.empty(self.distance.block.count, dtype=torch.int32, pin_memory=not INTERPRETED)
+    def candidate_gains(self, centroids: Array, limits: Array) -> CandidateGains:
+        return list_gains(self._samples, centroids, limits)
+
+    def candidates(
+        self, centroids: Array, rows: Array, weights: Array, lowest: Array, highest: Array
+    ) -> Candidates:
+        return list_candidates(self._samples, centroids, rows, weights, lowest, highest)
+
+
+class _GpuMean(EuclideanMean):
+    def __init__(self, samples: _Samples, k: int, value_range: ValueRange, norms: Norms) -> None:
+        super().__init__(samples.block, k, value_range, norms, samples.move_rows)
+        self._samples = samples
+
+    def resident_labels(self) -> ResidentLabels:
+        masses = None if self._block.weights is None else self._masses
+        return GpuLabels(self._samples, self._samples.nearest, self._sums, masses)
 
 
 class GpuEuclidean(Metric):
@@ -111,7 +132,7 @@ class GpuEuclidean(Metric):
         return _EstimatingAssigner(self, self.samples) if self.prune else Assigner(self)
 
     def centroid_rule(self, k: int, value_range: ValueRange) -> CentroidRule:
-        return EuclideanMean(self.block, k, value_range, self._norms, self.samples.move_rows)
+        return _GpuMean(self.samples, k, value_range, self._norms)
 
     def costs(self, centroids: Array, labels: Array) -> Array:
         return self.samples.costs(centroids, labels)

@@ -82,10 +82,13 @@ class GpuSamples(ABC, Generic[Piece]):
         for run, piece in self.pieces(rows):
             start, stop = max(run.start, first), min(run.stop, last)
             for batch in card.batches(stop - start, k * PAIR_BYTES):
-                pairs = all_pairs(card.numbers(batch) + (start - run.start), k)
-                found = self.pair_costs(piece, uploaded, *pairs).view(-1, k)
+                found = self.piece_table(piece, uploaded, card.numbers(batch) + (start - run.start), k)
                 download(found.T, table[:, start - first :][:, batch])
         return table if limits is None else np.minimum(table, limits, out=table)
+
+    def piece_table(self, piece: Piece, centroids: Tensor, rows: Tensor, k: int) -> Tensor:
+        """Return the (rows, k) costs of some rows of a piece, on the card."""
+        return self.pair_costs(piece, centroids, *all_pairs(rows, k)).view(-1, k)
 
     def move_rows(self, sums: GroupSums, moves: Moves) -> None:
         """Update the clusters' sums. Of the rows that are not on the card, only moved ones are sent."""

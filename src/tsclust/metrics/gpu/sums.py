@@ -4,7 +4,7 @@ import torch
 import triton.language as tl
 from torch import Tensor
 
-from tsclust.metrics.gpu.card import INTERPRETED, Card, kernel, launch
+from tsclust.metrics.gpu.card import INTERPRETED, Card, kernel, launch, to_host
 from tsclust.parallel import exact
 
 ROWS = 256 if INTERPRETED else 32
@@ -50,4 +50,4 @@ def add_rows(
     groups, order = groups.sort()  # most tiles then hold one group, and need one atomic addition a column
     arrays = values, rows[order], groups, factors[order], card.upload(sums.scales), digits
     launch(_add_rows, len(rows), ROWS, *arrays, values.shape[1], stride, sums.limb, LIMBS=limbs)
-    sums.digits += digits.cpu().numpy()
+    sums.digits += to_host(digits)
