@@ -9,6 +9,7 @@ import numpy as np
 from tsclust.arrays import Array
 from tsclust.clustering.constrained import WarmStart, constrained_assigner
 from tsclust.clustering.members import Members
+from tsclust.clustering.resident_members import ResidentMembers
 from tsclust.errors import UserError
 from tsclust.metrics.base import Metric, ValueRange
 from tsclust.metrics.centroid_rule import Totals
@@ -56,10 +57,12 @@ class Lloyd:
     ) -> None:
         self.metric, self._settings, self._start = metric, settings, start
         self._grid = metric.block.grid
-        self._centroid_rule = metric.centroid_rule(len(start.centroids), value_range)
+        k = len(start.centroids)
+        self._centroid_rule = metric.centroid_rule(k, value_range)
         self.assigner = metric.assigner(self._centroid_rule)
-        self._members = Members(metric.block, len(start.centroids))
-        self._constrained = constrained_assigner(metric, settings, len(start.centroids), start.warm_starts)
+        self._constrained = constrained_assigner(metric, settings, k, start.warm_starts)
+        resident = self._centroid_rule.resident_labels() if metric.prune and not self._constrained else None
+        self._members = ResidentMembers(metric.block, k, resident) if resident else Members(metric.block, k)
         self._allowed = amount_of(settings.stop_reassigned, metric.block.sample_count)
         self._broadcast_versions: Array | None = None  # of the statistics behind the centroids last sent
         self.costs = np.empty(0)  # of the local rows, once the fit has stopped
@@ -112,6 +115,8 @@ class Lloyd:
         self._broadcast(centroids)
         if self._constrained:
             return self._merge(centroids, self._constrained.assign(centroids))
+        if isinstance(self._members, ResidentMembers):
+            return self._members.assign(self._centroid_rule, centroids)
         try:
             labels = self.assigner.assign(centroids)
         except UserError as error:

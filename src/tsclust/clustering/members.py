@@ -42,7 +42,7 @@ class Members:
     """The `labels` start as -1. The next `merge` raises on all ranks any error that `errors` has deferred."""
 
     def __init__(self, block: Block, k: int) -> None:
-        self.labels = np.full(block.count, -1, np.int32)
+        self._labels = np.full(block.count, -1, np.int32)
         self._merger = Merger(block.grid.sample_group)
         self.errors = self._merger.errors
         self.versions: Array | None = None  # as in the last totals
@@ -53,16 +53,23 @@ class Members:
         self._weights = np.empty(0) if block.weights is None else block.weights
         self._moves = np.empty((3, block.count), np.int32)
 
+    @property
+    def labels(self) -> Array:
+        return self._labels
+
     def merge(self, centroid_rule: CentroidRule, centroids: Array, labels: Array) -> tuple[int, Totals]:
         """Adopt the labels, and return how many changed and the totals, which hold until the next call.
 
         Collective.
         """
-        merged = self._merger.merge(self.tally(centroid_rule, centroids, labels))
+        return self._merged(self.tally(centroid_rule, centroids, labels))
+
+    def _merged(self, own: Tally) -> tuple[int, Totals]:
+        merged = self._merger.merge(own)
         if merged.changed is not None:
             self.versions = merged.changed + (0 if self.versions is None else self.versions)
         totals = Totals(
-            counts=merged.counts, statistics=merged.statistics, labels=self.labels, versions=self.versions
+            counts=merged.counts, statistics=merged.statistics, labels=self._labels, versions=self.versions
         )
         return merged.reassigned, totals
 
@@ -70,7 +77,7 @@ class Members:
         """Adopt the labels, and return this rank's counts and statistics."""
         moves = self.relabel(labels)
         try:
-            statistics = centroid_rule.statistics(centroids, self.labels, moves)
+            statistics = centroid_rule.statistics(centroids, self._labels, moves)
         except UserError as error:
             self.errors.defer(error)
             statistics = np.zeros(centroid_rule.size, np.int64)
@@ -100,7 +107,7 @@ class Members:
 
         def work(worker: int, start: int, stop: int) -> None:
             ends[start] = _relabel(
-                self.labels, labels, self._weights, start, stop, self._counts[worker], moves
+                self._labels, labels, self._weights, start, stop, self._counts[worker], moves
             )
 
         self._pool.spread(work, len(labels), 1)

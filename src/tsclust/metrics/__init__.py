@@ -6,7 +6,7 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from tsclust.arrays import Array
-from tsclust.metrics.gpu import card_name
+from tsclust.metrics.gpu import take_card
 from tsclust.metrics.registry import traits_of
 
 if TYPE_CHECKING:
@@ -25,8 +25,7 @@ def metric_class(name: str, grid: "Grid") -> type["Metric"]:
 def check_device(grid: "Grid") -> None:
     """Refuse, before any data is read, a job that needs a GPU which some rank lacks. Collective."""
     if grid.device.kind == "gpu":
-        with grid.world.agreed():
-            card_name(grid)
+        take_card(grid)
 
 
 def check_samples(

@@ -17,6 +17,7 @@ from tsclust.metrics.base import Metric, Refusal, ValueRange, changed_copy
 from tsclust.metrics.candidate_gains import CandidateGains
 from tsclust.metrics.centroid_rule import CentroidRule, Moves, Totals
 from tsclust.metrics.registry import Traits
+from tsclust.metrics.resident_labels import ResidentLabels
 
 TRAITS = Traits(
     classes={"cpu": "tsclust.metrics.cosine:Cosine", "gpu": "tsclust.metrics.cosine:Cosine"},
@@ -108,6 +109,9 @@ class _Direction(CentroidRule):
 
     def statistics(self, centroids: Array, labels: Array, moves: Moves) -> Array:
         return self._mean.statistics(centroids, labels, moves)
+
+    def resident_labels(self) -> ResidentLabels | None:
+        return self._mean.resident_labels()
 
     def update(self, centroids: Array, totals: Totals) -> Array:
         means = self._mean.update(centroids, totals)

@@ -16,7 +16,7 @@ class Device(NamedTuple):
 
     kind: str  # "cpu" or "gpu"
     node_rank: int
-    node_size: int
+    card_ranks: int = 1  # This many ranks share its GPU.
 
 
 class Grid:
@@ -38,7 +38,7 @@ class Grid:
         self.sample_group = world.split(world.rank % attribute_split)
         self.node = world.node()
         self.pool = ThreadPool(threads if isinstance(threads, int) else fair_thread_count(self.node))
-        self.device = Device(kind=device, node_rank=self.node.rank, node_size=self.node.size)
+        self.device = Device(kind=device, node_rank=self.node.rank)
 
     def alone(self, threads: int) -> "Grid":
         """Return a grid of this rank only, on the same device."""
