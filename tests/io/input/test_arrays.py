@@ -151,7 +151,7 @@ def test_a_climate_grid_is_unpacked_as_netcdf_itself_does(tmp_path):
         expected = {name: file[name][:].filled(NAN).reshape(3, 4).T for name in ("packed", "partial")}
     with pytest.raises(UserError, match="holds packed, partial"):
         opened(tmp_path / "a.nc")
-    assert opened(tmp_path / "a.nc", values="packed").sample_count == 4
+    assert opened(tmp_path / "a.nc", values="packed").source.sample_count == 4
     ids = ["lat=50 lon=7", "lat=50 lon=8", "lat=50.5 lon=7", "lat=50.5 lon=8"]
     for name, values in expected.items():
         table = opened(tmp_path / "a.nc", values=name, axes=["time", "sample", "sample"])

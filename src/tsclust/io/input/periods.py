@@ -153,15 +153,14 @@ class Periods(PlacedSeries):
             f"{starts}",
         ]
 
-    def series_and_period(self, rows: range) -> tuple[Array, Array]:
-        """Return each sample's series, by its id, and the start of its period. Both are UTF-8 bytes."""
+    def id_parts(self, rows: range) -> dict[str, Array]:
         series, owners = self._series_of(rows)
         periods = np.arange(rows.start, rows.stop) % self.period_count
-        return self.series.ids(series)[owners], self._period_names[periods]
+        return {"series": self.series.ids(series)[owners], "period": self._period_names[periods]}
 
     def ids(self, rows: range) -> Array:
-        series, periods = self.series_and_period(rows)
-        return np.strings.add(np.strings.add(series, ID_SEPARATOR), periods)
+        parts = self.id_parts(rows)
+        return np.strings.add(np.strings.add(parts["series"], ID_SEPARATOR), parts["period"])
 
     def weights(self, rows: range) -> Array | None:
         series, owners = self._series_of(rows)

@@ -17,6 +17,7 @@ from tsclust.io.input.changes import FileWatch
 from tsclust.io.input.chosen_samples import ChosenSamples
 from tsclust.io.input.formats import Location, locate
 from tsclust.io.input.hdf5_file import Hdf5File
+from tsclust.io.input.maps import Map, read_map
 from tsclust.io.input.npy_file import NpyFile
 from tsclust.io.input.selection import Names
 from tsclust.io.input.tiles import gather, read_bytes
@@ -62,6 +63,8 @@ class Source:
         self.files = [*files, *self._file.files]
         self.dtype = np.dtype(settings.dtype or self._file.dtype)
         self.sample_count = len(self._samples.positions)
+        self.series_count = self.sample_count  # which stays as it is when the series are cut into periods
+        self.is_map = len(self._axes.sample_shape) > 1
         self.length, self.channels = self._axes.shape[1:]
         self.has_channel_axis = "channel" in self._axes.roles
         self.attribute_names = names.attributes
@@ -152,6 +155,19 @@ class Source:
     def ids(self, rows: range) -> Array:
         """Return the samples' names as UTF-8 bytes of one width. Without names, their positions serve."""
         return self._samples.ids(rows)
+
+    def id_parts(self, rows: range) -> dict[str, Array]:
+        """Return the parts of the ids that are columns of `labels.csv`, as UTF-8 bytes. Periods have two."""
+        return {}
+
+    def read_map(self) -> Map:
+        """Return the sample axes with their coordinates."""
+        with reading(self.path):
+            return read_map(self._file, self._axes.of("sample"))
+
+    def positions(self, series: range) -> Array:
+        """Return the positions of some series among all those of the file."""
+        return self._samples.positions_of(np.arange(series.start, series.stop))
 
     def weights(self, rows: range) -> Array | None:
         """Return the samples' weights as float64, if they have any."""
