@@ -1,14 +1,22 @@
 """Write any input as an HDF5 sample file, which runs then read in place."""
 
 import argparse
+from contextlib import ExitStack
 from pathlib import Path
 
 from tsclust.commands.arguments import add_settings
 from tsclust.errors import Key, UserError
-from tsclust.io.atomic import check_target
+from tsclust.io.atomic import check_target, scratch_folder, sweep
 from tsclust.io.input.divided_sample_file import divided_writer
 from tsclust.io.input.formats import locate
-from tsclust.io.input.opening import describe_reading, open_converted, unfinished_file, write_converted
+from tsclust.io.input.opening import (
+    describe_reading,
+    open_converted,
+    open_samples,
+    unfinished_file,
+    write_converted,
+)
+from tsclust.io.input.periods import arranged
 from tsclust.io.input.sample_file import describe_copy
 from tsclust.io.input.source import Source
 from tsclust.parallel.group import Group
@@ -28,7 +36,11 @@ def main(arguments: argparse.Namespace, world: Group) -> int:
     with world.agreed():
         source = Source(settings, checks_whole=world.is_root) if location.is_array else None
     world.on_root(lambda: _check(target, source.files if source else location.files, arguments.overwrite))
+    if settings.period is not None:
+        _copy_periods(settings, target, world)
+        return 0
     if source:
+        source = arranged(source, settings)
         _copy(source, target, world)
     else:
         write_converted(settings, location, target, world)
@@ -56,6 +68,18 @@ def _copy(source: Source, target: Path, world: Group) -> None:
             writer.copy(source)
             source.check_unchanged()
         world.on_root(lambda: describe_copy(path, source, {}))
+
+
+def _copy_periods(settings: InputSettings, target: Path, world: Group) -> None:
+    """Write each period as a sample, and report it. Those of only zeros keep their values. Collective."""
+    settings = settings.model_copy(update={"zero_periods": "keep"})
+    series = target.with_name(f"{target.name}-series")  # names the folder for a table's uncut series
+    with ExitStack() as stack:
+        world.on_root(lambda: sweep(series))
+        folder = world.on_root(lambda: stack.enter_context(scratch_folder(beside=series)))
+        periods = open_samples(settings, folder, world, say=lambda line: None)
+        _copy(periods, target, world)
+        world.on_root(lambda: _report(periods, target))
 
 
 def _report(source: Source, target: Path) -> None:

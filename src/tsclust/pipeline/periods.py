@@ -14,18 +14,7 @@ from tsclust.parallel.group import Group
 from tsclust.pipeline.samples import Samples
 from tsclust.settings import PreprocessSettings, Settings
 
-# Every year of readings has partial periods, outages and a clock change, so these need no setting.
-PERIOD_DEFAULTS = {"missing": "interpolate", "edges": "hold", "max_missing": "10%"}
 NAMED_SERIES = 10  # of those without a mix
-
-
-def with_period_defaults(settings: Settings) -> Settings:
-    """Return the settings with the treatment of gaps that periods get, as far as the user has chosen none."""
-    if settings.input.period is None:
-        return settings
-    given = settings.preprocess.model_fields_set
-    defaults = {key: value for key, value in PERIOD_DEFAULTS.items() if key not in given}
-    return settings.model_copy(update={"preprocess": settings.preprocess.model_copy(update=defaults)})
 
 
 def without_masked_points(settings: Settings, samples: Samples) -> PreprocessSettings:

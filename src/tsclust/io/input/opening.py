@@ -13,6 +13,7 @@ from tsclust.io.atomic import make_writable_folder, scratch_folder, staged, swee
 from tsclust.io.input.changes import FileWatch
 from tsclust.io.input.database_url import server_identity
 from tsclust.io.input.formats import Location, locate
+from tsclust.io.input.periods import arranged
 from tsclust.io.input.sample_file import CONVERTED, read_mark
 from tsclust.io.input.source import Source
 from tsclust.parallel.group import Group
@@ -37,14 +38,14 @@ def open_samples(
     An array is opened in place. A table is converted to a sample file in `folder`, which is used again
     while the table and the settings are unchanged. A query's file is used again only when `resuming` a
     stopped job on the same database. `wanted` are a fitted model's attribute and channel names, which tell
-    a table's readings from its other columns.
+    a table's readings from its other columns. Under `input.period`, the samples are the periods.
     """
     location = world.on_root(lambda: locate(settings))
     converted = folder / CONVERTED
     is_reused = False
     if not location.is_array:
         attributes, channels = wanted
-        listed = (list(attributes or ()), list(channels or ()))
+        listed = (list(attributes or ()) if settings.period is None else [], list(channels or ()))
         key = world.on_root(lambda: _key_unless_current(settings, location, converted, resuming, listed))
         is_reused = key is None
         if key:
@@ -54,7 +55,8 @@ def open_samples(
             source = Source(settings, checks_whole=world.is_root)
         else:
             source = open_converted(converted, settings, location)
-    if world.is_root and (not location.is_array or settings.axes or len(source.notes) > 1):
+        source = arranged(source, settings)
+    if world.is_root and (not location.is_array or settings.axes or source.is_map or len(source.notes) > 1):
         for line in describe_reading(source):
             say(line)
         if is_reused and location.format == "database":
@@ -140,7 +142,7 @@ def _convert(
     from tsclust.io.input.tables.conversion import Conversion
 
     conversion = Conversion(
-        settings=settings, location=location, wanted=wanted and Wanted(*wanted), marks=marks
+        settings=settings.of_series, location=location, wanted=wanted and Wanted(*wanted), marks=marks
     )
     with unfinished_file(target, world) as path:
         with watch.explaining_failures(), watch.explaining_bus_errors():

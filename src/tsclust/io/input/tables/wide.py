@@ -38,7 +38,8 @@ def write_wide(job: Job) -> None:
     """Write the samples in the order of the rows. Collective."""
     settings, roles, world = job.settings, job.roles, job.world
     times, unit = _order_by_time(job)
-    is_gridded = bool(settings.given(*GRID_KEYS))
+    is_cut_by_time = isinstance(settings.period, str) and times is not None
+    is_gridded = bool(settings.given(*GRID_KEYS)) or is_cut_by_time
     if is_gridded and times is None and job.first.has_header:
         raise UserError(
             Key(f"input.{settings.given(*GRID_KEYS)[0]}"),
