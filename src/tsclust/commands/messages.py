@@ -6,11 +6,13 @@ from pathlib import Path
 import numpy as np
 
 from tsclust import __version__
+from tsclust.io.input.periods import Periods
 from tsclust.io.input.source import Source
 from tsclust.io.output.outputs import Summary
 from tsclust.metrics.gpu import card_name
 from tsclust.parallel.grid import Grid
 from tsclust.parallel.group import Group
+from tsclust.pipeline.periods import period_lines
 from tsclust.preprocess import GapCounts
 
 SHOWN_CLUSTERS = 12
@@ -42,7 +44,7 @@ def opening(source: Source, grid: Grid) -> str:
     return f"tsclust {__version__}: {source.shape_in_words}; {ranks} x {threads}, {grid.world.library}"
 
 
-def gaps(gap_counts: GapCounts) -> list[str]:
+def gaps(gap_counts: GapCounts, source: Source) -> list[str]:
     """Return a line for each thing that was done about NaN."""
     lines = []
     if gap_counts.filled_values:
@@ -50,7 +52,7 @@ def gaps(gap_counts: GapCounts) -> list[str]:
             f"Filled {_counted(gap_counts.filled_values, 'gap')} in "
             f"{_counted(gap_counts.filled_samples, 'sample')}"
         )
-    if gap_counts.dropped_samples:
+    if gap_counts.dropped_samples and not isinstance(source, Periods):  # `findings` tells those by cause.
         lines.append(f"Dropped {_counted(gap_counts.dropped_samples, 'sample')} with gaps (label -1)")
     if gap_counts.shorter_series:
         lines.append(f"Series that end early: {gap_counts.shorter_series:,}")
@@ -60,6 +62,7 @@ def gaps(gap_counts: GapCounts) -> list[str]:
 def findings(summary: Summary) -> list[str]:
     """Return the table of a sweep, if there was one, the outliers and the scores."""
     lines = _sweep(summary["sweep"], summary["k"]) if "sweep" in summary else []
+    lines += period_lines(summary["periods"]) if "periods" in summary else []
     lines += _outliers(**summary["outliers"])
     scores = summary["scores"]
     named = {

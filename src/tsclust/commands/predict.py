@@ -84,5 +84,5 @@ def _predict(job: FileJob, fit: Fit) -> None:
         details={"against_fit": comparison},
     )
     summary = job.publish(outcome, sampler)
-    say(*messages.gaps(gap_counts), *messages.against_fit(comparison))
+    say(*messages.gaps(gap_counts, job.source), *messages.against_fit(comparison))
     say(*messages.findings(summary), *messages.closing(summary, job.folder.path))

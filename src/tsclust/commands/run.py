@@ -111,7 +111,7 @@ def _fit(job: FileJob, start: Array | Fit | None, checkpoints: Checkpoints) -> b
     prepared, search, fingerprint = fitting.prepared, fitting.search, fitting.fingerprint()
     sampler = job.sampler(prepared.rows, prepared.preprocessing, prepared)
     folder.check_replaceable(fingerprint)
-    say(messages.opening(source, grid), *messages.gaps(prepared.gap_counts))
+    say(messages.opening(source, grid), *messages.gaps(prepared.gap_counts, source))
     try:
         steps = checkpoints.steps(search, fingerprint, source.check_unchanged)
     except UserError:

@@ -32,6 +32,8 @@ def fit_samples(parameters: Mapping[str, Any], given: Any, weights: Any, comm: A
         settings, start = _agreed_settings(parameters, world)
         with world.agreed():
             samples = samples_of(given, weights=weights)
+        if (read := samples.sample_set) is not None:
+            settings = settings.model_copy(update={"input": read.settings}).with_period_defaults()
         is_resampled = settings.preprocess.length is not None
         samples = joined(
             samples, world, is_resampled or traits_of(settings.cluster.metric).takes_unequal_lengths
@@ -54,10 +56,9 @@ def fit_samples(parameters: Mapping[str, Any], given: Any, weights: Any, comm: A
             f"k={len(clustering.counts)}: inertia {clustering.inertia:.8g}, {clustering.stop_reason}",
             flush=True,
         )
-    read = samples.sample_set
     return Fitted(
         fit=fit,
-        settings=settings if read is None else settings.model_copy(update={"input": read.settings}),
+        settings=settings,
         names=samples.rows,
         index=samples.index,
         columns_by_sample={} if read is None else read.columns_by_sample,

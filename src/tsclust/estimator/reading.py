@@ -95,6 +95,10 @@ def read(source: Any, **keys: Any) -> SampleSet:
             is_time_axis=opened.is_time_axis,
             weights=opened.weights(rows),
             notes=describe_reading(opened),
+            columns_by_sample={
+                name: np.strings.decode(part, errors="replace")
+                for name, part in opened.id_parts(rows).items()
+            },
             settings=settings if is_path else settings.model_copy(update={"path": GIVEN}),
         )
         opened.check_unchanged()

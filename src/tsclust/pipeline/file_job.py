@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tsclust.arrays import Array
+from tsclust.io.input.periods import Periods
 from tsclust.io.input.source import Source
 from tsclust.io.output.folder import OutputFolder
 from tsclust.io.output.outputs import Outputs, Summary, write_outputs
@@ -13,6 +14,7 @@ from tsclust.io.output.result import Fit
 from tsclust.parallel.grid import Grid
 from tsclust.parallel.stopwatch import Stopwatch
 from tsclust.pipeline.outliers import outlier_counts
+from tsclust.pipeline.periods import period_findings
 from tsclust.pipeline.report_sampler import ReportSampler
 from tsclust.pipeline.representatives import representatives_of
 from tsclust.pipeline.summary import findings_of, summary_of
@@ -82,6 +84,9 @@ class FileJob:
         summary = summary_of(fit, outcome.gap_counts, self.grid) | {"input": self.source.notes}
         set_aside = None if sampler.prepared is None else sampler.prepared.set_aside
         summary["outliers"] = outlier_counts(fit.clustering, set_aside, self.grid.sample_group)
+        if isinstance(self.source, Periods):
+            labels, k = fit.clustering.labels, len(fit.clustering.counts)
+            summary["periods"] = period_findings(self.source, labels, sampler.rows, k, self.grid.sample_group)
         representatives = None
         if self.settings.output.csv:
             representatives = representatives_of(
@@ -96,6 +101,6 @@ class FileJob:
             representatives=representatives,
             summary=summary | findings | outcome.details,
             make_page=self.make_page,
-            check_input=self.source.check_unchanged,
+            source=self.source,
         )
         return write_outputs(outputs, self.settings.output, self.folder, self.grid, self.stopwatch)

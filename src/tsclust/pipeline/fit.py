@@ -14,6 +14,7 @@ from tsclust.metrics.registry import traits_of
 from tsclust.parallel.block import Block
 from tsclust.parallel.stopwatch import Stopwatch
 from tsclust.pipeline.outliers import Flagging, outlier_finder, with_outliers_aside
+from tsclust.pipeline.periods import without_masked_points
 from tsclust.pipeline.preparing import attributes_of, prepare_samples, starting_centroids
 from tsclust.pipeline.samples import Samples
 from tsclust.scores.choosing_k import choose
@@ -45,7 +46,7 @@ class Fitting:
         prepared = prepare_samples(
             block,
             samples,
-            settings.preprocess,
+            without_masked_points(settings, samples),
             traits.takes_unequal_lengths,
             ignores_scale=traits.centroid_units == "z-scores",
             reading=settings.input,

@@ -7,6 +7,7 @@ from tsclust.metrics import check_device
 from tsclust.metrics.registry import metric_names, traits_of
 from tsclust.parallel.grid import Grid
 from tsclust.parallel.group import Group
+from tsclust.pipeline.periods import check_enough_series, without_masked_points
 from tsclust.pipeline.samples import Samples
 from tsclust.settings import ClusterSettings, Settings, amount_of
 
@@ -22,6 +23,7 @@ def check_runnable(settings: Settings, ranks: int, samples: Samples | None = Non
     _check_parallel(settings, ranks)
     check_embedded_job(settings)
     if samples is not None:
+        check_enough_series(settings, samples)
         _check_shape(settings, samples)
         check_time_axis(settings.cluster, settings.preprocess.length or samples.length, samples.channels)
 
@@ -117,6 +119,6 @@ def _check_shape(settings: Settings, samples: Samples) -> None:
             ".",
         )
     # Where samples may be dropped, the search checks the size limits once it knows how many are left.
-    if settings.preprocess.missing != "drop":
+    if settings.preprocess.missing != "drop" and without_masked_points(settings, samples).max_missing is None:
         for k in settings.cluster.ks:
             size_limits(settings.cluster, k, samples.sample_count)

@@ -11,7 +11,7 @@ from tsclust.errors import Key, Remedy, UserError
 from tsclust.io.input.formats import locate
 from tsclust.io.output.result import Fit
 from tsclust.settings import InputSettings, Settings, read_sections, settings_of, validate_section
-from tsclust.settings.schema import SECTIONS, TIME_KEYS
+from tsclust.settings.schema import PERIOD_KEYS, SECTIONS, TIME_KEYS
 
 # The other keys of `cluster` steer a fit, and do not bear on a prediction.
 MODEL_KEYS = ("k", "metric", "window", "msm_cost")
@@ -44,9 +44,11 @@ def settings_for(fit: Fit, path: Path, words: Sequence[str]) -> Settings:
         "output": {"dir": "predictions"} | given["output"],
         "parallel": given["parallel"] | {"attribute_split": 1},  # Rows are streamed, so none is too wide.
     }
-    if not locate(validate_section(InputSettings, given["input"])).is_array:
-        fitted = stored.get("input", {})
-        sections["input"] = {key: fitted[key] for key in TIME_KEYS if key in fitted} | given["input"]
+    fitted, location = stored.get("input", {}), locate(validate_section(InputSettings, given["input"]))
+    inherited: Sequence[str] = PERIOD_KEYS if location.is_array else TIME_KEYS
+    if isinstance(fitted.get("period"), str) and location.format in ("hdf5", "netcdf3"):
+        inherited = (*inherited, "timezone")
+    sections["input"] = {key: fitted[key] for key in inherited if key in fitted} | given["input"]
     return settings_of(sections)
 
 

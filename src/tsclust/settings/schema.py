@@ -31,13 +31,25 @@ class Settings(Section):
     checkpoint: CheckpointSettings
     output: OutputSettings
 
+    def with_period_defaults(self) -> "Settings":
+        """Return these settings with the treatment of gaps that periods get, where none is given."""
+        if self.input.period is None:
+            return self
+        given = self.preprocess.model_fields_set
+        defaults = {key: value for key, value in PERIOD_DEFAULTS.items() if key not in given}
+        return self.model_copy(update={"preprocess": self.preprocess.model_copy(update=defaults)})
+
     def as_yaml(self) -> str:
         """Return every setting as YAML, without passwords."""
         return yaml.dump(self.model_dump(mode="json"), Dumper=Dumper, sort_keys=False, allow_unicode=True)
 
 
 SECTIONS: dict[str, Any] = {name: field.annotation for name, field in Settings.model_fields.items()}
-TIME_KEYS = ("align", "step", "timezone")  # These `input` keys give a table's time steps their meaning.
+# Any year of readings has partial periods, outages and clock changes, so these need no setting.
+PERIOD_DEFAULTS = {"missing": "interpolate", "edges": "hold", "max_missing": "10%"}
+# These `input` keys give the time steps their meaning. An array heeds only those of periods.
+PERIOD_KEYS = ("period", "zero_periods")
+TIME_KEYS = ("align", "step", "timezone", *PERIOD_KEYS)
 
 # What people try first. These are only suggested.
 OTHER_NAMES = {
@@ -115,4 +127,5 @@ def validate_section(section: type[SomeSection], values: Mapping[str, Any]) -> S
 
 
 def settings_of(sections: Mapping[str, Mapping[str, Any]]) -> Settings:
-    return Settings(**{name: validate_section(section, sections[name]) for name, section in SECTIONS.items()})
+    checked = {name: validate_section(section, sections[name]) for name, section in SECTIONS.items()}
+    return Settings(**checked).with_period_defaults()

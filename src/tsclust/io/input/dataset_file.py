@@ -102,6 +102,16 @@ class DatasetFile(ArrayFile):
         name = variable.name.lstrip("/")
         return name if self.has(name, self.shape[axis]) else None
 
+    def variable(self, name: str | None = None) -> Variable | None:
+        """Return the dataset of that name, if there is one. Without a name, return that of the samples."""
+        return self._values if name is None else self._find(name)
+
+    def dimension_names(self, variable: Any) -> list[str | None]:
+        """Return the name of each axis of a dataset, or None for an axis without one."""
+        is_axis = variable.is_scale and len(variable.shape) == 1
+        scales = [variable] if is_axis else self._dimensions_of(variable)
+        return [None if scale is None else scale.name.rpartition("/")[2] for scale in scales]
+
     def _vector(self, name: str, key: str | None, count: int) -> tuple[Variable, Vector]:
         variable = self._dataset(name, key)
         stored = self._flattened(variable)

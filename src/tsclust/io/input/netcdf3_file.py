@@ -57,6 +57,9 @@ class Netcdf3File(DatasetFile):
         with reading(self.path), np.errstate(over="ignore"):
             return self._packing.unpack(self._values[box]).astype(dtype, copy=False)
 
+    def dimension_names(self, variable: _StoredVariable) -> list[str | None]:
+        return list(variable.dimensions)
+
     def _find(self, name: str) -> Variable | None:
         return self._variables.get(name.lstrip("/"))
 

@@ -20,6 +20,8 @@ HEADINGS = {
     "labels": "cluster",
     "distances": "distance",
     "outliers": "outlier",
+    "series": "series",
+    "period": "period",
     "second": "second",
     "margin": "margin",
 }
@@ -49,14 +51,19 @@ def labels_header(columns: Mapping[str, Array]) -> bytes:
 
 
 def lines_of(columns: Mapping[str, Array]) -> Array:
-    """Return the bytes of some samples' lines of `labels.csv`, from their entries in a result.
+    """Return the bytes of some samples' lines of `labels.csv`, from their entries in a result."""
+    return spell_lines([columns[name] for name in HEADINGS if name in columns])
+
+
+def spell_lines(columns: Sequence[Array]) -> Array:
+    """Return the bytes of CSV lines, from columns of UTF-8 text, floats or labels.
 
     Polars is not used: its threads take more address space than a job under `ulimit -v` has left.
     """
-    cells = [_spelled(columns[name]) for name in HEADINGS if name in columns]
+    cells = list(map(_spelled, columns))
     widths = np.array([each.shape[1] if each.ndim == 2 else 0 for each in cells])
     starts = np.cumsum([0, *(each.size for each in cells)])
-    count = len(columns["ids"])
+    count = len(columns[0])
     text = np.empty(starts[-1] + count * len(cells), np.uint8)
     return text[: _interleave(np.concatenate(cells, axis=None), widths, starts, count, text)]
 

@@ -19,8 +19,9 @@ from tsclust.settings import OutputSettings
 SUMMARY, LABELS, CENTROIDS, RESULT = "summary.json", "labels.csv", "centroids.csv", "result.h5"
 CHECKPOINT = "checkpoint.h5"
 REPORT, MODEL, REPRESENTATIVES = "report.html", "model.h5", "representatives.csv"
+MIXES, MAP = "mixes.csv", "labels.nc"
 # The files appear in this order.
-OUTPUTS = (SUMMARY, LABELS, CENTROIDS, REPRESENTATIVES, REPORT, MODEL, RESULT)
+OUTPUTS = (SUMMARY, LABELS, CENTROIDS, REPRESENTATIVES, MIXES, MAP, REPORT, MODEL, RESULT)
 
 _ANOTHER_FOLDER = "Choose another ", Key("output.dir")
 

@@ -12,7 +12,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tsclust.arrays import Array
-from tsclust.io.atomic import staged
+from tsclust.io.atomic import new_hdf5, staged
+from tsclust.io.input.periods import Periods
+from tsclust.io.input.source import Source
 from tsclust.io.output.csv_files import (
     Representatives,
     labels_header,
@@ -23,6 +25,8 @@ from tsclust.io.output.csv_files import (
 from tsclust.io.output.folder import (
     CENTROIDS,
     LABELS,
+    MAP,
+    MIXES,
     MODEL,
     REPORT,
     REPRESENTATIVES,
@@ -30,6 +34,8 @@ from tsclust.io.output.folder import (
     SUMMARY,
     OutputFolder,
 )
+from tsclust.io.output.map_file import describe_map, write_map
+from tsclust.io.output.mixes import describe_periods, write_mixes
 from tsclust.io.output.report_sample import ReportSample
 from tsclust.io.output.result import Fit, add_report, columns_of, lay_out_result, write_model
 from tsclust.io.output.row_files import shared_file, write_columns, write_tables, write_text
@@ -45,7 +51,6 @@ class Outputs(NamedTuple):
 
     `tables` yields some of those rows with their (rows, k) distances to every centroid. Only the root needs
     the `report_sample` and the `representatives`. `make_page` turns a result file into its report.
-    `check_input` raises if the input has changed.
     """
 
     rows: range
@@ -56,7 +61,7 @@ class Outputs(NamedTuple):
     representatives: Representatives | None
     summary: Summary
     make_page: Callable[[Path], bytes]
-    check_input: Callable[[], None]
+    source: Source
 
 
 def write_outputs(
@@ -68,6 +73,7 @@ def write_outputs(
     """
     world, fit = grid.world, outputs.fit
     is_wanted = dict.fromkeys((LABELS, CENTROIDS, REPRESENTATIVES), settings.csv) | {REPORT: settings.report}
+    is_wanted |= {MIXES: isinstance(outputs.source, Periods), MAP: outputs.source.is_map}
     names = [name for name in folder.names if is_wanted.get(name, True)]
     with staged(*(folder.path / name for name in names)) if world.is_root else nullcontext([]) as temporary:
         paths = world.broadcast_object(dict(zip(names, temporary, strict=False)))
@@ -81,7 +87,9 @@ def write_outputs(
         if world.is_root and MODEL in paths:
             write_model(paths[MODEL], fit)
         with world.agreed():
-            outputs.check_input()
+            if world.is_root:
+                _write_arrangement(outputs.source, paths)
+            outputs.source.check_unchanged()
         summary = outputs.summary | {
             "seconds": stopwatch.slowest(),
             "fingerprint": fit.description.fingerprint,
@@ -97,8 +105,20 @@ def write_outputs(
     return summary
 
 
+def _write_arrangement(source: Source, paths: dict[str, Path]) -> None:
+    """Add to the result which period or point of a map each sample is, and write `labels.nc`."""
+    if isinstance(source, Periods):
+        with new_hdf5(paths[RESULT], is_begun=True) as file:
+            describe_periods(file.create_group("periods"), source)
+    if MAP in paths:
+        points = source.read_map()
+        with new_hdf5(paths[RESULT], is_begun=True) as file:
+            describe_map(file.create_group("map"), points, source)
+        write_map(paths[MAP], paths[RESULT], points, source)
+
+
 def _write_rows(outputs: Outputs, paths: dict[str, Path], has_all_distances: bool, grid: Grid) -> None:
-    """Write `result.h5` without its report, and `labels.csv`.
+    """Write `result.h5` without its report, `labels.csv` and `mixes.csv`.
 
     Ranks that share rows divide them. Collective.
     """
@@ -116,9 +136,14 @@ def _write_rows(outputs: Outputs, paths: dict[str, Path], has_all_distances: boo
                     write_tables(file, offsets["all_distances"], outputs.tables, outputs.rows, k)
                 for _ in outputs.tables:  # The other ranks that share these rows help to compute them.
                     pass
+    source, rows = outputs.source, outputs.rows[own.start : own.stop]
     if LABELS in paths:
 
         def spell(run: slice) -> Array:
-            return lines_of({name: column[run] for name, column in columns.items()})
+            return lines_of(
+                {name: column[run] for name, column in columns.items()} | source.id_parts(rows[run])
+            )
 
-        write_text(paths[LABELS], labels_header(columns), len(own), spell, world)
+        write_text(paths[LABELS], labels_header(columns | source.id_parts(range(0))), len(own), spell, world)
+    if isinstance(source, Periods):
+        write_mixes(paths[MIXES], source, columns["labels"], rows, k, world)
