@@ -37,8 +37,11 @@ def spread_rows(block: Block, is_eligible: Array | None, size: int) -> Array:
 
 def medians_of(sample: Array) -> Array:
     """Return the upper median of each column of (rows, width) values, without NaN. An empty one gets 0."""
-    middles = np.count_nonzero(~np.isnan(sample), axis=0) // 2
-    return np.nan_to_num(np.sort(sample, axis=0)[middles, np.arange(sample.shape[1])])
+    rising = np.sort(sample, axis=0)
+    if not np.isnan(rising[-1]).any():
+        return rising[len(rising) // 2]
+    middles = np.count_nonzero(~np.isnan(rising), axis=0) // 2
+    return np.nan_to_num(rising[middles, np.arange(sample.shape[1])])
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,8 +14,8 @@ ORDINARY_ROWS = 64  # whose distances show how wide the data and its groups are
 PAIR_VALUES = 2**25  # the work of comparing the far samples with one another
 FEWEST_MEMBERS, FEWEST_IN_SMALL_DATA, SMALL_DATA = 5, 3, 1000
 ISOLATION = 4  # Three in four of the far samples within so many diameters of a group must belong to it.
-LOOSEST = 8.0  # A group's members may be this many times as far apart as those of an ordinary group.
-LOOSEST_IN_OTHER_COLUMNS = 3.5  # The same for samples that are far in one column only.
+LOOSEST = 6.5  # A group's members may be this many times as far apart as those of an ordinary group.
+LOOSEST_BY_COLUMN = 3.5  # If they are far in one column only, this holds in it and in the others.
 
 
 def in_rare_groups(view: View, is_far: Array, tails: Tails, k: int) -> Array:
@@ -67,18 +67,26 @@ def _is_tight(members: Array, is_gross: Array, ordinary: Array, k: int) -> bool:
     """Return whether a clump is about as tight as an ordinary group. `is_gross` marks its far columns.
 
     Ordinary samples that share one wrong value, such as a code for "unknown", form a clump too. They are told
-    by that value being exactly the same, or by their other columns varying as those of several groups do.
+    by that value being exactly the same or varying widely, or by other columns that span several groups.
     """
-    loosest = LOOSEST
-    if np.count_nonzero(is_gross) == 1 and len(is_gross) > 1:
-        varies = np.ptp(members, axis=0) > 0
-        if varies.any() and not varies[is_gross].any():
-            return False
-        if len(is_gross) > 2:
-            members, ordinary, loosest = members[:, ~is_gross], ordinary[:, ~is_gross], LOOSEST_IN_OTHER_COLUMNS
+    members = members[:ORDINARY_ROWS]
+    spread, within = _pair_distances(members).mean(), _distance_within(ordinary, k)
+    if not 0 < spread <= LOOSEST * within:
+        return bool(spread == 0)
+    if np.count_nonzero(is_gross) != 1 or len(is_gross) == 1:
+        return True
+    own_spread, ordinary_spread = (_pair_distances(rows[:, is_gross]).mean() for rows in (members, ordinary))
+    if not 0 < own_spread <= LOOSEST_BY_COLUMN * max(ordinary_spread, within / math.sqrt(len(is_gross))):
+        return False
+    others_within = _distance_within(ordinary[:, ~is_gross], k)
+    others_spread = _pair_distances(members[:, ~is_gross]).mean()
+    return len(is_gross) == 2 or bool(others_spread <= LOOSEST_BY_COLUMN * others_within)
+
+
+def _distance_within(ordinary: Array, k: int) -> float:
+    """Estimate the median distance between two members of one of k groups."""
     # At least one pair in k lies within a group. A lower quantile would say little of a group's width.
-    within = np.quantile(_pair_distances(ordinary), 0.5 / min(k, 6))
-    return bool(_pair_distances(members[:ORDINARY_ROWS]).mean() <= loosest * within)
+    return float(np.quantile(_pair_distances(ordinary), 0.5 / min(k, 6)))
 
 
 def _distances(rows: Array, point: Array) -> Array:
