@@ -111,6 +111,14 @@ def test_one_skewed_attribute_among_plain_ones_is_left_alone():
     assert model.inertia_ == plain.inertia_
 
 
+def test_many_faults_in_one_skewed_attribute_are_evidence_together():
+    samples = np.random.default_rng(0).lognormal(0, 0.6, (3000, 10))
+    samples[::100, 2] *= 100
+    model = KMeans(1, scale="standard").fit(samples)
+    assert model.outliers_[::100].mean() >= 0.9
+    assert model.restored_centers_[0, 2] == pytest.approx(np.exp(0.18), rel=0.05)
+
+
 def test_auto_sets_aside_at_most_two_percent():
     samples = groups()
     samples[::40] *= 300
@@ -151,7 +159,9 @@ def test_every_metric_finds_the_groups_and_the_misfits(metric, outliers):
     assert (model.outliers_ == is_wild).all()
 
 
-@pytest.mark.parametrize("parameters", [{}, {"scale": "zscore"}, {"metric": "shape"}, {"metric": "dtw"}])
+@pytest.mark.parametrize(
+    "parameters", [{}, {"scale": "zscore"}, {"metric": "shape"}, {"metric": "dtw"}, {"method": "spectral"}]
+)
 def test_a_stored_model_flags_flat_and_foreign_series(parameters, tmp_path):
     KMeans(3, n_init=3, **parameters).fit(waves()).save(tmp_path / "result.h5")
     new = waves(seed=1)

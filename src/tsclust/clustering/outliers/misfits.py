@@ -1,8 +1,9 @@
 """The rule that flags the samples that fit no cluster, in a fit and in a prediction alike.
 
 A cluster's limit is Tukey's fence on a logarithmic scale: it lies beyond the 95th percentile of the members'
-distances by a power of that percentile's ratio to the 75th, so a skewed cluster gets a wide one. A flat series
-can lie nearer to a centroid than the noisy members do, so it is a misfit wherever flat series were rare.
+distances by a power of that percentile's ratio to the 75th, so a skewed cluster gets a wide one. A flat
+series can lie nearer to a centroid than the noisy members do, so it is a misfit wherever flat series were
+rare.
 """
 
 from dataclasses import replace
@@ -54,10 +55,14 @@ def misfits(model: Model, block: Block, labels: Array, distances: Array, is_flat
 
 
 def _own_distances(model: Model, block: Block, labels: Array, distances: Array) -> Array:
-    """Return the distances that the rule judges. Those of a vote say only how far the voters agree."""
-    if not model.voters:
+    """Return the distances that the rule judges. Collective.
+
+    Those of a vote or of a spectral embedding say only how clearly a sample belongs to one cluster, so the
+    metric's own distance to the centroid that is shown takes their place.
+    """
+    if model.targets is model.centroids or any(each.defines_distance for each in model.embeddings):
         return distances
-    metric = model.voters[0].metric_on(block)
+    metric = model.distance_on(block)
     return metric.distances(metric.costs(model.centroids, labels))
 
 
@@ -121,7 +126,9 @@ def _place_fences(ordered: Array, starts: Array, widths: Array, ratios: Array, l
     for cluster in range(len(widths)):
         own = ordered[starts[cluster] : starts[cluster + 1]]
         limit = pooled * widths[cluster]
-        if len(own) >= FEWEST_FOR_FENCE:  # Misfits that gather in one cluster may widen its fence only so far.
+        if (
+            len(own) >= FEWEST_FOR_FENCE
+        ):  # Misfits that gather in one cluster may widen its fence only so far.
             limit = min(max(_fence(own), limit / 1.5), 2 * limit)
         limits[cluster] = max(limit, least * widths[cluster])
 
@@ -149,6 +156,8 @@ def _mark_flat(values: Array, channels: int, noise: float, is_flat: Array) -> No
     """Mark the rows in which no value differs from the step before. The NaN of a shorter series do not."""
     for row in range(len(values)):
         series, index = values[row], channels
-        while index < len(series) and not abs(series[index] - series[index - channels]) > noise * abs(series[index]):
+        while index < len(series) and not abs(series[index] - series[index - channels]) > noise * abs(
+            series[index]
+        ):
             index += 1
         is_flat[row] = index >= len(series)
