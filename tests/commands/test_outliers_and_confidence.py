@@ -38,6 +38,8 @@ def test_outliers_are_flagged_and_counted(command):
     assert summary["outliers"] == {"flagged": 15, "set_aside": 15}
     assert all(3 < cluster["spread"] < 4 for cluster in summary["clusters"])
     assert "15 fitting no cluster" in command("predict", "results/model.h5", JOB[0])[1]
+    scores = json.loads(Path("predictions/summary.json").read_text())["scores"]
+    assert scores["davies_bouldin"] == pytest.approx(summary["scores"]["davies_bouldin"], rel=0.05)
     for folder in ("results", "predictions"):
         assert (read_result(folder)["outliers"] == IS_WILD).all()
 

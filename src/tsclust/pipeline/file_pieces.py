@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from tsclust.arrays import Array
+from tsclust.clustering.outliers.gross import AUTO_SHARE
 from tsclust.io.input.source import Source
 from tsclust.io.output.result import Fit
 from tsclust.parallel.block import Block
@@ -50,7 +51,7 @@ class FilePieces:
         return self._source.weights(self.rows)
 
     def scores(self, predicted: Fit, seed: int) -> Scores:
-        """Score a prediction of these rows on a random sample of them. Collective."""
+        """Score a prediction of these rows on a random sample of them, without rare misfits. Collective."""
         clustering, preprocessing = predicted.clustering, predicted.description.preprocessing
         source, world, model = self._source, self._grid.world, clustering.model
         empty = prepare_new(self.block(range(0), self._grid.alone(1)), preprocessing, source.place)[0]
@@ -59,6 +60,11 @@ class FilePieces:
         rows = sampled_rows(source.sample_count, size, seed) - self.rows.start
         rows = rows[(rows >= 0) & (rows < len(self.rows))]
         rows = rows[clustering.labels[rows] >= 0]
+        assigned = int(clustering.counts.sum())
+        assert clustering.outliers is not None
+        misfit_count = world.total(int(np.count_nonzero(clustering.outliers)))
+        if misfit_count <= AUTO_SHARE * assigned:  # More of them are a drift, which the scores should show.
+            rows, assigned = rows[~clustering.outliers[rows]], assigned - misfit_count
         with world.agreed():
             values = source.take(self.rows.start + rows)
             weights = self.weights()
@@ -69,7 +75,6 @@ class FilePieces:
         sample = own.subset(np.arange(len(rows)), None if weights is None else weights[rows])
         sample = prepare_new(sample, preprocessing, source.place)[0]
         scores = sample_scores(model, sample, clustering.labels[rows], size >= source.sample_count)
-        assigned = int(clustering.counts.sum())
         if scores.calinski_harabasz is None or sample.sample_count == assigned:
             return scores
         # The score is an F ratio, whose excess over 1 grows with the samples. Scaled, it compares with the

@@ -50,7 +50,9 @@ class Prepared:
         parts = [array.tobytes() for name, array in arrays if name not in given]
         for mask, rows in ((self.kept, self.rows), (self.set_aside, self.block.rows)):
             if mask is not None:
-                parts.append(digest_of(mask.astype(np.uint64), None, rows, self.block.grid.sample_group).encode())
+                parts.append(
+                    digest_of(mask.astype(np.uint64), None, rows, self.block.grid.sample_group).encode()
+                )
         return self.validation.digest + (hashlib.sha256(b"".join(parts)).hexdigest() if parts else "")
 
 
@@ -171,6 +173,8 @@ def _check_split(block: Block, plan: Preprocessing) -> None:
 
 def _check_spreads(moments: Moments, block: Block, names: Sequence[str]) -> None:
     """Refuse attributes of which one would drown another. Constant ones do not count."""
+    if (moments.least >= 0).all() and math.isclose(moments.means.sum(), 1, rel_tol=1e-4):
+        return  # Shares of one whole have one unit, however rare some of them are.
     channels = block.channels
     varying = np.flatnonzero(
         (moments.counts > 0) & ~is_constant(moments.least, moments.greatest, block.dtype)

@@ -134,7 +134,7 @@ def _unexplained(excesses: Array, tails: Tails, count: int, group: Group) -> Arr
     together = _first_unexplained(reached[:-1].sum(axis=0), expected * width, SIGNIFICANCE)
     overall = _first_unexplained(reached[-1], expected, SIGNIFICANCE)
     is_far[rows] = (bins >= np.minimum(by_column, together)[gross["column"]]) | (
-        overall_bins >= max(overall, 1)
+        overall_bins >= overall.clip(min=1)
     )
     return is_far
 

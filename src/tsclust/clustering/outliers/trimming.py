@@ -46,9 +46,11 @@ def farthest_share(
     sample = block.subset(rows, None if block.weights is None else block.weights[rows])
     pilot = settings.model_copy(update=UNLIMITED_SIZES | {"k": k})
     try:
-        clustering = _concentrated(sample, is_gross[rows], trimmed * sample.sample_count // count, pilot, given)
+        clustering = _concentrated(
+            sample, is_gross[rows], trimmed * sample.sample_count // count, pilot, given
+        )
     except TooFewDistinct:
-        return is_gross if group.any(is_gross.any()) else None
+        return is_gross if group.any(bool(is_gross.any())) else None
     model = clustering.model
     assigner = model.metric_on(block).assigner()
     costs = assigner.costs(model.targets, assigner.assign(model.targets))
