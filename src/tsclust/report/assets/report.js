@@ -77,6 +77,9 @@ function showNotes(fit) {
     filled &&
       `${counted(filled, "gap")} in ${counted(gappy, ONE, MANY)} ${filled > 1 ? "were" : "was"} filled ${way}.`,
     dropped && `Left out for gaps: ${counted(dropped, ONE, MANY)}, namely ${named}`,
+    fit.k === content.chosen &&
+      summary.outliers?.flagged &&
+      `Flagged as outliers in labels.csv: ${counted(summary.outliers.flagged, ONE, MANY)}.`,
     beyond && `Farther from their centroid than any of its fitted members: ${counted(beyond, ONE, MANY)}.`,
     view.isAsRead &&
       levelsDiffer() &&
