@@ -60,7 +60,8 @@ class InputSettings(Section):
     path: Text = setting(
         ...,
         "a path, a glob or a database URL",
-        "HDF5, netCDF, MATLAB 7.3, `.npy`, CSV/TSV, Excel, Parquet, UCR `.ts`/`.tsv`, or a database. "
+        "HDF5, netCDF, MATLAB 7.3, `.npy`, CSV/TSV, Excel, Parquet, UCR `.ts`/`.tsv`, ARFF, `.tsf`, "
+        "or a database. "
         "In a URL, `${NAME}` stands for an environment variable.",
     )
     values: Annotated[Names, Field(min_length=1)] | None = setting(

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tsclust.arrays import Array
+from tsclust.io.input.periods import Periods
 from tsclust.io.input.source import Source
 
 
@@ -47,8 +48,12 @@ def gather_facts(source: Source) -> Facts:
     gaps = np.zeros(width, np.int64)
     lengths = set()
     flaws: dict[str, Flaw] = {}
+    notes_zeros = isinstance(source, Periods) and source.hides_zeros
+    stored = source.with_zeros() if isinstance(source, Periods) else source
     for rows in source.pieces():
-        values = source.read(rows, range(source.length))
+        values = stored.read(rows, range(source.length))
+        if notes_zeros:
+            _note(flaws, "only zeros", np.fmax.reduce(np.abs(values), axis=1, keepdims=True) == 0, rows.start)
         finite = np.isfinite(values)
         piece_counts = np.full(width, len(rows))
         if finite.all():
@@ -94,6 +99,14 @@ def _column_names(source: Source) -> list[str]:
     return [f"{step} / {channel}" for step in steps for channel in channels]
 
 
+def _note(flaws: dict[str, Flaw], name: str, cells: Array, start: int) -> None:
+    """Add the flawed (rows, columns) from row `start`. With one column, a flaw is that of a whole sample."""
+    if len(rows := np.flatnonzero(cells.any(axis=1))):
+        column = None if cells.shape[1] == 1 else int(cells[rows[0]].argmax())
+        first = flaws.get(name, Flaw(samples=0, row=start + int(rows[0]), column=column))
+        flaws[name] = first._replace(samples=first.samples + len(rows))
+
+
 def _note_flaws(
     missing: Array, infinite: Array, channels: int, start: int, flaws: dict[str, Flaw]
 ) -> set[int]:
@@ -109,8 +122,5 @@ def _note_flaws(
         "an early end": begun & ~goes_on,
         "an infinite value": infinite,
     }.items():
-        if len(rows := np.flatnonzero(cells.any(axis=1))):
-            column = None if cells is is_empty else int(cells[rows[0]].argmax())
-            first = flaws.get(name, Flaw(samples=0, row=start + int(rows[0]), column=column))
-            flaws[name] = first._replace(samples=first.samples + len(rows))
+        _note(flaws, name, cells, start)
     return set(np.unique(goes_on.sum(axis=1) // channels).tolist()) - {0}

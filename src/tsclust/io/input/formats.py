@@ -24,6 +24,8 @@ SUFFIXES = {
     ".npy": "npy",
     ".parquet": "parquet",
     ".ts": "ts",
+    ".tsf": "tsf",
+    ".arff": "arff",
 }
 # Formats that are not read, by signature or suffix, and the way from each to one that is.
 FOREIGN: dict[tuple[Any, ...], str] = {
@@ -32,8 +34,8 @@ FOREIGN: dict[tuple[Any, ...], str] = {
     (b"GRIB",): "is GRIB. Convert it with `cdo -f nc4 copy OLD.grib NEW.nc`",
     (".npz",): "is an archive of arrays. Unzip it, and name one of its .npy files",
     (".zip", ".tar", ".tgz", ".7z", ".rar", ".zst"): "is an archive. Unpack it, and name the files inside",
-    (".json", ".jsonl", ".ndjson", ".xml", ".arff", ".feather", ".arrow", ".pkl", ".pickle", ".orc", ".avro",
-     ".sav", ".dta", ".sas7bdat", ".rds", ".rdata", ".numbers", ".accdb", ".mdb", ".duckdb", ".tsf"):
+    (".json", ".jsonl", ".ndjson", ".xml", ".feather", ".arrow", ".pkl", ".pickle", ".orc", ".avro",
+     ".sav", ".dta", ".sas7bdat", ".rds", ".rdata", ".numbers", ".accdb", ".mdb", ".duckdb"):
         "has a format that is not read. Export it as CSV or Parquet, from its own program or with pandas",
 }  # fmt: skip
 
@@ -46,6 +48,8 @@ KEYS = {
     "netcdf3": _DATASET_KEYS,
     "npy": ("axes",),
     "ts": ("encoding",),
+    "tsf": (),
+    "arff": (),
     "text": (*_TABLE_KEYS, "header", "encoding", "separator"),
     "excel": (*_TABLE_KEYS, "header", "sheet"),
     "parquet": _TABLE_KEYS,
@@ -95,7 +99,7 @@ def _locate(pattern: str) -> Location:
         return Location(format="database", files=[])
     files = _matching_files(os.path.expanduser(pattern))  # noqa: PTH111 (pathlib raises on an unknown user)
     location = Location(format=_format(files[0]), files=files)
-    if len(files) > 1 and (location.is_array or location.format == "database"):
+    if len(files) > 1 and (location.is_array or location.format in ("database", "tsf", "arff")):
         problem = f"{pattern} matches {len(files):,} {location.format} files. Name one, as in "
         raise _path_error(problem, Remedy({"input.path": str(files[0])}), ".")
     if other := next((path for path in files[1:] if _format(path) != location.format), None):

@@ -139,7 +139,7 @@ class Periods(PlacedSeries):
     def __init__(self, series: Source, settings: InputSettings) -> None:
         assert settings.period is not None
         super().__init__(series, cut_into_periods(series, settings.period))
-        self._hides_zeros = settings.zero_periods == "drop"
+        self.hides_zeros = settings.zero_periods == "drop"
         self._period_names = np.array([name.encode() for name in self.placement.period_names])
         wanted, unwanted = (
             list(filter(settings.names_period_steps, entries))
@@ -170,16 +170,21 @@ class Periods(PlacedSeries):
         series, owners = self._series_of(rows)
         return None if (classes := self.series.classes(series)) is None else classes[owners]
 
+    def with_zeros(self) -> "Periods":
+        """Return these periods, with those of only zeros read as they are stored."""
+        as_stored = copy.copy(self)
+        as_stored.hides_zeros = False
+        return as_stored
+
     def count_blank(self, rows: Array) -> PeriodCounts:
         """Return how many of some rising rows have no reading, and how many are left out for their zeros."""
-        as_stored = copy.copy(self)
-        as_stored._hides_zeros = False
+        as_stored = self.with_zeros()
         empty = all_zero = 0
         step = max(PIECE_VALUES // (self.length * self.channels), 1)
         for start in range(0, len(rows), step):
             greatest = np.fmax.reduce(np.abs(as_stored.take(rows[start : start + step])), axis=1)
             empty += int(np.isnan(greatest).sum())
-            all_zero += int((greatest == 0).sum()) if self._hides_zeros else 0
+            all_zero += int((greatest == 0).sum()) if self.hides_zeros else 0
         return PeriodCounts(empty=empty, all_zero=all_zero)
 
     def _series_of(self, rows: range) -> tuple[range, Array]:
@@ -190,7 +195,7 @@ class Periods(PlacedSeries):
 
     def _placed(self, values: Array, periods: Array, origins: Array | int) -> Array:
         placed = super()._placed(values, periods, origins)
-        if self._hides_zeros:
+        if self.hides_zeros:
             # One value rules out most periods, which spares a look at their others.
             candidates = np.nonzero(~(np.abs(placed[:, :, placed.shape[2] // 2]) > 0))
             is_zero = ~(np.abs(placed[candidates]) > 0).any(axis=1)

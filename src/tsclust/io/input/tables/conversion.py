@@ -17,8 +17,9 @@ from tsclust.io.input.tables.archive import write_archive
 from tsclust.io.input.tables.cells import Kind
 from tsclust.io.input.tables.columns import Roles, Wanted
 from tsclust.io.input.tables.division import Share, open_table
-from tsclust.io.input.tables.job import Job
+from tsclust.io.input.tables.job import Axes, Job
 from tsclust.io.input.tables.late_numbers import LateNumbers
+from tsclust.io.input.tables.library_archives import write_library_archive
 from tsclust.io.input.tables.narrowing import copy_chosen, final_choice
 from tsclust.io.input.tables.readings import Readings
 from tsclust.io.input.tables.roles import find_roles
@@ -72,13 +73,17 @@ class Conversion:
     def _write_whole(self, path: Path, world: Group) -> tuple[InputSettings, dict[str, str]]:
         """Write all samples. Return the choice among them that is still to be made, and the file's marks."""
         with divided_writer(path, world, cached=self.wanted is not None) as writer:
-            if self.location.format == "ts":
-                job = None
+            job, axes = None, None
+            if self.location.format in ("arff", "tsf"):
+                axes, note = write_library_archive(self.location, self.settings, writer)
+                lines = [f"{self.settings.path}: {note}"]
+            elif self.location.format == "ts":
                 lines = [f"{self.settings.path}: {write_archive(self.location.files, self.settings, writer)}"]
             else:
                 job = self._write_table(writer, world)
+                axes = job.axes
                 lines = []
-        return world.on_root(lambda: self._describe(path, job, lines))
+        return world.on_root(lambda: self._describe(path, job, axes, lines))
 
     def _write_table(self, writer: DividedWriter, world: Group) -> Job:
         settings, location = self.settings, self.location
@@ -114,16 +119,15 @@ class Conversion:
         return roles
 
     def _describe(
-        self, path: Path, job: Job | None, lines: list[str]
+        self, path: Path, job: Job | None, axes: Axes | None, lines: list[str]
     ) -> tuple[InputSettings, dict[str, str]]:
         """Add the axes and the marks to the written samples, and return as `_write_whole` does."""
         choice, found = self.settings, {}
         with new_hdf5(path, is_begun=True) as file:
             writer = SampleWriter(file)
+            if axes:
+                writer.name_axes(axes.attributes, axes.channels, axes.times, axes.is_time_axis)
             if job:
-                writer.name_axes(
-                    job.axes.attributes, job.axes.channels, job.axes.times, job.axes.is_time_axis
-                )
                 choice = final_choice(job, file, keeps_steps=bool(self.wanted and self.wanted.attributes))
                 found["time_name"] = " ".join(job.roles.time)
                 lines = _account(job, self.location)
