@@ -31,7 +31,7 @@ def write_readings(path: Path, meters: int) -> None:
 
     random = np.random.default_rng(0)
     times = pd.date_range("2023", "2024", freq="30min", tz=ZONE, inclusive="left").tz_localize(None)
-    days, hours = np.array(times.dayofyear - 1), np.array(times.hour + times.minute / 60)
+    days, hours = np.array(times.day_of_year - 1), np.array(times.hour + times.minute / 60)
     stamps = pl.Series(times.strftime("%Y-%m-%d %H:%M").tolist())
     steps = np.arange(len(times))
     partial = path.with_suffix(".partial")

@@ -11,6 +11,8 @@ import polars as pl
 import xarray as xr
 from sklearn.metrics import adjusted_rand_score
 
+import tsclust
+
 from jobs import PROJECT
 
 
@@ -89,6 +91,8 @@ def test_meters_give_typical_days_households_and_representative_days(command):
         groups = labels(folder)
         assert list(groups) == [f"{number:04}" for number in range(18) if number not in dead]
         assert adjusted_rand_score([int(meter) % 3 for meter in groups], list(groups.values())) == 1
+
+    assert not tsclust.read("days/mixes.csv").is_time_axis
 
     chosen = pl.read_csv("days/representatives.csv")
     assert sorted(planted[name] for name in chosen["id"]) == [0, 1, 2, 3]

@@ -33,7 +33,7 @@ def check_enough_series(settings: Settings, samples: Samples) -> None:
     k, count = settings.cluster.ks[-1], samples.sample_count
     if count >= k or not isinstance(samples, Source) or settings.input.period or not samples.is_time_axis:
         return
-    period = likely_period(samples, max(-(-k // count), 2))
+    period = likely_period(samples, max(-(-settings.cluster.ks[0] // count), 2))
     if period is not None and (count == 1 or isinstance(period, str)):
         raise UserError(
             Key("cluster.k"),

@@ -84,6 +84,23 @@ def test_weeks_start_on_monday_in_every_layout(tmp_path, layout):
     chosen.holds({"a / 2024-01-08": table["a"][4:9], "b / 2024-01-08": table["b"][4:9]})
 
 
+@pytest.mark.parametrize("zone", ["Europe/London", "America/Chicago"])
+def test_times_with_offsets_keep_their_local_days(tmp_path, zone):
+    def attempt(given):
+        return opened(tmp_path / "a.csv", period="1d", **section(given, "input"))
+
+    def write(first, last):
+        times = pd.date_range(first, last, freq="h", tz=zone, inclusive="left")
+        table = pd.DataFrame({"time": [time.isoformat() for time in times], "load": times.hour + 0.5})
+        table.to_csv(tmp_path / "a.csv", index=False)
+
+    write("2023-03-10", "2023-03-30")
+    assert (np.nanmean(attempt({}).values, axis=0) == np.arange(24) + 0.5).all()
+    write("2023-10-20", "2023-11-09")
+    for days in follow_advice(attempt, match=f"input.timezone={zone}"):
+        np.testing.assert_array_equal(days.values, np.tile(np.arange(24) + 0.5, (20, 1)))
+
+
 def test_times_of_day_choose_within_each_period(tmp_path):
     values = dated_array(tmp_path / "a.nc", pd.date_range("2024-01-01", periods=48, freq="h"))
     days = opened(tmp_path / "a.nc", period="1d", attributes="08:00..11:00", exclude="10:00")

@@ -78,7 +78,7 @@ def unused_name(name: str, taken: Collection[str]) -> str:
 
 def _coordinate(variable: Variable, dimensions: tuple[str, ...], file: ArrayFile) -> Coordinate:
     values = np.asarray(variable[...])
-    attributes = {}
+    attributes: dict[str, Any] = {}
     for name in [name for name in variable.attrs if name not in UNCOPIED_ATTRIBUTES]:
         value = np.asarray(variable.attrs[name])
         if value.dtype.kind in "iuf":

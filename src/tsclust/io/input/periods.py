@@ -99,9 +99,9 @@ class PlacedSeries(Source):
         cells = np.concatenate([each[periods.start : periods.stop] for each in tables if each is not None])
         span = range(int(cells[cells >= 0].min()), int(cells.max()) + 1)
         values = self.series.read(series, span, pool).reshape(len(series), len(span), -1)
-        return self._placed(values, np.arange(periods.start, periods.stop), -span.start)
+        return self._placed(values, np.arange(periods.start, periods.stop), np.array(-span.start))
 
-    def _placed(self, values: Array, periods: Array, origins: Array | int) -> Array:
+    def _placed(self, values: Array, periods: Array, origins: Array) -> Array:
         """Return (series, periods, steps x channels) from the (series, time, channels) of the file.
 
         A period's steps lie in `values` at their own numbers plus its entry in `origins`.
@@ -193,7 +193,7 @@ class Periods(PlacedSeries):
         series = range(first, -(-rows.stop // self.period_count) if rows else first)
         return series, np.arange(rows.start, rows.stop) // self.period_count - first
 
-    def _placed(self, values: Array, periods: Array, origins: Array | int) -> Array:
+    def _placed(self, values: Array, periods: Array, origins: Array) -> Array:
         placed = super()._placed(values, periods, origins)
         if self.hides_zeros:
             # One value rules out most periods, which spares a look at their others.

@@ -16,7 +16,7 @@ from tsclust.io.input.source import Source
 
 PIECE_ROWS = 2**20
 # The variables, by their datasets in a result: the name, the fill value and the meaning.
-VARIABLES = {
+VARIABLES: dict[str, tuple[str, np.generic, str]] = {
     "labels": ("cluster", np.int32(-1), "number of the cluster"),
     "distances": ("distance", np.float64("nan"), "distance to the cluster's centroid"),
 }

@@ -13,11 +13,12 @@ from tsclust.errors import Key, Part, Remedy
 
 HOUR = 3600e6
 DAY = 24 * HOUR
-# One zone for each of the common rules, from which a message takes its example.
+# One zone for each of the common rules and offsets, from which a message takes its example.
 EXAMPLE_ZONES = (
     *("Europe/Berlin", "Europe/London", "Europe/Athens", "America/New_York"),
     *("Australia/Sydney", "Pacific/Auckland", "America/Santiago", "America/Sao_Paulo"),
     *("America/Mexico_City", "Asia/Jerusalem", "Africa/Cairo"),
+    *("America/Chicago", "America/Denver", "America/Los_Angeles", "America/Halifax", "Australia/Adelaide"),
 )
 
 
@@ -42,9 +43,16 @@ def day_lengths(midnights: Array, zone: str) -> Array:
     return (day_starts(midnights + DAY, zone) - day_starts(midnights, zone)) / HOUR
 
 
-def zone_that_repeats(local: float) -> str | None:
-    """Return a zone whose clocks show this time twice, if a common one does."""
-    return next((zone for zone in EXAMPLE_ZONES if is_repeated(np.array([local]), zone)[0]), None)
+def zone_that_repeats(local: float, stated_offset: tuple[float, float] | None = None) -> str | None:
+    """Return a zone whose clocks show this time twice, if a common one does.
+
+    `stated_offset` is an instant, with the offset from UTC that the zone must have then.
+    """
+    zones = [zone for zone in EXAMPLE_ZONES if is_repeated(np.array([local]), zone)[0]]
+    if stated_offset is not None:
+        instant, offset = stated_offset
+        zones = [zone for zone in zones if wall_clock(np.array([instant]), zone)[0] == instant + offset]
+    return next(iter(zones), None)
 
 
 def zone_with_long_day(midnight: float) -> str | None:

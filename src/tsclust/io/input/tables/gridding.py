@@ -88,7 +88,8 @@ def _clash_error(job: Job, ids: SampleIds, unit: Unit, grid: TimeGrid, clash: Cl
         f"{table}, row {row} and {elsewhere}row {other_row}: {ids.name(clash.sample)} has two readings "
         f"at one step of {grid.spacing} ({' and '.join(times)}). "
     ]
-    zone = clock_changes.zone_that_repeats(clash.times[0]) if unit == "date" and len(times) == 1 else None
+    is_one_date = unit == "date" and len(times) == 1
+    zone = clock_changes.zone_that_repeats(clash.times[0], job.stated_offset) if is_one_date else None
     given = job.settings.timezone
     if zone and not (given and clock_changes.is_repeated(np.array(clash.times[:1]), given)[0]):
         parts += ["A clock change repeats that hour in some zones. ", *clock_changes.name_the_zone(zone)]

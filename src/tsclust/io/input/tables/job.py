@@ -55,6 +55,7 @@ class Job:
     notes: list[str] = field(default_factory=list)
     omissions: list[str] = field(default_factory=list)  # notes on numbers that are left out
     axes: Axes = field(default_factory=Axes)
+    stated_offset: tuple[float, float] | None = None  # as `TimeReader.stated_offset` gives it
     named_totals: list[int] = field(default_factory=list)  # the positions of samples with ids such as Total
     findings: Findings = field(init=False)  # this rank's during `reading`, and then those of all
     sample_sums: SampleSums = field(init=False)

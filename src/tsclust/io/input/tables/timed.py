@@ -115,7 +115,8 @@ def _time_reader(job: Job) -> TimeReader:
             own = {cell for column in own_column() for cell in column.unique()}
         reader.find_hours(pl.Series(sorted(filter(None, world.allreduce_object(own, set.union)))))
     reader.follow_root(world)
-    if note := world.on_root(lambda: reader.zone_note):
+    note, job.stated_offset = world.on_root(lambda: (reader.zone_note, reader.stated_offset))
+    if note:
         job.notes.append(note)
     return reader
 

@@ -54,16 +54,15 @@ class TimeReader:
     """Turns one time column into float64. Dates come as the local wall clock shows them.
 
     `head` is the start of the column. `order` may be left open until a date needs it. Of the `settings`,
-    the reader heeds the time zone and whether the step is a day or longer.
+    the reader heeds the time zone, and whether the step or the period goes by local days.
     """
 
     def __init__(self, head: pl.Series, order: str | None, settings: InputSettings | None = None) -> None:
         self.order = order
         self._head = head
         self._zone = settings.timezone if settings else None
-        self._is_by_day = bool(
-            settings and settings.step and settings.step.endswith(("d", "w", "mo", "q", "y"))
-        )
+        has_long_steps = settings and settings.step and settings.step.endswith(("d", "w", "mo", "q", "y"))
+        self._is_by_day = bool(has_long_steps or (settings and isinstance(settings.period, str)))
         self._where = settings.path if settings else head.name
         text = cells.as_text(head.head(1000)).drop_nulls()
         self._is_serial = "date" in words_of(head.name) and _mostly(
@@ -158,6 +157,14 @@ class TimeReader:
             return None
         hours, minutes = divmod(round(abs(offsets[0]) / 60e6), 60)
         return f"local times at UTC{'+' if offsets[0] > 0 else '-'}{hours:02}:{minutes:02}"
+
+    @property
+    def stated_offset(self) -> tuple[float, float] | None:
+        """A time of the head in UTC, and the offset that the file states for it, if it states any."""
+        if self.unit != "date" or self._unix_tick or self._is_serial:
+            return None
+        times, offsets = self._head_instants
+        return (float(times[0]), float(offsets[0])) if len(times) else None
 
     @cached_property
     def _parser(self) -> DateParser:

@@ -204,7 +204,8 @@ def _looks_like_a_label(name: str, columns: Columns) -> bool:
 
 def _are_alike(names: Sequence[str], table: Table) -> bool:
     """Return whether columns are numbered and of one scale, as the steps of a series are."""
-    if len(names) < 3 or len(set(map(stem_of, names))) > 1:
+    stems = set(map(stem_of, names))
+    if len(names) < 3 or len(stems) > 1 or stems == {"share_#"}:  # `mixes.csv` numbers clusters, not steps
         return False
     spreads = np.ma.masked_invalid(numbers_in(table.glance[list(names)], table)).std(axis=0).compressed()
     spreads = spreads[spreads > 0]
