@@ -65,9 +65,9 @@ def test_accented_names_are_escaped_under_an_ascii_locale(tmp_path):
 def test_a_command_finishes_quietly_when_the_reader_of_its_output_has_gone(tmp_path):
     reading, writing = os.pipe()
     os.close(reading)
-    job = launch(tmp_path, "inspect --html page.html", stdout=writing)
+    job = launch(tmp_path, "convert out.h5", stdout=writing)
     os.close(writing)
-    assert (job.returncode, job.stderr) == (0, "") and (tmp_path / "page.html").exists()
+    assert (job.returncode, job.stderr) == (0, "") and (tmp_path / "out.h5").exists()
 
 
 @pytest.mark.parametrize("module", ["numpy", "h5py", "polars"])

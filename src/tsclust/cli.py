@@ -24,6 +24,7 @@ COMMANDS = {
     "run": "cluster the samples (the default)",
     "predict": "assign new samples with a result's preprocessing and centroids",
     "inspect": "show how the input is read, its gaps, and the memory a run needs",
+    "setup": "serve a page on which to set up a run, and start it",
     "convert": "write any input as an HDF5 sample file",
     "generate": "write seeded synthetic samples",
     "report": "rebuild report.html from a result",

@@ -73,7 +73,7 @@ class Spelling:
         return text
 
     def remedy(self, values: Mapping[str, Any]) -> str:
-        return " ".join(shlex.quote(f"{key}={_as_yaml(value)}") for key, value in values.items())
+        return " ".join(shlex.quote(f"{key}={as_override(value)}") for key, value in values.items())
 
     def text(self, parts: Iterable[Part]) -> str:
         return "".join(map(self._part, parts))
@@ -127,12 +127,14 @@ def _flattened(parts: Iterable[Part]) -> list[Part]:
     ]
 
 
-def _as_yaml(value: Any) -> str:
+def as_override(value: Any) -> str:
     """Write a value so that an override reads it back. Text is quoted only if it could be misread."""
     if isinstance(value, list | tuple):
-        return f"[{','.join(map(_as_yaml, value))}]"
+        return f"[{','.join(map(as_override, value))}]"
     if isinstance(value, Mapping):
-        return "{" + ", ".join(f"{_as_yaml(key)}: {_as_yaml(item)}" for key, item in value.items()) + "}"
+        return (
+            "{" + ", ".join(f"{as_override(key)}: {as_override(item)}" for key, item in value.items()) + "}"
+        )
     if isinstance(value, str) and value.lower() not in ("true", "false", "null"):
         is_word = re.fullmatch(r"[^\W\d](?:[\w ./+-]*[\w+])?", value)
         is_amount = re.fullmatch(r"[0-9.]+(?:%|[a-df-zA-DF-Z][a-zA-Z]*)|[0-9]+\.\.[0-9]+", value)

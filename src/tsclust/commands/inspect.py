@@ -2,7 +2,6 @@
 
 import argparse
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -17,9 +16,6 @@ from tsclust.parallel.group import Group
 from tsclust.parallel.memory import size_in_words
 from tsclust.parallel.threads import usable_cores
 from tsclust.pipeline.loading import job_shape_of
-from tsclust.pipeline.preparing import attributes_of
-from tsclust.report.page import check_page, write_page
-from tsclust.report.setup import setup_page
 from tsclust.settings import Settings, read_sections, settings_of
 
 SHOWN_ATTRIBUTES = 20
@@ -30,7 +26,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_settings(parser, "input")
     parser.add_argument("--ranks", type=int, metavar="N", help="estimate the memory for this many ranks")
     parser.add_argument("--all", action="store_true", help="list every attribute")
-    parser.add_argument("--html", metavar="PAGE", help="write a page on which to set up a run")
 
 
 def main(arguments: argparse.Namespace, world: Group) -> int:
@@ -45,9 +40,6 @@ def _inspect(arguments: argparse.Namespace, ranks: int) -> None:
     settings = settings_of(sections | {"cluster": _for_estimate(sections["cluster"])})
     if ranks < 1:
         raise UserError("--ranks takes a whole number from 1.")
-    page = arguments.html and Path(arguments.html).expanduser()
-    if page:
-        check_page(page)
     with scratch_folder() as folder:
         source = open_samples(settings.input, folder, Group(), say=lambda line: None)
         with source.watched():
@@ -57,9 +49,6 @@ def _inspect(arguments: argparse.Namespace, ranks: int) -> None:
             source.check_unchanged()
             print(*reading, f"Shape: {source.shape_in_words}", *gaps, sep="\n")
             print(_memory(source, settings, ranks), "", *_ranges(facts, arguments.all), sep="\n")
-            if page:
-                write_page(page, setup_page(source, attributes_of(source), facts, reading + gaps, sections))
-                print(f"\nWrote {page}. Open it in a browser to set up a run.")
 
 
 def _for_estimate(cluster: dict[str, Any]) -> dict[str, Any]:

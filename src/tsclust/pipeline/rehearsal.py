@@ -16,6 +16,7 @@ from tsclust.pipeline.runnable import check_runnable, start_grid
 from tsclust.settings import Settings, settings_of
 
 MOST_NEEDS = 8
+ON_ONE_RANK = {"parallel.attribute_split": None, "parallel.rank_shares": None}
 SHAPING_SECTIONS = (
     "input",
     "preprocess",
@@ -33,16 +34,18 @@ class SeveralNeeds(UserError):
         return super().remedies[-1:]
 
 
-def rehearse(settings: Settings, folder: Path) -> None:
-    """Take a job, on this rank alone, through every check before its first fit. A table goes to `folder`."""
-    alone = settings.parallel.model_copy(update={"attribute_split": 1, "rank_shares": "even"})
-    settings = settings.model_copy(update={"parallel": alone})
+def rehearse(settings: Settings, folder: Path) -> str:
+    """Take a job, on this rank alone, through every check before its first fit, and return its fingerprint.
+
+    A table is converted into `folder`.
+    """
     grid = start_grid(settings, Group())
     start = None if settings.cluster.is_seeded else read_start(Path(settings.cluster.init).expanduser())
     source = open_samples(settings.input, folder, grid.world, say=lambda _: None)
     check_runnable(settings, 1, source)
     try:
-        Fitting(read_block(source, grid, settings, folder), source, settings, start, Stopwatch())
+        block = read_block(source, grid, settings, folder)
+        return Fitting(block, source, settings, start, Stopwatch()).fingerprint()
     finally:
         grid.pool.close()
 
@@ -60,7 +63,7 @@ def with_further_needs(first: UserError, sections: Sections, folder: Path, secon
         if time.monotonic() > deadline:
             break
         try:
-            rehearse(settings_of(_changed(sections, changes)), folder)
+            rehearse(settings_of(with_changes(sections, changes | ON_ONE_RANK)), folder)
             break
         except UserError as mistake:
             if mistake.key is not None and not mistake.key.startswith(SHAPING_SECTIONS):
@@ -82,7 +85,8 @@ def _advice_to_follow(mistake: UserError, changes: Mapping[str, Any]) -> Mapping
     return remedy if is_new and all(key.startswith(SHAPING_SECTIONS) for key in remedy) else None
 
 
-def _changed(sections: Sections, changes: Mapping[str, Any]) -> Sections:
+def with_changes(sections: Sections, changes: Mapping[str, Any]) -> Sections:
+    """Return the sections with some values changed, by `section.key`. None removes a key."""
     changed = {name: dict(values) for name, values in sections.items()}
     for key, value in changes.items():
         name, _, field = key.partition(".")

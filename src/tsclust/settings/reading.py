@@ -101,10 +101,11 @@ def _read_overrides(words: Sequence[str]) -> dict[str, Any]:
             raise UserError(f"{key} is given twice on the command line; keep one.")
         check_key(key)
         texts[key] = text.strip()
-    return {key: _value(key, text) for key, text in texts.items()}
+    return {key: override_value(key, text) for key, text in texts.items()}
 
 
-def _value(key: str, text: str) -> Any:
+def override_value(key: str, text: str) -> Any:
+    """Read what follows `key=` on the command line."""
     is_text = key in VERBATIM or text.endswith(":")  # an open range, such as 1000:
     if is_text and text.lower() not in ("", "~", "null") and text[0] not in "'\"":
         return text

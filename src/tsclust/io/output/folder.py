@@ -1,6 +1,7 @@
 """Guards the output folder: one job at a time, and no earlier result lost by accident."""
 
 import json
+import os
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, nullcontext, suppress
@@ -52,6 +53,10 @@ class OutputFolder:
             self._world.on_root(lambda: self._claim(stack))
             yield self
 
+    def nearest_path(self) -> Path:
+        """Return the folder or, if that is yet to be made, the nearest path above it that exists."""
+        return next(path for path in (self.path, *self.path.absolute().parents) if os.path.lexists(path))
+
     def check_spares(self, inputs: Iterable[Path]) -> None:
         """Refuse to replace a file that the job reads."""
 
@@ -66,7 +71,10 @@ class OutputFolder:
     def check_room(self, samples: int, k: int) -> None:
         """Refuse before the work what would fill the disk after it."""
         if self._takes_distances:
-            size, free = 8 * samples * k, self._world.on_root(lambda: shutil.disk_usage(self.path).free)
+            size, free = (
+                8 * samples * k,
+                self._world.on_root(lambda: shutil.disk_usage(self.nearest_path()).free),
+            )
             if size > free:
                 raise UserError(
                     Key("output.all_distances"),

@@ -257,7 +257,7 @@ def test_no_output_of_a_job_holds_a_password(command, server):
     outcomes = [
         command("run", *job, "cluster.k=2"),
         command("predict", "results/result.h5", *job),
-        command("inspect", *job, "--html", "page.html"),
+        command("inspect", *job),
         command("convert", "out.h5", *job),
     ]
     assert [status for status, _, _ in outcomes] == [0] * 4
