@@ -73,16 +73,18 @@ class Batch:
         types = set(numbers.dtypes)
         if not all(dtype.is_numeric() for dtype in types):
             written = [name for name, dtype in numbers.schema.items() if not dtype.is_numeric()]
-            text = cells.stacked(numbers[written].cast(pl.String))
+            text = cells.stacked(cells.as_type(numbers[written], pl.String))
             parsed, unread, has_units = cells.parse(text, *self.table.marks, self.table.settings.gap_words)
             if len(unread):
                 self._report(unread, text, written, len(names))
             if has_units:
                 self._check_units(text, parsed, written)
+            if len(written) == len(names):
+                return np.ascontiguousarray(parsed.reshape(len(written), -1).T)
             numbers = numbers.with_columns(map(pl.Series, written, parsed.reshape(len(written), -1)))
             types = set(numbers.dtypes)
         dtype = pl.Float32 if types <= FLOAT32_HOLDS else pl.Float64
-        return (numbers if types == {dtype} else numbers.cast(dtype)).to_numpy(order="c")
+        return cells.as_type(numbers, dtype).to_numpy(order="c")
 
     def ids(self, names: Sequence[str]) -> pl.Series:
         ids = cells.as_text(self.joined(names, " / "))

@@ -71,6 +71,13 @@ def stacked(frame: pl.DataFrame) -> pl.Series:
     return pl.concat(frame.get_columns(), rechunk=True) if frame.width else pl.Series(dtype=pl.String)
 
 
+def as_type(frame: pl.DataFrame, dtype: type[pl.DataType]) -> pl.DataFrame:
+    """Return a frame with all columns of one type. A needless cast would take kilobytes a column."""
+    if set(frame.dtypes) == {dtype}:
+        return frame
+    return frame.cast(dtype)
+
+
 def kinds_of(cells: pl.Series, gap_words: Sequence[str] = ()) -> Array:
     """Return the `Kind` of each cell of text. `gap_words` are the user's own, in lower case."""
     kinds = np.full(len(cells), Kind.NUMBER.value)

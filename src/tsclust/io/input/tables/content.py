@@ -15,9 +15,9 @@ from tsclust.io.input.tables.times import TimeReader
 
 def numbers_in(frame: pl.DataFrame, table: Table) -> Array:
     """Return the cells as float64 of shape (rows, columns), with NaN for each cell that is no number."""
-    if all(dtype.is_numeric() for dtype in frame.dtypes):
-        return frame.cast(pl.Float64).to_numpy()
-    text = cells.stacked(frame.cast(pl.String))
+    if all(dtype.is_numeric() for dtype in set(frame.dtypes)):
+        return cells.as_type(frame, pl.Float64).to_numpy()
+    text = cells.stacked(cells.as_type(frame, pl.String))
     numbers = cells.parse_numbers(text, *table.marks, table.settings.gap_words)[0]
     return numbers.reshape(frame.width, frame.height).T
 
@@ -54,7 +54,14 @@ class Content:
         return numbers_in(self._head[[name]], self._table)[:, 0]
 
     def _count(self, names: frozenset[str]) -> int:
-        return self._head[list(names)].n_unique()
+        columns = [self._head[name] for name in sorted(names)]
+        if len(columns) == 1:
+            return columns[0].n_unique()
+        # Sorting hashes is several times as fast as comparing rows, and 64 bits suffice for a head.
+        hashes = np.zeros(self.height, np.uint64)
+        for column in columns:
+            hashes = hashes * np.uint64(0x9E3779B97F4A7C15) + column.hash().to_numpy()
+        return 1 + int(np.count_nonzero(np.diff(np.sort(hashes))))
 
     def distinct(self, *names: str) -> int:
         """Return how many different rows these columns have."""

@@ -11,6 +11,7 @@ from tsclust.errors import UserError, listing
 from tsclust.io.input.tables.table import BATCH_CELLS, Span, Table, column_names, numbered
 from tsclust.settings import InputSettings
 
+MANY_COLUMNS = 32
 FEW_ROWS = 2**12  # Shorter batches lose time on each column.
 
 
@@ -32,9 +33,11 @@ class ParquetTable(Table):
                 kept = (position for position, dtype in enumerate(schema.values()) if dtype not in unread)
                 scan = scan.select(pl.nth(position).alias(names[position]) for position in kept)
             self._scan = scan
-            self._head_rows = BATCH_CELLS // len(names)
+            most = BATCH_CELLS // len(names)
             # Half-size batches divide more evenly among the ranks.
-            self._batch_rows = max(self._head_rows // 2, min(self._head_rows, FEW_ROWS), 1)
+            self._batch_rows = max(most // 2, min(most, FEW_ROWS), 1)
+            # A narrow table needs many rows to show that its ids repeat.
+            self._head_rows = most if len(names) < MANY_COLUMNS else max(most // 4, min(most, FEW_ROWS))
             self.head = scan.head(self._head_rows).collect()
 
     def cuts(self) -> range:

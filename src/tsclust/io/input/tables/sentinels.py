@@ -34,11 +34,11 @@ class Sentinels:
 
     def screen(self, values: Array, place: Callable[[int], tuple[str, int]]) -> Array:
         """Return `values` (rows, columns) with NaN at the gap values. `place` says where a row is."""
-        if self._settings.gap_values is None:
-            self._observe(values, place)
-        elif numbers := self._settings.gap_numbers:
+        if numbers := self._settings.gap_numbers:
             with np.errstate(over="ignore"):
                 return np.where(np.isin(values, np.array(numbers).astype(values.dtype)), np.nan, values)
+        if self._settings.gap_values != []:  # Words alone say nothing about numbers.
+            self._observe(values, place)
         return values
 
     def followed_by(self, later: "Sentinels") -> "Sentinels":
@@ -57,14 +57,15 @@ class Sentinels:
         name, row = self._places[number, column]
         lowest, highest = self._others(column)
         numbers = [int(each) if each.is_integer() else each for each in sorted({each for each, _ in found})]
+        words = self._settings.gap_values or []
         raise UserError(
             f"{name}, row {row}, column {self._columns[column]}: {number:.15g} may stand for a gap, "
             f"since the others lie between {lowest:.6g} and {highest:.6g}. Decide with ",
             Key("input.gap_values"),
             ": ",
-            Remedy({"input.gap_values": numbers}),
+            Remedy({"input.gap_values": [*words, *numbers]}),
             " reads gaps there, and ",
-            Remedy({"input.gap_values": []}),
+            Remedy({"input.gap_values": [*words, "nan"] if words else []}),
             " keeps every number.",
         )
 

@@ -11,6 +11,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from tsclust.errors import Key, UserError
@@ -26,6 +27,9 @@ from tsclust.settings import InputSettings
 SEPARATORS = {"tab": "\t", "semicolon": ";", "bar": "|", "comma": ",", "space": " "}  # least ambiguous first
 BEYOND = "\0beyond"  # catches a cell past the last column
 LEAD = b"-\n"  # starts each block, or Polars could take its first bytes for those of compressed data
+# Polars takes 20 microseconds and 4 kB for each column of a block. Python's reader is quicker on so few rows.
+MANY_COLUMNS, FEW_ROWS = 2**12, 64
+PYTHON_CELLS = 2**16  # are held as Python's strings at a time
 REMARKS_NOTE = "remarks after the last column left out"
 
 
@@ -164,6 +168,8 @@ class TextTable(Table):
         return None if may_be_blank.any() else frame
 
     def _parse(self, block: bytes, numeric: Sequence[str] = (), **options: Any) -> pl.DataFrame | None:
+        if len(self._columns) > MANY_COLUMNS and block.count(b"\n") < FEW_ROWS:
+            return None
         if b'"' in block and f'{self._separator} "'.encode() in block:  # Polars would keep those quotes
             return None
         if self._separator == " " and (b"  " in block or b"\n " in block):  # and see empty cells here
@@ -189,12 +195,7 @@ class TextTable(Table):
         """Return all rows of a block as text, with their numbers."""
         frame = self._parse(block)
         if frame is None:  # Python's reader bears stray quotes and rows of any length
-            width = len(self._columns)
-            padded = [
-                [*row[:width], *[""] * (width - len(row)), next(filter(str.strip, row[width:]), "")]
-                for row in self._rows_of(block, first_row)
-            ]
-            frame = pl.DataFrame(padded, dict.fromkeys([*self._columns, BEYOND], pl.String), orient="row")
+            frame = _frame_of(self._rows_of(block, first_row), self._columns)
         beyond = frame.drop_in_place(BEYOND)
         if len(overlong := (beyond.str.strip_chars() != "").arg_true()):
             self._check_remarks(frame, beyond, overlong, first_row)
@@ -248,6 +249,23 @@ class TextTable(Table):
             return text.decode()
         except UnicodeError:
             raise self._file.undecodable() from None
+
+
+def _frame_of(rows: Iterator[list[str]], names: list[str]) -> pl.DataFrame:
+    """Return rows of any length as these columns, and `BEYOND` with the first filled cell after them."""
+    width = len(names)
+    parts = [pl.Series(dtype=pl.String)]
+    while some := list(itertools.islice(rows, PYTHON_CELLS // width + 1)):
+        flat: list[str] = []
+        for row in some:
+            flat += [*row[:width], *[""] * (width - len(row)), next(filter(str.strip, row[width:]), "")]
+        parts.append(pl.Series(flat, dtype=pl.String))
+    by_row = pl.concat(parts, rechunk=True)
+    height = len(by_row) // (width + 1)
+    by_column = by_row.gather(np.arange(len(by_row)).reshape(height, width + 1).T.ravel())
+    return pl.DataFrame(
+        [by_column.slice(at * height, height).alias(name) for at, name in enumerate([*names, BEYOND])]
+    )
 
 
 def _find_separator(lines: list[str]) -> str:
