@@ -47,6 +47,15 @@ def test_gap_values_may_be_words_and_leave_ids_alone(read):
     read(text, gap_values=["-1", "LOST"]).holds({"-1": [1.5, NAN], "lost": [NAN, 3], "r": [NAN, 4]})
 
 
+def test_a_gap_word_does_not_silence_the_question(read):
+    text = "id,wk1,wk2,wk3|p,1.5,-9999,2|q,lost,4,5|"
+    gap, kept = follow_advice(
+        lambda keys: read(text, **{"gap_values": ["lost"]} | section(keys, "input")), match="-9999"
+    )
+    gap.holds({"p": [1.5, NAN, 2], "q": [NAN, 4, 5]})
+    kept.holds({"p": [1.5, -9999, 2], "q": [NAN, 4, 5]})
+
+
 def test_a_sentinel_in_float32(tmp_path):
     values = pl.Series([1, -999.9, 3], dtype=pl.Float32)
     pl.DataFrame({"id": "p", "day": [1, 2, 3], "v": values}).write_parquet(tmp_path / "a.parquet")

@@ -273,3 +273,12 @@ def test_aligned_columns_keep_their_blanks(read):
 @pytest.mark.parametrize("note", ["x", '"two|lines"'])
 def test_a_row_of_empty_cells_is_counted_but_a_blank_line_is_not(read, note):
     read(f"a,b,note|1.5,2,{note}||,,|3.5,4,{note}|", id=[]).holds({"0": [1.5, 2], "2": [3.5, 4]})
+
+
+def test_a_few_rows_of_very_many_columns(read):
+    values = np.random.default_rng(0).normal(size=(3, 4200)).round(2)
+    lines = [["id", *(f"g{column}" for column in range(4200))]]
+    lines += [[f'"s, {row}"', *map(str, own)] for row, own in enumerate(values)]
+    lines[2][7] = ""
+    values[1, 6] = NAN
+    read("|".join(map(",".join, lines))).holds({f"s, {row}": own for row, own in enumerate(values)})
