@@ -75,9 +75,19 @@ class Trials:
 
 def assignment_of(stage: Stage, state: State) -> Assignment:
     """Repeat a fit's last assignment. Collective."""
-    fit = Lloyd(stage.metric, stage.value_range, stage.settings, state)
-    next(iter(fit))
-    return Assignment(state=state, labels=fit.labels, costs=fit.costs)
+    if state.warm_starts:  # under size limits
+        fit = Lloyd(stage.metric, stage.value_range, stage.settings, state)
+        next(iter(fit))
+        return Assignment(state=state, labels=fit.labels, costs=fit.costs)
+    return _nearest(stage.metric, state)
+
+
+def _nearest(metric: Metric, state: State) -> Assignment:
+    """Assign the rows to their nearest centroids. Collective."""
+    with metric.block.grid.sample_group.agreed():
+        assigner = metric.assigner()
+        labels = assigner.assign(state.centroids)
+        return Assignment(state=state, labels=labels, costs=assigner.costs(state.centroids, labels))
 
 
 def is_refinable(state: State, sample_count: int) -> bool:
@@ -168,8 +178,8 @@ def _refined_on_sample(stage: Stage, start: Assignment, size: int) -> State | No
         return None
     if (after := refinement.better) is None:
         return None
-    target = _inertia(held_out, before.centroids) * (1 - LEAST_SAMPLED_FALL)
-    return State(after.centroids) if _inertia(held_out, after.centroids) < target else None
+    target = _inertia(held_out, before) * (1 - LEAST_SAMPLED_FALL)
+    return State(after.centroids) if _inertia(held_out, after) < target else None
 
 
 def _two_samples(stage: Stage, start: Assignment, size: int) -> tuple[Metric, Metric]:
@@ -205,7 +215,6 @@ def _stage_on(sample: Metric, stage: Stage) -> Stage:
     return stage._replace(metric=sample, value_range=value_range)
 
 
-def _inertia(metric: Metric, centroids: Array) -> float:
-    assigner = metric.assigner()
-    costs = assigner.costs(centroids, assigner.assign(centroids))
+def _inertia(metric: Metric, state: State) -> float:
+    costs = _nearest(metric, state).costs
     return exact_sum(metric.block.weighted(costs), metric.block.grid.sample_group)

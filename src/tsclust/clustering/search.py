@@ -6,7 +6,7 @@ On small data, teams of ranks run them side by side. The outcome is the same in 
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import cache, partial
+from functools import partial
 
 import numpy as np
 
@@ -21,7 +21,7 @@ from tsclust.clustering.progress import Progress as Progress
 from tsclust.clustering.refinement import Assignment, Refinement, Trials, assignment_of, is_refinable
 from tsclust.clustering.schedule import Schedule, Task
 from tsclust.clustering.seeding import plus_plus, random_samples
-from tsclust.clustering.teams import Teams, fit_work, team_count
+from tsclust.clustering.teams import Copies, Teams, fit_work, team_count
 from tsclust.errors import Key, UserError
 from tsclust.metrics.vote import Vote
 from tsclust.parallel.block import Block
@@ -152,21 +152,8 @@ class Search:
         The attempts that remain then run in turn, so a job meets the same error on any ranks.
         """
         schedule: Schedule[tuple[int, int], Attempt] = Schedule(teams)
-        copy_of = cache(teams.copy_of)
-        on_team = cache(lambda metric: metric.on(copy_of(metric.block)))
-        while True:
-            tasks = {}
-            for position in range(len(self._progress)):
-                for attempt in self._running(position, RESTARTS_A_TEAM * teams.count):
-                    stage = self._stages[position]
-                    steps = partial(
-                        self._attempt_steps, stage._replace(metric=on_team(stage.metric)), attempt
-                    )
-                    fits = REFINEMENT_FITS if attempt.restart == REFINING else 1
-                    work = fits * fit_work(stage.metric, self._k_at(position))
-                    tasks[position, attempt.restart] = Task(work=work, steps=steps)
-            if not tasks:
-                return
+        copies = Copies(teams)
+        while tasks := self._tasks(copies, RESTARTS_A_TEAM * teams.count):
             reports = schedule.run_round(tasks)
             if any(report.has_failed for report in reports):
                 return
@@ -181,13 +168,28 @@ class Search:
             if latest:
                 yield Progress(stages=tuple(self._progress), latest=latest)
 
+    def _tasks(self, copies: Copies, most: int) -> dict[tuple[int, int], Task[Attempt]]:
+        """Return the attempts that can run now, by position and restart, with at most `most` of a stage."""
+        tasks = {}
+        for position in sorted(range(len(self._progress)), key=self._k_at, reverse=True):
+            if position not in self._stages and tasks and copies.is_full:
+                continue
+            for attempt in self._running(position, most):
+                stage = self._stages[position]
+                steps = partial(self._attempt_steps, stage._replace(metric=copies.of(stage.metric)), attempt)
+                fits = REFINEMENT_FITS if attempt.restart == REFINING else 1
+                work = fits * fit_work(stage.metric, self._k_at(position))
+                tasks[position, attempt.restart] = Task(work=work, steps=steps)
+        copies.keep_only(stage.metric for stage in self._stages.values())
+        return tasks
+
     def _team_count(self) -> int:
         ranks, voters = self.metric.block.grid.world.size, self._method.stages - 1
         if ranks == 1:
             return 1
         chain = 1 + REFINEMENT_FITS * self._refines
         fits = voters or min(self.restarts, RESTARTS_A_TEAM * ranks) + chain - 1
-        metric = self._method.stage(self.ks[0], ()).metric
+        metric = self._method.stage(self.ks[-1], ()).metric
         works = [fit_work(metric, k) for k in self.ks] * fits
         return team_count(metric.block, works, 1 if voters else chain)
 

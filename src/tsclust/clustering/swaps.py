@@ -119,8 +119,12 @@ class _Clusters:
         end_labels = np.flatnonzero(held)
         for _ in range(SPLIT_UPDATES):
             sides = np.where(is_second, second_labels, labels)
-            sides[end_rows] = end_labels  # No half may be empty.
             _, totals = members.merge(centroid_rule, halves, sides)
+            if not totals.counts.all():  # Where a half is empty, each half takes the row that it began as.
+                is_whole = (totals.counts[:k] == 0) | (totals.counts[seconds] == 0)
+                is_moved = is_whole[labels[end_rows]]
+                sides[end_rows[is_moved]] = end_labels[is_moved]
+                _, totals = members.merge(centroid_rule, halves, sides)
             halves = centroid_rule.update(halves, totals)
             first, second = metric.costs(halves, labels), metric.costs(halves, second_labels)
             is_second = second < first

@@ -7,7 +7,7 @@ the same bits on any ranks, so the choice of teams changes only the time.
 import copy
 import heapq
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import TypeVar
 from weakref import WeakKeyDictionary
@@ -15,6 +15,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from tsclust.errors import UserError
+from tsclust.metrics.base import Metric
 from tsclust.metrics.distance import Distance
 from tsclust.parallel.block import Block
 from tsclust.parallel.grid import Grid, even_part
@@ -132,6 +133,32 @@ class Teams:
         """Return all teams' items, in the teams' order. A team's ranks give the same ones. Collective."""
         parts = self.world.allgather(items if self.grid.world.is_root else [])
         return [item for part in parts for item in part]
+
+
+class Copies:
+    """A team's copies of some metrics. Metrics that measure one block share one copy of it."""
+
+    def __init__(self, teams: Teams) -> None:
+        self._teams = teams
+        self._metrics: dict[Metric, Metric] = {}
+
+    @property
+    def is_full(self) -> bool:
+        """Return whether the copies fill a rank's room. The answer is the same on every rank."""
+        blocks = {metric.block for metric in self._metrics}
+        size = sum(block.sample_count * block.width * block.dtype.itemsize for block in blocks)
+        return len(blocks) > 1 and size * self._teams.count > MOST_BYTES * self._teams.world.size
+
+    def of(self, metric: Metric) -> Metric:
+        """Return the metric on the team's copy of its block. Collective."""
+        if metric not in self._metrics:
+            shared = (own.block for other, own in self._metrics.items() if other.block is metric.block)
+            self._metrics[metric] = metric.on(next(shared, None) or self._teams.copy_of(metric.block))
+        return self._metrics[metric]
+
+    def keep_only(self, metrics: Iterable[Metric]) -> None:
+        """Free the copies of all other metrics."""
+        self._metrics = {metric: self._metrics[metric] for metric in metrics if metric in self._metrics}
 
 
 def side_by_side(

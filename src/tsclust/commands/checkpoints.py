@@ -66,14 +66,17 @@ class Checkpoints:
             self._path.unlink(missing_ok=True)
         return 0
 
-    def steps(self, search: Search, fingerprint: str, check_input: Callable[[], None]) -> Iterator[Progress]:
+    def steps(
+        self, search: Search, fingerprint: str, before_refine: str, check_input: Callable[[], None]
+    ) -> Iterator[Progress]:
         """Return the search's steps, from the checkpoint on if there is one. Collective.
 
+        `read_checkpoint` explains the two fingerprints.
         `check_input` raises a `UserError` if the input has changed. Nothing is saved from then on.
         """
         self._check_input = check_input
         self._fingerprint = fingerprint
-        resumed = self._saved = self._latest = self._folder.checkpoint(Progress, fingerprint)
+        resumed = self._saved = self._latest = self._folder.checkpoint(Progress, fingerprint, before_refine)
         if resumed and self._world.is_root:
             print(f"Resuming from {self._where(resumed)}", flush=True)
         return self._watched(search.steps(resumed), is_repeat=resumed is not None)

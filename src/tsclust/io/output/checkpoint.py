@@ -49,13 +49,17 @@ def write_checkpoint(path: Path, progress: object, fingerprint: str) -> None:
         file.create_group("arrays").update({str(index): array for index, array in enumerate(arrays)})
 
 
-def read_checkpoint(path: Path, kind: type[Record], fingerprint: str) -> Record:
-    """Read a checkpoint. Refuse a file that is damaged, or that comes from other data or settings."""
+def read_checkpoint(path: Path, kind: type[Record], fingerprint: str, before_refine: str = "") -> Record:
+    """Read a checkpoint. Refuse a file that is damaged, or that comes from other data or settings.
+
+    `before_refine` is the job's fingerprint without `cluster.refine`, which a file of version 1 may also
+    have: it holds only plain fits, from which a job can go on with or without refinement.
+    """
     try:
         with open_for_reading(path) as file:
             if (version := file.attrs["format_version"]) not in (1, FORMAT_VERSION):
                 raise UserError(f"{path} needs tsclust {file.attrs['tsclust_version']}. ", *_WAY_OUT)
-            if file.attrs["fingerprint"] != fingerprint:
+            if file.attrs["fingerprint"] not in (fingerprint, before_refine if version == 1 else fingerprint):
                 raise UserError(f"{path} comes from other data or settings. ", *_WAY_OUT)
             text = bytes(file["progress"][()])
             arrays = [file["arrays"][str(index)][...] for index in range(len(file["arrays"]))]
