@@ -1,11 +1,11 @@
 """Measures how near a default fit comes to the optimum, and what its refinement costs.
 
-    python benchmarks/refinement.py even uneven [--sets 20] [--rows 100000]
+python benchmarks/refinement.py even uneven [--sets 20] [--rows 100000]
     python benchmarks/refinement.py samples.h5 -k 100 [--peer /path/to/python]
 
-`even` and `uneven` are families of planted groups; the rules were chosen on the first. A fit is compared with
-the fit from the true centres. For an HDF5 file, --peer names a Python that has bkmeans and h5py.
-Times are CPU seconds on one thread.
+`even` and `uneven` are families of planted groups; the rules were not tuned on the second. A fit is compared
+with the fit from the true centres. For an HDF5 file, --peer names a Python that has bkmeans and h5py. Times
+are CPU seconds on one thread.
 """
 
 import argparse
