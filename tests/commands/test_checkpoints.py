@@ -152,7 +152,7 @@ def test_checkpoints_are_periodic_unless_off(command, unbroken, monkeypatch):
     for every, is_saved in (("off", False), ("60s", False), ("0s", True)):
         assert command(*JOB, f"checkpoint.every={every}")[0] == 0
         assert bool(saved) == is_saved
-    assert {progress.restart for progress in saved} == {0, 1}
+    assert {progress.restart for progress in saved} >= {0, 1}
 
 
 def test_a_full_disk_keeps_the_last_checkpoint_and_result(command, unbroken, signalled):

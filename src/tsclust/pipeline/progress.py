@@ -23,18 +23,19 @@ def _line(progress: Progress, search: Search) -> str:
 
 
 def _with_lines(steps: Iterator[Progress], search: Search) -> Iterator[Progress]:
-    """Print the first step, the last, and one a second."""
+    """Print the first step, one a second, and the last that was no trial of a refinement."""
     due = 0.0
-    unprinted = None
+    last = printed = ""
     for progress in steps:
-        unprinted = _line(progress, search)
+        line = _line(progress, search)
+        last = last if progress.latest.trials else line
         if time.monotonic() >= due:
-            print(unprinted, flush=True)
-            unprinted = None
+            print(line, flush=True)
+            printed = line
             due = time.monotonic() + LINE_SECONDS
         yield progress
-    if unprinted:
-        print(unprinted, flush=True)
+    if last and last != printed:
+        print(last, flush=True)
 
 
 def _with_bar(steps: Iterator[Progress], search: Search) -> Iterator[Progress]:
@@ -43,9 +44,10 @@ def _with_bar(steps: Iterator[Progress], search: Search) -> Iterator[Progress]:
     columns = bars.BarColumn(16), bars.TimeElapsedColumn(), bars.TextColumn("{task.description}")
     with bars.Progress(*columns, refresh_per_second=5) as bar:
         task = bar.add_task("seeding", total=None)
+        last = ""
         for progress in steps:
-            bar.update(
-                task, description=_line(progress, search), completed=search.share_done(progress), total=1
-            )
+            line = _line(progress, search)
+            last = last if progress.latest.trials else line
+            bar.update(task, description=line, completed=search.share_done(progress), total=1)
             yield progress
-        bar.update(task, completed=1, total=1)
+        bar.update(task, description=last, completed=1, total=1)
