@@ -113,7 +113,8 @@ def _fit(job: FileJob, start: Array | Fit | None, checkpoints: Checkpoints) -> b
     folder.check_replaceable(fingerprint)
     say(messages.opening(source, grid), *messages.gaps(prepared.gap_counts, source))
     try:
-        steps = checkpoints.steps(search, fingerprint, source.check_unchanged)
+        before_refine = fitting.fingerprint(has_refine=False) if checkpoints.is_present else ""
+        steps = checkpoints.steps(search, fingerprint, before_refine, source.check_unchanged)
     except UserError:
         if prepared.set_aside is None or settings.cluster.outliers != "auto":
             raise

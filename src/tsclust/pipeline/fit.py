@@ -57,10 +57,14 @@ class Fitting:
         self.prepared = prepared = with_outliers_aside(prepared, settings.cluster, self._given)
         self.search = Search(prepared.block, prepared.validation, settings.cluster, self._given, stopwatch)
 
-    def fingerprint(self) -> str:
-        """Return a hash of the data and of the settings that shape the result."""
+    def fingerprint(self, has_refine: bool = True) -> str:
+        """Return a hash of the data and of the settings that shape the result, or of all but `refine`."""
+        settings = self._settings
+        if not has_refine:
+            cluster = settings.cluster.model_copy(update={"refine": "auto"})
+            settings = settings.model_copy(update={"cluster": cluster})
         start = None if self._given is None else self._given.tobytes()
-        return fingerprint_of(self._settings, self.prepared.digest(), start)
+        return fingerprint_of(settings, self.prepared.digest(), start)
 
     def finish(self, is_scored: bool, visit: Callable[[Clustering], object] = lambda _: None) -> Fit:
         """Return the best clustering, with a label for each of this rank's input rows.

@@ -29,8 +29,9 @@ def test_a_result_predicts_its_own_labels_and_gives_its_report(command, folder):
     assert Path(folder, "report.html").stat().st_size > 10_000
 
 
-def test_a_checkpoint_resumes(command):
+@pytest.mark.parametrize("refine", ["auto", "false"])
+def test_a_checkpoint_resumes(command, refine):
     job = INPUT, "cluster.k=2..3", "cluster.restarts=2", "preprocess.scale=standard"
-    status, output, _ = command(*job, "output.dir=stopped")
+    status, output, _ = command(*job, f"cluster.refine={refine}", "output.dir=stopped")
     assert (status, "Resuming" in output) == (0, True)
     assert (read_result("stopped")["labels"] == read_result("scaled-sweep")["labels"]).all()

@@ -101,13 +101,13 @@ class OutputFolder:
 
         self._world.on_root(check)
 
-    def checkpoint(self, kind: type[Record], fingerprint: str) -> Record | None:
+    def checkpoint(self, kind: type[Record], fingerprint: str, before_refine: str) -> Record | None:
         """Return this job's checkpoint, if any. Another job's is refused, or ignored under `overwrite`."""
 
         def read() -> Record | None:
             if (path := self.path / CHECKPOINT).exists():
                 with suppress(UserError) if self._overwrite else nullcontext():
-                    return read_checkpoint(path, kind, fingerprint)
+                    return read_checkpoint(path, kind, fingerprint, before_refine)
             return None
 
         return self._world.on_root(read)

@@ -77,6 +77,8 @@ def write_outputs(
     names = [name for name in folder.names if is_wanted.get(name, True)]
     with staged(*(folder.path / name for name in names)) if world.is_root else nullcontext([]) as temporary:
         paths = world.broadcast_object(dict(zip(names, temporary, strict=False)))
+        if world.is_root and MODEL in paths:
+            write_model(paths[MODEL], fit)
         _write_rows(outputs, paths, settings.all_distances, grid)
         if world.is_root and CENTROIDS in paths:
             write_centroids(paths[CENTROIDS], fit.clustering, fit.description)
@@ -84,8 +86,6 @@ def write_outputs(
             channels = fit.clustering.model.parameters.channels
             headings = fit.description.attributes.column_names(found.values.shape[1] // channels, channels)
             write_representatives(paths[REPRESENTATIVES], found, headings)
-        if world.is_root and MODEL in paths:
-            write_model(paths[MODEL], fit)
         with world.agreed():
             if world.is_root:
                 _write_arrangement(outputs.source, paths)
@@ -127,7 +127,9 @@ def _write_rows(outputs: Outputs, paths: dict[str, Path], has_all_distances: boo
     own = even_part(len(outputs.rows), grid.attribute_group)
     whole = columns_of(outputs.ids.astype(f"S{id_width}", copy=False), outputs.fit.clustering)
     columns = {name: column[own.start : own.stop] for name, column in whole.items()}
-    offsets = world.on_root(lambda: lay_out_result(paths[RESULT], outputs.fit, columns, has_all_distances))
+    offsets = world.on_root(
+        lambda: lay_out_result(paths[RESULT], outputs.fit, columns, has_all_distances, paths.get(MODEL))
+    )
     with shared_file(paths[RESULT], world) as file:
         write_columns(file, offsets, columns, outputs.rows.start + own.start)
         if has_all_distances:

@@ -1,5 +1,6 @@
 """Writes and reads `model.h5`, and `result.h5`, which adds a label and a distance for every sample."""
 
+import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -103,11 +104,12 @@ def columns_of(ids: Array, clustering: Clustering) -> dict[str, Array]:
 
 
 def lay_out_result(
-    path: Path, fit: Fit, columns: Mapping[str, Array], has_all_distances: bool
+    path: Path, fit: Fit, columns: Mapping[str, Array], has_all_distances: bool, model: Path | None = None
 ) -> dict[str, int]:
     """Write all that the ranks have in common, with room for every sample's entries.
 
     Returns the offset in the file of each dataset that is still to be filled. `columns` give their types.
+    `model` is the fit's file from `write_model`, which is copied much sooner than a sweep is written again.
     """
     count = fit.description.sample_count
     layouts: dict[str, tuple[tuple[int, ...], Any]] = {
@@ -120,8 +122,13 @@ def lay_out_result(
     if has_all_distances:
         layouts["all_distances"] = (count, len(fit.clustering.counts)), np.float64
     offsets = {}
-    with new_hdf5(path) as file:
-        _write_fit(file, fit)
+    if model:
+        shutil.copyfile(model, path)
+    with new_hdf5(path, is_begun=model is not None) as file:
+        if model:
+            file.attrs["config"] = fit.description.config
+        else:
+            _write_fit(file, fit)
         for name, (shape, kind) in layouts.items():
             properties = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
             properties.set_alloc_time(h5py.h5d.ALLOC_TIME_EARLY)
