@@ -140,7 +140,7 @@ def as_override(value: Any) -> str:
         is_amount = re.fullmatch(r"[0-9.]+(?:%|[a-df-zA-DF-Z][a-zA-Z]*)|[0-9]+\.\.[0-9]+", value)
         if is_word or is_amount:
             return value
-    return json.dumps(value, ensure_ascii=False)
+    return getattr(value, "written", None) or json.dumps(value, ensure_ascii=False)
 
 
 def nearest(word: str, known: Iterable[str]) -> str | None:

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import yaml
 
 from tsclust.arrays import Array
 from tsclust.errors import UserError
@@ -28,6 +27,7 @@ from tsclust.io.output.result import (
 )
 from tsclust.io.output.row_files import shared_file, write_columns
 from tsclust.parallel.group import Group
+from tsclust.settings.schema import read_stored
 
 
 def read_fitted(path: str | os.PathLike[str]) -> Fitted:
@@ -36,7 +36,7 @@ def read_fitted(path: str | os.PathLike[str]) -> Fitted:
     columns = read_columns(file, "load")
     ids = columns.pop("ids")
     clustering = replace(fit.clustering, **columns)  # type: ignore[arg-type]
-    stored = yaml.safe_load(fit.description.config) | {"parallel": {}}  # how a job ran stays with that job
+    stored = read_stored(fit.description.config) | {"parallel": {}}  # how a job ran stays with that job
     with open_result(file, "load") as opened:
         report = read_report_sample(opened)
     return Fitted(

@@ -5,13 +5,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from tsclust.errors import Key, Remedy, UserError
 from tsclust.io.input.formats import locate
 from tsclust.io.output.result import Fit
 from tsclust.settings import InputSettings, Settings, read_sections, settings_of, validate_section
-from tsclust.settings.schema import PERIOD_KEYS, SECTIONS, TIME_KEYS
+from tsclust.settings.schema import PERIOD_KEYS, SECTIONS, TIME_KEYS, read_stored
 
 # The other keys of `cluster` steer a fit, and do not bear on a prediction.
 MODEL_KEYS = ("k", "metric", "window", "msm_cost")
@@ -23,7 +21,7 @@ def settings_for(fit: Fit, path: Path, words: Sequence[str]) -> Settings:
     Of the fit's settings, only `preprocess.missing` and the choice among a sweep's values of k may differ.
     """
     given = read_sections(words)
-    stored = yaml.safe_load(fit.description.config)
+    stored = read_stored(fit.description.config)
     if isinstance(k := given["cluster"].get("k"), int) and k in fit.description.sweep:
         stored["cluster"]["k"] = k
     for name in ("preprocess", "cluster"):

@@ -66,6 +66,9 @@ class Loader(yaml.SafeLoader):
         return super().construct_mapping(node, deep)
 
 
+Dumper.add_representer(
+    Number, lambda dumper, number: dumper.represent_scalar("tag:yaml.org,2002:float", number.written)
+)
 Loader.add_constructor("tag:yaml.org,2002:float", Loader.construct_number)
 for _tag, _pattern in {
     "null": r"~|null|Null|NULL|",

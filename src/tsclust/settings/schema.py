@@ -126,6 +126,14 @@ def validate_section(section: type[SomeSection], values: Mapping[str, Any]) -> S
     raise UserError(Key(key), " takes ", *takes, f", not {shown}.{advice}")
 
 
+def read_stored(config: str) -> dict[str, Any]:
+    """Return the values, by section, that `Settings.as_yaml` wrote.
+
+    PyYAML's C parser is ten times as fast.
+    """
+    return yaml.load(config, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
+
+
 def settings_of(sections: Mapping[str, Mapping[str, Any]]) -> Settings:
     checked = {name: validate_section(section, sections[name]) for name, section in SECTIONS.items()}
     return Settings(**checked).with_period_defaults()

@@ -25,7 +25,7 @@ from tsclust.scores.choosing_k import SweepFit
 from tsclust.scores.scoring import Scores
 from tsclust.settings.cluster import SEEDINGS
 from tsclust.settings.dialect import Dumper
-from tsclust.settings.schema import TIME_KEYS
+from tsclust.settings.schema import TIME_KEYS, read_stored
 
 FORMAT_VERSION = 1
 # The datasets that have an entry for each sample, beside `ids`. Each is a field of `Clustering` too.
@@ -144,7 +144,7 @@ def add_report(path: Path, report_sample: ReportSample, summary: dict[str, Any])
 
 def write_model(path: Path, fit: Fit) -> None:
     """Write what a prediction needs, and nothing that names the samples or their source."""
-    stored = yaml.safe_load(fit.description.config)
+    stored = read_stored(fit.description.config)
     times = {key: value for key, value in stored["input"].items() if key in TIME_KEYS}
     sections = {"input": times, "preprocess": stored["preprocess"], "cluster": stored["cluster"]}
     if stored["cluster"]["init"] not in SEEDINGS:
