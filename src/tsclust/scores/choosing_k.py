@@ -11,10 +11,11 @@ from tsclust.clustering.cluster_sums import cluster_radii
 from tsclust.clustering.model import Clustering
 from tsclust.clustering.search import Search
 from tsclust.metrics.registry import traits_of
-from tsclust.scores.indices import cluster_means, variance_indices
+from tsclust.scores.best_k import best_k
+from tsclust.scores.indices import VarianceIndices, cluster_means, variance_indices
 from tsclust.scores.sampling import SAMPLES_A_CLUSTER, rows_of_missed_clusters, sample_size, sampled_rows
-from tsclust.scores.scoring import Scores
-from tsclust.scores.silhouette import silhouettes
+from tsclust.scores.scoring import Scores, distance_scores
+from tsclust.scores.stability import stabilities
 
 
 class SweepFit(NamedTuple):
@@ -37,12 +38,17 @@ def choose(
     drawn = sampled_rows(block.sample_count, size, search.settings.seed)
     _, rows = block.locate(drawn)
     fits = {}
+    indices = {}
     labelings = []
     added: dict[int, float] = {}
     for k in search.ks:
         clustering = search.result(k)
         visit(clustering)
-        fits[k] = _without_silhouette(search, clustering)
+        indices[k] = _indices(search, clustering)
+        radii = cluster_radii(
+            clustering.labels, clustering.distances, clustering.counts, block.grid.sample_group
+        )
+        fits[k] = SweepFit(clustering=clustering.without_rows(), scores=Scores(), radii=radii)
         labelings.append(clustering.labels[rows])
         if SAMPLES_A_CLUSTER * k <= size < block.sample_count:
             added |= rows_of_missed_clusters(block, clustering, labelings[-1], size)
@@ -54,39 +60,25 @@ def choose(
         is_held, rows = block.locate(positions)
         weights = np.array([weight_of[position] for position in positions[is_held].tolist()])
         labelings = [*(search.result(k).labels[rows] for k in search.ks[:-1]), clustering.labels[rows]]
-    sample = block.subset(rows, weights if block.weights is None else weights * block.weights[rows])
-    found = silhouettes(search.metric.on(sample), labelings, is_whole=size >= block.sample_count)
-    for k, silhouette in zip(search.ks, found, strict=True):
-        fits[k] = fits[k]._replace(scores=fits[k].scores.with_silhouette(silhouette, sample.sample_count))
-    best, _ = best_k({k: fit.scores for k, fit in fits.items()})
+    if block.weights is not None:
+        weights *= block.weights[rows]
+    sample = block.subset(rows, weights)
+    by_k = dict(zip(search.ks, labelings, strict=True))
+    found = distance_scores(search.metric.on(sample), by_k, is_whole=size >= block.sample_count)
+    for k, by_cluster in stabilities(search, rows, weights, by_k).items():
+        found[k] = found[k].with_stability(by_cluster)
+    for k, fit in fits.items():
+        fits[k] = fit._replace(scores=found[k].with_indices(indices[k]))
+    best = best_k({k: fit.scores for k, fit in fits.items()}).k
     return clustering if best == search.ks[-1] else search.result(best), fits
 
 
-def _without_silhouette(search: Search, clustering: Clustering) -> SweepFit:
-    """Return a clustering's fit with the scores that come from all the samples. Collective."""
-    metric = search.metric
-    labels = clustering.labels
-    scores = Scores()
-    if traits_of(search.settings.metric).has_variance_scores:
-        means = clustering.model.centroids
-        distances = clustering.distances
-        if clustering.history[-1].reassigned or clustering.model.embeddings:
-            means, distances = cluster_means(metric, search.value_range, means, labels)
-        scores = scores.with_indices(variance_indices(metric, means, labels, distances))
-    radii = cluster_radii(labels, clustering.distances, clustering.counts, metric.block.grid.sample_group)
-    return SweepFit(clustering=clustering.without_rows(), scores=scores, radii=radii)
-
-
-def best_k(scores: dict[int, Scores]) -> tuple[int, str]:
-    """Return the best k, and the name of the score that chose it.
-
-    The highest silhouette favours a few broad groups over the finer ones within them, so a larger k wins if
-    all its clusters stand apart. k=1 wins if it was tried and the best of the others shows no groups.
-    """
-    best = max(scores, key=lambda k: -1 if (score := scores[k].silhouette) is None else score)
-    finer = [k for k in scores if k > best and scores[k].is_separated]
-    if finer:
-        return max(finer), "separation"
-    if 1 in scores and not scores[best].shows_groups:
-        return 1, "silhouette"
-    return best, "silhouette"
+def _indices(search: Search, clustering: Clustering) -> VarianceIndices:
+    """Return the scores that come from all the samples. Collective."""
+    if not traits_of(search.settings.metric).has_variance_scores:
+        return VarianceIndices()
+    means = clustering.model.centroids
+    distances = clustering.distances
+    if clustering.history[-1].reassigned or clustering.model.embeddings:
+        means, distances = cluster_means(search.metric, search.value_range, means, clustering.labels)
+    return variance_indices(search.metric, means, clustering.labels, distances)

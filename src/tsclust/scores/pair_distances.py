@@ -16,7 +16,8 @@ CACHED_VALUES = 2**14  # the samples that are measured in one call should stay i
 class PairDistances:
     """The distances from every sample to this rank's rows. Its construction is collective.
 
-    They are in a unit of about the greatest distance, which keeps their fourth powers in range.
+    They are in a unit of about the greatest distance, which keeps their squares and those of the margins in
+    range.
     """
 
     def __init__(self, metric: Metric) -> None:

@@ -1,14 +1,20 @@
 """The record of a clustering's scores, and their computation from a labelled sample."""
 
+import math
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
+
+import numpy as np
 
 from tsclust.arrays import Array
 from tsclust.clustering.model import Model
+from tsclust.metrics.base import Metric
 from tsclust.metrics.registry import traits_of
 from tsclust.parallel.block import Block
 from tsclust.preprocess.validation import validate
+from tsclust.scores.chance import chance_levels
 from tsclust.scores.indices import VarianceIndices, cluster_means, variance_indices
-from tsclust.scores.silhouette import Silhouette, silhouettes
+from tsclust.scores.silhouette import silhouettes
 
 
 @dataclass(frozen=True)
@@ -21,15 +27,31 @@ class Scores:
     separation: float | None = None
     calinski_harabasz: float | None = None
     davies_bouldin: float | None = None
+    separation_by_chance: float | None = None
+    stability: float | None = None  # the mean over the clusters
+    cluster_stability: tuple[float | None, ...] | None = None
+
+    def overall(self) -> dict[str, float | None]:
+        """Return, by name, the scores of the clustering as a whole."""
+        return {name: score for name, score in vars(self).items() if name != "cluster_stability"}
+
+    def with_stability(self, by_cluster: Array) -> "Scores":
+        """Return these scores with the clusters' (k,) stabilities, which are NaN where unknown, added."""
+        known = by_cluster[~np.isnan(by_cluster)]
+        return replace(
+            self,
+            stability=math.fsum(known) / len(known),
+            cluster_stability=tuple(None if math.isnan(each) else each for each in by_cluster.tolist()),
+        )
 
     @property
     def is_separated(self) -> bool:
         """Whether a gap parts every cluster from the others."""
-        return (self.separation or 0) > 0
+        return (self.separation or 0) > (self.separation_by_chance or 0)
 
     @property
     def shows_groups(self) -> bool:
-        """Whether the clusters score better than pieces cut from one cloud would."""
+        """Whether the clusters score better than those of reference data without groups."""
         return self.is_separated or (self.silhouette or 0) > (self.silhouette_by_chance or 0)
 
     def with_indices(self, indices: VarianceIndices) -> "Scores":
@@ -38,17 +60,25 @@ class Scores:
             self, calinski_harabasz=indices.calinski_harabasz, davies_bouldin=indices.davies_bouldin
         )
 
-    def with_silhouette(self, found: Silhouette | None, sample_count: int) -> "Scores":
-        """Return these scores with a silhouette of so many samples added, if there is one."""
-        if found is None:
-            return self
-        return replace(
-            self,
-            silhouette=found.score,
-            silhouette_by_chance=found.chance,
-            silhouette_samples=sample_count,
-            separation=found.separation,
+
+def distance_scores(metric: Metric, labelings: Mapping[int, Array], is_whole: bool) -> dict[int, Scores]:
+    """Return, by k, the scores that come from the distances between the metric's samples. Collective.
+
+    `labelings` has the labels of the local rows, by k. `is_whole` says that there are no other samples.
+    """
+    found = zip(labelings, silhouettes(metric, list(labelings.values()), is_whole), strict=True)
+    defined = {k: silhouette for k, silhouette in found if silhouette is not None}
+    scores = dict.fromkeys(labelings, Scores())
+    levels = chance_levels(metric, list(defined)) if defined else []
+    for (k, silhouette), chance in zip(defined.items(), levels, strict=True):
+        scores[k] = Scores(
+            silhouette=silhouette.score,
+            silhouette_by_chance=chance.silhouette,
+            silhouette_samples=metric.block.sample_count,
+            separation=silhouette.separation,
+            separation_by_chance=chance.separation,
         )
+    return scores
 
 
 def sample_scores(model: Model, sample: Block, labels: Array, is_whole: bool) -> Scores:
@@ -56,12 +86,13 @@ def sample_scores(model: Model, sample: Block, labels: Array, is_whole: bool) ->
 
     `is_whole` says that they are all the samples there are.
     """
-    scores = Scores()
     if sample.sample_count < 2:
-        return scores
+        return Scores()
     metric = model.distance_on(sample)
+    k = len(model.centroids)
+    scores = distance_scores(metric, {k: labels}, is_whole)[k]
     if traits_of(model.parameters.metric).has_variance_scores:
         value_range = validate(sample, lambda *_: "A sample").value_range
         means, distances = cluster_means(metric, value_range, model.centroids, labels)
         scores = scores.with_indices(variance_indices(metric, means, labels, distances))
-    return scores.with_silhouette(silhouettes(metric, [labels], is_whole)[0], sample.sample_count)
+    return scores

@@ -1,10 +1,11 @@
-"""Computes the silhouette (Rousseeuw, 1987) under any metric, with its chance level and the separation.
+"""Computes the silhouette (Rousseeuw, 1987) under any metric, with the separation.
 
 Each rank works on its own rows. The labelings of a sweep are scored in batches that fit a fixed buffer, and
 a batch shares one pass over the distances.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -18,13 +19,15 @@ from tsclust.simd.jit import kernel
 
 BUFFER_VALUES = 2**22  # a batch of labelings keeps about this many floats
 VALUES_A_LABEL = 16  # of those, beside one for each pair of a sample and a cluster
+SMALL_CLUSTER_ALLOWANCE = 2.5  # The separation is less by this, over the root of a cluster's members.
+
+Pieces = Callable[[], Iterable[tuple[slice, Array]]]  # as `PairDistances.pieces`
 
 
 class Silhouette(NamedTuple):
     """The scores that come from the distances between samples."""
 
     score: float
-    chance: float  # about the most that samples without groups would score
     separation: float | None  # above zero if a gap parts all clusters; None if too many are too small
 
 
@@ -67,17 +70,26 @@ def silhouettes(metric: Metric, labelings: Sequence[Array], is_whole: bool) -> l
     It is None for one cluster, and for too many clusters: as many as the samples if `is_whole` says that
     those are all there are, and otherwise over a third. A weight counts a sample that much in every mean.
     """
-    block = metric.block
+    distances = cache(lambda: PairDistances(metric))
+    return _silhouettes(metric.block, lambda: distances().pieces(), labelings, is_whole)
+
+
+def silhouettes_in(block: Block, matrix: Array, labelings: Sequence[Array]) -> list[Silhouette | None]:
+    """Return the `silhouettes` of a block of one rank, given all its distances, which are at most about 1."""
+    return _silhouettes(block, lambda: [(slice(0, block.count), matrix)], labelings, is_whole=True)
+
+
+def _silhouettes(
+    block: Block, pieces: Pieces, labelings: Sequence[Array], is_whole: bool
+) -> list[Silhouette | None]:
     group = block.grid.sample_group
     weights = group.allgatherv(block.weighted(np.ones(block.count)))
     most_clusters = block.sample_count - 1 if is_whole else block.sample_count / 3
     found: list[Silhouette | None] = [None] * len(labelings)
-    distances = None
     all_labels = group.allgatherv(np.column_stack(labelings))
     for batch in _batches(all_labels, weights, most_clusters):
-        distances = distances or PairDistances(metric)
         with np.errstate(divide="ignore", invalid="ignore"):
-            for index, silhouette in zip(batch, _score(block, distances, list(batch.values())), strict=True):
+            for index, silhouette in zip(batch, _score(block, pieces, list(batch.values())), strict=True):
                 found[index] = silhouette
     return found
 
@@ -101,26 +113,26 @@ def _batches(all_labels: Array, weights: Array, most_clusters: float) -> Iterato
         yield batch
 
 
-def _score(block: Block, distances: PairDistances, labelings: list[_Labeling]) -> list[Silhouette]:
+def _score(block: Block, pieces: Pieces, labelings: list[_Labeling]) -> list[Silhouette]:
     """Return the silhouettes of a batch of labelings. Collective."""
     group = block.grid.sample_group
     first = block.rows.start
     # The margins need every cluster's variance, so the mean squares wait, or are computed again if too many.
     keeps_squares = block.count * sum(len(labeling.masses) for labeling in labelings) <= BUFFER_VALUES
     kept = []
-    own_sums = np.empty((block.count, len(labelings), 4))
-    for rows, table in distances.pieces():
+    own_sums = np.empty((block.count, len(labelings), 3))
+    for rows, table in pieces():
         for index, labeling in enumerate(labelings):
-            within = np.zeros((table.shape[1], 3))
+            within = np.zeros((table.shape[1], 2))
             _add_within_clusters(table, first + rows.start, labeling, within)
             nearest, squares = _to_other_clusters(table, first + rows.start, labeling)
-            own_sums[rows, index, :3] = within
-            own_sums[rows, index, 3] = nearest
+            own_sums[rows, index, :2] = within
+            own_sums[rows, index, 2] = nearest
             if keeps_squares:
                 kept.append((rows, index, squares))
     sums = group.allgatherv(own_sums).transpose(1, 2, 0)
-    # Each is (3, samples): the mean first, second and fourth power of a sample's distances to its fellows.
-    moments = [sums[index, :3] / labeling.mass_of_fellows() for index, labeling in enumerate(labelings)]
+    # Each is (2, samples): the mean first and second power of a sample's distances to its fellows.
+    moments = [sums[index, :2] / labeling.mass_of_fellows() for index, labeling in enumerate(labelings)]
     # A cluster's variance is half the mean squared distance between its members.
     variances = [
         np.nan_to_num(labeling.cluster_means(labeling.zero_if_alone(own[1]))) / 2
@@ -128,7 +140,7 @@ def _score(block: Block, distances: PairDistances, labelings: list[_Labeling]) -
     ]
     computed_again = (
         (rows, index, _to_other_clusters(table, first + rows.start, labeling)[1])
-        for rows, table in distances.pieces()
+        for rows, table in pieces()
         for index, labeling in enumerate(labelings)
     )
     own_squares = np.empty((block.count, len(labelings)))
@@ -137,7 +149,7 @@ def _score(block: Block, distances: PairDistances, labelings: list[_Labeling]) -
         own_squares[rows, index] = (squares - variances[index][:, None]).min(axis=0)
     to_next_centre = group.allgatherv(own_squares).T
     return [
-        _summary(labeling, moments[index], variances[index], sums[index, 3], to_next_centre[index])
+        _summary(labeling, moments[index], variances[index], sums[index, 2], to_next_centre[index])
         for index, labeling in enumerate(labelings)
     ]
 
@@ -155,7 +167,7 @@ def _to_other_clusters(table: Array, first: int, labeling: _Labeling) -> tuple[A
 
 @kernel
 def _add_within_clusters(table: Array, first: int, labeling: _Labeling, sums: Array) -> None:
-    """Add up the first, second and fourth power of each row's distances to its own cluster, (rows, 3).
+    """Add up the first and second power of each row's distances to its own cluster, (rows, 2).
 
     `table` is (samples, rows), and its rows are the samples from `first` on.
     """
@@ -173,10 +185,8 @@ def _add_within_clusters(table: Array, first: int, labeling: _Labeling, sums: Ar
             for member in members[start:stop]:
                 row = np.uint64(member - first)
                 distance = distances[row]
-                square = distance * distance
                 sums[row, 0] += weight * distance
-                sums[row, 1] += weight * square
-                sums[row, 2] += weight * square * square
+                sums[row, 1] += weight * (distance * distance)
 
 
 @kernel
@@ -207,23 +217,11 @@ def _summary(
     """Return the scores from what `_score` found for each sample."""
     weights = labeling.weights
     widths = labeling.zero_if_alone((nearest - moments[0]) / np.maximum(nearest, moments[0]))
-    mean_square = float(np.average(labeling.zero_if_alone(moments[1]), weights=weights))
-    mean_fourth = float(np.average(labeling.zero_if_alone(moments[2]), weights=weights))
     margins = labeling.zero_if_alone(to_next_centre - moments[1] + variances[labeling.labels])
     return Silhouette(
         score=float(np.average(widths, weights=weights)),
-        chance=_chance(mean_square, mean_fourth),
         separation=_separation(labeling, margins),
     )
-
-
-def _chance(mean_square: float, mean_fourth: float) -> float:
-    """Return the chance level, from the mean second and fourth power of the distances within clusters.
-
-    Cutting up a shapeless cloud scores about 0.63 on a line, 0.42 in a plane, and toward 0 in many
-    dimensions. In d dimensions, squared distances have a variance of about 2 / d of their squared mean.
-    """
-    return min(0.68, 0.12 + (mean_fourth / mean_square**2 - 1) / 2) if mean_square**2 > 0 else 0.0
 
 
 def _separation(labeling: _Labeling, margins: Array) -> float | None:
@@ -234,9 +232,9 @@ def _separation(labeling: _Labeling, margins: Array) -> float | None:
     """
     counts = np.bincount(labeling.labels, labeling.weights > 0)
     is_judged = counts >= FEWEST_MEMBERS
-    if counts[is_judged].sum() < 0.9 * counts.sum():
+    if is_judged.sum() < 2 or counts[is_judged].sum() < 0.9 * counts.sum():
         return None
     means = labeling.cluster_means(margins)
     deviations = np.sqrt(labeling.cluster_means((margins - means[labeling.labels]) ** 2))
     ratios = np.nan_to_num(means / deviations).clip(-100, 100)
-    return float((ratios - 1.9 - 2.5 / np.sqrt(counts))[is_judged].min())
+    return float((ratios - 1.9 - SMALL_CLUSTER_ALLOWANCE / np.sqrt(counts))[is_judged].min())
