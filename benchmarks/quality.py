@@ -129,7 +129,9 @@ def sweep(arguments):
 
 def shows_groups(model):
     scores = model.scores_[model.n_clusters_]
-    return (scores["separation"] or 0) > 0 or scores["silhouette"] > scores["silhouette_by_chance"]
+    return (scores["separation"] or 0) > scores["separation_by_chance"] or scores["silhouette"] > scores[
+        "silhouette_by_chance"
+    ]
 
 
 def main():

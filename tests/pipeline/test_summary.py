@@ -28,9 +28,9 @@ def test_a_sweep_keeps_every_model_and_predict_repeats_the_fit(command, metric):
     found, result = summary(), read_result("results")
     assert [fit["k"] for fit in found["sweep"]["fits"]] == [2, 3, 4]
     highest = max(found["sweep"]["fits"], key=lambda fit: fit["silhouette"])["k"]
-    assert found["k"] == max(
-        [highest, *(fit["k"] for fit in found["sweep"]["fits"] if (fit["separation"] or 0) > 0)]
-    )
+    assert (found["k"], found["sweep"]["highest_silhouette_k"]) == (3, highest)
+    assert [cluster["stability"] for cluster in found["clusters"]] == result["stability"].tolist()
+    assert found["scores"]["stability"] == pytest.approx(result["stability"].mean())
     assert (found["scores"]["davies_bouldin"] is None) == (
         metric not in found["score_guide"]["davies_bouldin"]["metrics"]
     )
@@ -46,7 +46,7 @@ def test_a_sweep_keeps_every_model_and_predict_repeats_the_fit(command, metric):
     again = read_result("predictions")
     for name in ["labels", "distances"] + ["agreement"] * (metric == "consensus"):
         np.testing.assert_array_equal(again[name], result[name])
-    assert summary("predictions")["scores"] == pytest.approx(found["scores"])
+    assert summary("predictions")["scores"] == pytest.approx(found["scores"] | {"stability": None})
 
     assert command("predict", "results", "input.path=data.h5", "cluster.k=4", "output.dir=four")[0] == 0
     assert command(*job, "cluster.k=4", "output.dir=alone")[0] == 0
@@ -68,7 +68,7 @@ def test_the_verdicts_of_a_sweep(command):
     [
         (["cluster.k=5..2"], "a range such as 2..12"),
         (["cluster.k=2..99999"], "at most 200"),
-        (["cluster.k=2..3", "cluster.init=start.npy"], "several values"),
+        (["cluster.k=2..3", "cluster.init=start.npy"], "several numbers"),
         (["cluster.k=2", "cluster.init=start.npy", "cluster.metric=consensus"], "voters"),
         (["cluster.k=2", "cluster.centroid=mean", "cluster.metric=shape"], "no plain mean"),
     ],

@@ -67,6 +67,7 @@ def findings(summary: Summary) -> list[str]:
     scores = summary["scores"]
     named = {
         "silhouette": scores["silhouette"],
+        "stability": scores["stability"],
         "Calinski-Harabasz": scores["calinski_harabasz"],
         "Davies-Bouldin": scores["davies_bouldin"],
         "voters' agreement": summary.get("agreement"),
@@ -86,13 +87,17 @@ def _outliers(flagged: int, set_aside: int) -> list[str]:
 
 
 def _sweep(sweep: Summary, chosen: int) -> list[str]:
-    lines = [f"{'k':>5}  {'silhouette':>10}  {'separation':>10}  {'inertia':>14}"]
+    columns = {
+        "silhouette": "silhouette",
+        "by chance": "silhouette_by_chance",
+        "separation": "separation",
+        "stability": "stability",
+    }
+    lines = [f"{'k':>5}{''.join(f'{title:>12}' for title in columns)}  {'inertia':>14}"]
     for fit in sweep["fits"]:
-        silhouette, separation = (
-            "" if fit[name] is None else f"{fit[name]:.3f}" for name in ("silhouette", "separation")
-        )
+        cells = "".join(" " * 12 if fit[name] is None else f"{fit[name]:12.3f}" for name in columns.values())
         mark = f"  <- chosen by {sweep['chosen_by']}" if fit["k"] == chosen else ""
-        lines.append(f"{fit['k']:>5}  {silhouette:>10}  {separation:>10}  {fit['inertia']:>14.8g}{mark}")
+        lines.append(f"{fit['k']:>5}{cells}  {fit['inertia']:>14.8g}{mark}")
     if not sweep["has_clear_groups"]:
         lines.append("There are no clear groups: no k scores above what samples without groups can.")
     elif sweep["is_at_an_end"]:

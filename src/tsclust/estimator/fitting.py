@@ -49,7 +49,7 @@ def fit_samples(parameters: Mapping[str, Any], given: Any, weights: Any, comm: A
             is_shown = parameters["verbose"] and world.is_root
             for _ in with_progress(steps, fitting.search) if is_shown else steps:
                 pass
-            fit = fitting.finish(is_scored=False)
+            fit = fitting.finish(is_scored=settings.cluster.stability not in ("auto", 0))
     if is_shown:
         clustering = fit.clustering
         print(

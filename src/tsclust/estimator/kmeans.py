@@ -50,6 +50,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         min_size: int | str | None = DEFAULT.min_size,
         max_size: int | str | None = DEFAULT.max_size,
         shares: str | Iterable[float] | None = DEFAULT.shares,
+        stability: int | str = DEFAULT.stability,
         prune: bool = DEFAULT.prune,
         missing: str = DEFAULT.missing,
         edges: str = DEFAULT.edges,
@@ -184,10 +185,13 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
     _n_features_out = n_clusters_
 
     @property
-    def scores_(self) -> dict[int, dict[str, float | None]]:
-        """The inertia and the scores of each k of a sweep. A fit of one k computes none."""
-        sweep = self._fit.description.sweep
-        return {k: {"inertia": each.clustering.inertia, **asdict(each.scores)} for k, each in sweep.items()}
+    def scores_(self) -> dict[int, dict[str, Any]]:
+        """The inertia and the scores of each k of a sweep. One k has them only if `stability` is a number."""
+        clustering, description = self._fit
+        fits = {k: (each.clustering, each.scores) for k, each in description.sweep.items()}
+        if not fits and description.scores.stability is not None:
+            fits[self.n_clusters_] = clustering, description.scores
+        return {k: {"inertia": each.inertia, **asdict(scores)} for k, (each, scores) in fits.items()}
 
     @property
     def n_features_in_(self) -> int:

@@ -16,7 +16,7 @@ from tsclust.parallel.exact import exact_sum
 from tsclust.parallel.grid import Grid
 from tsclust.parallel.group import Group
 from tsclust.preprocess import GapCounts
-from tsclust.scores.choosing_k import best_k
+from tsclust.scores.best_k import best_k
 
 
 def _score_guide() -> Summary:
@@ -26,6 +26,7 @@ def _score_guide() -> Summary:
     return {
         "silhouette": {"better": "higher", "metrics": every},
         "separation": {"better": "higher", "metrics": every},
+        "stability": {"better": "higher", "metrics": every},
         "calinski_harabasz": {"better": "higher", "metrics": with_variance},
         "davies_bouldin": {"better": "lower", "metrics": with_variance},
     }
@@ -65,14 +66,19 @@ def findings_of(fit: Fit, ids: Array, first: int, group: Group) -> Summary:
     own = np.unique(notable[(notable >= first) & (notable < first + len(ids))])
     own_names = {row: ids[row - first].decode(errors="backslashreplace") for row in own.tolist()}
     names = group.allreduce_object(own_names, operator.or_)
+    stabilities = description.scores.cluster_stability or (None,) * k
     findings: Summary = {
-        "scores": asdict(description.scores),
+        "scores": description.scores.overall(),
+        "has_clear_groups": None
+        if description.scores.silhouette is None
+        else description.scores.shows_groups,
         "score_guide": _score_guide(),
         "clusters": [
             {
                 "cluster": cluster,
                 "size": int(clustering.counts[cluster]),
                 "spread": float(description.radii[cluster, 0]),
+                "stability": stabilities[cluster],
                 "typical": names.get(typical),
                 "farthest": [names[row] for row in farthest if row >= 0],
             }
@@ -83,8 +89,11 @@ def findings_of(fit: Fit, ids: Array, first: int, group: Group) -> Summary:
         total = exact_sum(clustering.agreement[clustering.labels >= 0], group)
         findings["agreement"] = total / max(1, int(clustering.counts.sum()))
     if sweep:
+        choice = best_k({count: each.scores for count, each in sweep.items()})
         findings["sweep"] = {
-            "chosen_by": best_k({count: each.scores for count, each in sweep.items()})[1],
+            "chosen_by": choice.chosen_by,
+            "reason": choice.reason,
+            "highest_silhouette_k": choice.highest_silhouette_k,
             "has_clear_groups": description.scores.shows_groups,
             "is_at_an_end": k == max(sweep) or 2 < k == min(sweep),
             "fits": [
@@ -92,6 +101,7 @@ def findings_of(fit: Fit, ids: Array, first: int, group: Group) -> Summary:
                     "k": count,
                     "inertia": each.clustering.inertia,
                     "iterations": each.clustering.iterations,
+                    "has_clear_groups": each.scores.shows_groups,
                     **asdict(each.scores),
                 }
                 for count, each in sweep.items()

@@ -12,6 +12,7 @@ from tsclust.settings.preprocess import MinorPortion
 MOST_CLUSTERS = 100_000
 MOST_SWEPT, LARGEST_SWEPT = 200, 2000
 MOST_RESTARTS = 100_000
+MOST_RESAMPLES = 10_000
 SEEDINGS = ("k-means++", "random")
 
 if TYPE_CHECKING:
@@ -117,6 +118,12 @@ class ClusterSettings(Section):
         None,
         "`equal`, or a list of one positive number for each cluster, such as `[2, 1, 1]`",
         "The clusters' relative sizes, met to within one sample.",
+    )
+    stability: Annotated[int, Field(strict=True, ge=0, le=MOST_RESAMPLES)] | Literal["auto"] = setting(
+        "auto",
+        f"`auto` or a whole number from 0 to {MOST_RESAMPLES:,}",
+        "Refits on this many resamples, to score how well each cluster comes back. "
+        "`auto` is 20 up to a million values, and 0 beyond.",
     )
     prune: bool = setting(
         True, "`true` or `false`", "`false` computes every distance; the result is the same."

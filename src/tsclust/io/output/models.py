@@ -1,6 +1,6 @@
 """Writes and reads a model and its outcome as an HDF5 group: the root of a result, or one k of its sweep."""
 
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any, TypeVar
 
 import h5py
@@ -31,7 +31,9 @@ def write_sweep_fit(
         group["history"] = np.array(
             [(index, *step) for index, step in enumerate(clustering.history)], HISTORY
         )
-    write_record(group.create_group("scores"), scores)
+    write_record(group.create_group("scores"), replace(scores, cluster_stability=None))
+    if scores.cluster_stability is not None:
+        group["stability"] = np.array(scores.cluster_stability, np.float64)
     _write_model(group, clustering.model, has_channel_axis)
 
 
@@ -46,7 +48,10 @@ def read_sweep_fit(group: h5py.Group) -> SweepFit:
         history=tuple(Step(reassigned=reassigned, inertia=inertia) for _, reassigned, inertia in steps),
         stop_reason=group.attrs["stop_reason"],
     )
-    return SweepFit(clustering, read_record(group["scores"], Scores), group["reach"][...])
+    scores = read_record(group["scores"], Scores)
+    if "stability" in group:
+        scores = scores.with_stability(group["stability"][...])
+    return SweepFit(clustering, scores, group["reach"][...])
 
 
 def _write_model(group: h5py.Group, model: Model, has_channel_axis: bool) -> None:
