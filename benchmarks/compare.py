@@ -1,9 +1,10 @@
 """Times tsclust beside its peers, on the same cores and data.
 
-    python benchmarks/compare.py [E1 E3 ...] [--all-peers]
+    python benchmarks/compare.py [E1 E3 ...] [--all-peers] [--real FOLDER]
 
 Without names it runs every workload, in about half an hour on two cores. The first run installs the peers
-in an environment of their own. Data is generated under benchmarks/data.
+in an environment of their own. Data is generated under benchmarks/data. R1 to R3 need --real, the folder that
+real_data.py describes. Beside a peer's single fit, tsclust neither refines nor looks for outliers.
 """
 
 import argparse
@@ -20,6 +21,7 @@ from typing import NamedTuple
 
 import h5py
 import numpy as np
+from real_data import SETS, UCR_SETS, write_set
 
 import tsclust
 
@@ -31,9 +33,8 @@ ENVIRONMENT = {name: value for name, value in os.environ.items() if not name.sta
 
 
 class Workload(NamedTuple):
-    """With `is_started`, every tool starts from the first k rows and the median of three runs counts (of
-    nine, for a matrix).
-    Otherwise each seeds itself, and the mean over five seeds counts."""
+    """With `is_started`, every tool starts from the same k rows, and the median of three runs counts (of
+    nine, for a matrix). Otherwise each seeds itself, and the mean over five seeds counts."""
 
     data: tuple
     job: dict
@@ -58,8 +59,18 @@ def series(metric, peer, *slow_peers):
     return Workload(("warped", 2000, 128, "float32"), job, (peer,), slow_peers, is_started=False)
 
 
+def real(name, k):
+    return Workload((name,), {"k": k, "max_iter": 100}, BOTH)
+
+
 BOTH = ("scikit-learn lloyd", "scikit-learn elkan")
+SINGLE_FIT = ("cluster.refine=false", "cluster.outliers=none")
 WORKLOADS = {
+    "R1": real("device-windows", 8),
+    "R2": real("devices", 100),
+    "R3": real("engine-windows", 100),
+    "R4-k24": real("seasons", 24),
+    "R4-k3": real("loads", 3),
     "E1": euclidean("profiles", 300_000, 300, 100),
     "E3": euclidean("noise", 100_000, 300, 100),
     "E4": euclidean(
@@ -88,6 +99,7 @@ class Bench:
     def __init__(self, arguments):
         self.folder, self.seed, self.repeats = arguments.folder, arguments.seed, arguments.repeats
         self.all_peers, self.peers = arguments.all_peers, arguments.peers / "bin" / "python"
+        self.real = arguments.real
         self.folder.mkdir(parents=True, exist_ok=True)
         if not self.peers.exists():
             subprocess.run([sys.executable, "-m", "venv", arguments.peers], check=True)
@@ -98,6 +110,12 @@ class Bench:
         if not path.exists():
             sizes = "--samples", samples, "--length", length, "--dtype", dtype, "--seed", self.seed
             self.process(sys.executable, "-m", "tsclust", "generate", kind, path, *sizes)
+        return path
+
+    def real_data(self, name):
+        path = self.folder / f"{name}-{self.seed}.h5"
+        if not path.exists():
+            write_set(path, name, self.real, self.seed)
         return path
 
     def process(self, *words):
@@ -123,11 +141,14 @@ class Bench:
 
     def job_of(self, workload):
         runs = self.repeats or (9 if workload.job.get("is_matrix") else 3 if workload.is_started else 5)
-        path = str(self.data(*workload.data))
+        path = str((self.real_data if workload.data[0] in SETS else self.data)(*workload.data))
         return workload.job | {"path": path, "is_started": workload.is_started, "seeds": list(range(runs))}
 
     def compare(self, name):
         workload, times, notes = WORKLOADS[name], {}, {}
+        if workload.data[0] in UCR_SETS and not self.real:
+            print(f"{name} is skipped: give --real, the folder of the UCR sets.")
+            return
         job = self.job_of(workload)
         slow = workload.slow_peers if self.all_peers else ()
         for tool in (*workload.ours, *workload.peers, *slow):
@@ -168,7 +189,7 @@ class Bench:
         theirs = statistics.median(whole for _, whole, _ in peer)
         settings = f"input.path={job['path']}", f"cluster.k={job['k']}", "cluster.max_iter=100"
         for tool, ranks in (("tsclust command", None), ("tsclust mpirun", CORES)):
-            seconds, summary = self.command(*settings, ranks=ranks)
+            seconds, summary = self.command(*settings, *SINGLE_FIT, ranks=ranks)
             report(name, tool, seconds, theirs, f"inertia {summary['inertia']:.7g}")
         report(name, "scikit-learn script", theirs, theirs, f"inertia {inertia(job, peer[0][2][0]):.7g}")
 
@@ -271,6 +292,7 @@ def parse(description, names):
     parser.add_argument("--repeats", type=int)
     parser.add_argument("--seed", type=int, default=1, help="of the data")
     parser.add_argument("--folder", type=Path, default=HERE / "data")
+    parser.add_argument("--real", type=Path, help="the folder of ElectricDevices.h5 and FordA.h5")
     parser.add_argument("--peers", type=Path, default=HERE.parent / ".venv-peers", help="their environment")
     return parser.parse_args()
 

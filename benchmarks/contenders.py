@@ -24,7 +24,8 @@ def options_of(job, start, seed):
 def tsclust(samples, job, start, seed, prune=True, comm=None):
     from tsclust import KMeans
 
-    own = {key: job[key] for key in ("metric", "window", "centroid", "threads") if key in job}
+    own = {"refine": False, "outliers": "none"}  # A peer's fit has neither.
+    own |= {key: job[key] for key in ("metric", "window", "centroid", "threads", *own) if key in job}
     model = KMeans(job.get("sweep", job["k"]), prune=prune, **own, **options_of(job, start, seed))
     return model.fit(samples, comm=comm).cluster_centers_
 
@@ -176,7 +177,7 @@ def main(name, job):
     with h5py.File(job["path"]) as file:
         count = len(file["samples"])
         samples = file["samples"][count * rank // ranks : count * (rank + 1) // ranks]
-        start = file["samples"][: job["k"]] if job["is_started"] else None
+        start = file.get("starts", file["samples"])[: job["k"]] if job["is_started"] else None
     if job["warms_up"]:
         tool(samples[: job.get("warming_rows")], job | {"max_iter": 4}, start, 0)
     deadline = time.perf_counter() + job.get("seconds", float("inf"))

@@ -13,6 +13,7 @@ from tsclust.parallel.block import Block
 from tsclust.parallel.group import Group
 from tsclust.simd.jit import inline, kernel
 from tsclust.simd.lanes import (
+    bits_of,
     convert,
     larger,
     load,
@@ -68,15 +69,15 @@ def _mix_in_place(numbers: Array) -> None:
 
 
 @kernel
-def _validate_rows(values: Array, keys: Array, extremes: Array, hashes: Array) -> int:
-    """Update each column's extremes, hash the rows, and return how many values are NaN.
+def _validate_rows(values: Array, keys: Array, extremes: Array, hashes: Array) -> bool:
+    """Update each column's extremes, hash the rows, and return whether any value is NaN.
 
     The rows of `extremes` are the least value, the greatest, and the smallest magnitude above zero. A row's
     hash is a sum over its columns, so it adds across an attribute split.
     """
     least, greatest, smallest = extremes[0], extremes[1], extremes[2]
     columns = values.shape[1]
-    missing = splat(0, np.int64, WIDTH)
+    numbers = (1 << WIDTH) - 1  # A lane's bit is cleared once it has met a NaN.
     for row in range(len(values)):
         hashed = splat(0, np.uint64, WIDTH)
         for column in range(0, columns, WIDTH):
@@ -86,16 +87,15 @@ def _validate_rows(values: Array, keys: Array, extremes: Array, hashes: Array) -
             store(least, column, smaller(stored, load(least, column, WIDTH)))
             store(greatest, column, larger(stored, load(greatest, column, WIDTH)))
             store(smallest, column, smaller(where(size > 0, size, np.inf), load(smallest, column, WIDTH)))
-            is_number = stored == stored
-            missing = where(is_number, missing, missing + 1)
+            numbers &= bits_of(stored == stored)
             # Zeros of either sign, and all NaN, hash alike. Padding has the key 0 and hashes to 0.
-            value = convert(where(is_number, stored + 0, np.inf), np.float64)
+            value = convert(smaller(stored + 0, np.inf), np.float64)
             bits = reinterpret(value, np.uint64) ^ load(keys, column, WIDTH)
             bits = (bits ^ (bits >> 32)) * MIXERS[0]
             bits = (bits ^ (bits >> 29)) * MIXERS[1]
             hashed = hashed + (bits ^ (bits >> 32))
         hashes[row] = total(hashed)
-    return total(missing)
+    return numbers != (1 << WIDTH) - 1
 
 
 def validate(block: Block, place: Place) -> Validation:
@@ -108,13 +108,12 @@ def validate(block: Block, place: Place) -> Validation:
     found = np.empty((grid.pool.size, 3, len(keys) + WIDTH), block.dtype)  # no cache line is shared
     found[:] = SIGNS * np.inf
     hashes = np.empty(block.count, np.uint64)
-    nan_counts = [0]
+    nan_flags = [False]
     for rows, values in block.chunks():
 
         def work(worker: int, start: int, stop: int) -> None:
             own_hashes = hashes[rows][start:stop]
-            count = _validate_rows(values[start:stop], keys, found[worker], own_hashes)
-            nan_counts.append(count)
+            nan_flags.append(_validate_rows(values[start:stop], keys, found[worker], own_hashes))
 
         grid.pool.spread(work, len(values), 2 * len(keys))
     grid.attribute_group.allreduce(hashes)
@@ -136,7 +135,7 @@ def validate(block: Block, place: Place) -> Validation:
         extremes=extremes[:2],
         digest=f"{block.sample_count}x{block.length}x{block.channels}:{digest}",
         hashes=hashes,
-        has_nan=grid.world.any(any(nan_counts)),
+        has_nan=grid.world.any(any(nan_flags)),
     )
 
 
@@ -198,9 +197,9 @@ def check_weights(block: Block, place: Place) -> tuple[float, float]:
 def check_distinct(block: Block, validation: Validation, k: int) -> None:
     """Refuse more clusters than there are distinct samples of some weight. Collective."""
     hashes = validation.hashes if block.weights is None else validation.hashes[block.weights > 0]
-    distinct = np.unique(hashes[: 2 * k])
-    if len(distinct) < k:
-        distinct = np.unique(hashes)
+    size = 2 * k
+    while len(distinct := np.unique(hashes[:size])) < k and size < len(hashes):
+        size *= 8
     group = block.grid.sample_group
     if group.any(len(distinct) >= k):
         return
