@@ -30,6 +30,7 @@ from tsclust.simd.lanes import (
 )
 
 WIDTH = 16
+RUN = 8  # The extremes stay in registers for this many rows.
 AHEAD = 1024  # values between the one that is read and the one that is prefetched
 LARGEST = 1e100  # with the weights' limit, this keeps every weighted sum of squares inside float64
 HEAVIEST = 1e50
@@ -68,6 +69,25 @@ def _mix_in_place(numbers: Array) -> None:
         numbers[index] = mix(number)
 
 
+@inline
+def _note_extremes(values: Array, first: int, last: int, extremes: Array) -> int:
+    """Update the extremes with the rows from `first` to `last`. Return a nonzero number if any has NaN."""
+    columns, stride, missing = values.shape[1], extremes.shape[1], 0
+    for column in range(0, columns, WIDTH):
+        least, greatest = load(extremes, column, WIDTH), load(extremes, stride + column, WIDTH)
+        smallest = load(extremes, 2 * stride + column, WIDTH)
+        for row in range(first, last):
+            stored = load_first(values, row * columns + column, columns - column, WIDTH)
+            size = magnitude(stored)
+            least, greatest = smaller(stored, least), larger(stored, greatest)
+            smallest = smaller(where(size > 0, size, np.inf), smallest)
+            missing |= bits_of(stored == stored) ^ (1 << WIDTH) - 1
+        store(extremes, column, least)
+        store(extremes, stride + column, greatest)
+        store(extremes, 2 * stride + column, smallest)
+    return missing
+
+
 @kernel
 def _validate_rows(values: Array, keys: Array, extremes: Array, hashes: Array) -> bool:
     """Update each column's extremes, hash the rows, and return whether any value is NaN.
@@ -75,27 +95,23 @@ def _validate_rows(values: Array, keys: Array, extremes: Array, hashes: Array) -
     The rows of `extremes` are the least value, the greatest, and the smallest magnitude above zero. A row's
     hash is a sum over its columns, so it adds across an attribute split.
     """
-    least, greatest, smallest = extremes[0], extremes[1], extremes[2]
-    columns = values.shape[1]
-    numbers = (1 << WIDTH) - 1  # A lane's bit is cleared once it has met a NaN.
-    for row in range(len(values)):
-        hashed = splat(0, np.uint64, WIDTH)
-        for column in range(0, columns, WIDTH):
-            prefetch(values, row * columns + column + AHEAD)
-            stored = load_first(values, row * columns + column, columns - column, WIDTH)
-            size = magnitude(stored)
-            store(least, column, smaller(stored, load(least, column, WIDTH)))
-            store(greatest, column, larger(stored, load(greatest, column, WIDTH)))
-            store(smallest, column, smaller(where(size > 0, size, np.inf), load(smallest, column, WIDTH)))
-            numbers &= bits_of(stored == stored)
-            # Zeros of either sign, and all NaN, hash alike. Padding has the key 0 and hashes to 0.
-            value = convert(smaller(stored + 0, np.inf), np.float64)
-            bits = reinterpret(value, np.uint64) ^ load(keys, column, WIDTH)
-            bits = (bits ^ (bits >> 32)) * MIXERS[0]
-            bits = (bits ^ (bits >> 29)) * MIXERS[1]
-            hashed = hashed + (bits ^ (bits >> 32))
-        hashes[row] = total(hashed)
-    return numbers != (1 << WIDTH) - 1
+    columns, missing = values.shape[1], 0
+    for first in range(0, len(values), RUN):
+        last = min(first + RUN, len(values))
+        for row in range(first, last):
+            hashed = splat(0, np.uint64, WIDTH)
+            for column in range(0, columns, WIDTH):
+                prefetch(values, row * columns + column + AHEAD)
+                stored = load_first(values, row * columns + column, columns - column, WIDTH)
+                # Zeros of either sign, and all NaN, hash alike. Padding has the key 0 and hashes to 0.
+                value = convert(smaller(stored + 0, np.inf), np.float64)
+                bits = reinterpret(value, np.uint64) ^ load(keys, column, WIDTH)
+                bits = (bits ^ (bits >> 32)) * MIXERS[0]
+                bits = (bits ^ (bits >> 29)) * MIXERS[1]
+                hashed = hashed + (bits ^ (bits >> 32))
+            hashes[row] = total(hashed)
+        missing |= _note_extremes(values, first, last, extremes)
+    return missing != 0
 
 
 def validate(block: Block, place: Place) -> Validation:
