@@ -24,30 +24,25 @@ class Merger:
     def __init__(self, group: Group) -> None:
         self.errors = LocalErrors(group)
         self._group = group
-        self._merged: Array | None = None  # (k, entries): the statistics as last summed
+        self._statistics = np.empty(0, np.int64)  # as last summed
+        self._is_calm = False  # Under half the clusters changed in the last merge.
 
     def merge(self, own: Tally) -> Tally:
         """Return the sum of the ranks' tallies, which holds until the next call. Collective.
 
-        If `changed` is None, as it must then be on all ranks, this is one Allreduce. Otherwise a short one
-        finds the clusters that changed on any rank, and a second sums only their statistics.
+        This is one Allreduce while most clusters change, or if `changed` is None, as it must then be on all
+        ranks. Otherwise a short one finds the clusters that changed on any rank, and a second sums only their
+        statistics.
         """
         if self._group.size == 1:
             return own
-        head = np.array([own.reassigned]), own.counts
-        if own.changed is None:
-            (reassigned,), counts, statistics = self.errors.allreduce(*head, own.statistics)
-            return Tally(reassigned=int(reassigned), counts=counts, statistics=statistics, changed=None)
-        (reassigned,), counts, ranks_changed = self.errors.allreduce(*head, own.changed)
-        changed = ranks_changed > 0
-        parts = own.statistics.reshape(len(counts), -1)
-        if self._merged is None:
-            self._merged = self._group.allreduce(parts.copy())
-        elif changed.all():
-            self._merged[:] = parts
-            self._group.allreduce(self._merged)
+        head = np.array([own.reassigned]), own.counts, own.counts[:0] if own.changed is None else own.changed
+        if self._is_calm:
+            (reassigned,), counts, flags = self.errors.allreduce(*head)
+            merged, parts = (each.reshape(len(counts), -1) for each in (self._statistics, own.statistics))
+            merged[flags > 0] = self._group.allreduce(parts[flags > 0])
         else:
-            self._merged[changed] = self._group.allreduce(parts[changed])
-        return Tally(
-            reassigned=int(reassigned), counts=counts, statistics=self._merged.reshape(-1), changed=changed
-        )
+            (reassigned,), counts, flags, self._statistics = self.errors.allreduce(*head, own.statistics)
+        self._is_calm = 2 * np.count_nonzero(flags) < len(flags)
+        changed = None if own.changed is None else flags > 0
+        return Tally(reassigned=int(reassigned), counts=counts, statistics=self._statistics, changed=changed)
