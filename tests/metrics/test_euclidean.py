@@ -101,7 +101,7 @@ def test_sketches_never_change_a_label(kind, width, components, k, dtype, monkey
         assert (assigner.assign(centroids) == labels).all()
         for label in np.unique(labels):
             centroids[label] = samples[labels == label].mean(axis=0, dtype=np.float64)
-    assert metric._kernels.sketcher._directions is not None
+    assert metric._kernels.sketcher._projection is not None
 
 
 def test_rests_that_point_apart_stay_within_a_sketchs_margin(monkeypatch):
@@ -116,7 +116,7 @@ def test_rests_that_point_apart_stay_within_a_sketchs_margin(monkeypatch):
         lifted = centroids.copy()
         lifted[:, 1] += lift, -lift
         assert (assigner.assign(lifted) == naive.squared_distances(samples, lifted).argmin(axis=1)).all()
-    assert len(metric._kernels.sketcher._directions) == 1
+    assert len(metric._kernels.sketcher._projection.directions) == 1
 
 
 @pytest.mark.parametrize(("components", "is_sketched"), [(12, True), (200, False)])
@@ -127,7 +127,7 @@ def test_only_rows_that_sketches_can_label_are_sketched(components, is_sketched)
     for _ in range(4):
         labels = assigner.assign(centroids)
         centroids = np.array([samples[labels == label].mean(axis=0) for label in range(100)])
-    assert (metric._kernels.sketcher._directions is not None) == is_sketched
+    assert (metric._kernels.sketcher._projection is not None) == is_sketched
 
 
 @pytest.mark.filterwarnings("error")

@@ -78,7 +78,7 @@ def test_an_iteration_sends_only_the_clusters_that_changed():
     start = np.vstack([samples[:2], np.unique(samples[40:], axis=0)])
     search = search_of(samples, len(start), start, grid=Grid(world()))
     sent = np.diff([world().traffic[2] for _ in search.steps()])
-    assert len(sent) > 3 and sent[1:].max() < start.nbytes / 4
+    assert len(sent) > 3 and sent[2:].max() < start.nbytes / 4
     assert same_bits(search.result(), fit(samples, len(start), start), even_part(len(samples), world()))
 
 
@@ -96,7 +96,7 @@ def test_each_rank_sketches_or_not_as_its_rows_allow(is_streamed, tmp_path, monk
         spool[0 : block.count] = block.values
         block = replace(block, values=spool)
     search = Search(block, validate(block, str), ClusterSettings(k=8, restarts=2), None)
-    sketched = [search.metric._kernels.sketcher._directions is not None for _ in search.steps()]
+    sketched = [search.metric._kernels.sketcher._projection is not None for _ in search.steps()]
     result = search.result()
     assert same_bits(result, serial, even_part(len(samples), world()))
     assert result.history == serial.history

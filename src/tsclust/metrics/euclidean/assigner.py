@@ -22,6 +22,7 @@ from tsclust.metrics.euclidean.kernels import NO_PAIRS, Kernels
 from tsclust.metrics.euclidean.nearest import settle
 from tsclust.metrics.euclidean.products import TILE, QuantisedCentroids
 
+MOST_DUE = 0.3  # With a larger share of the rows due, new bounds soon repay their full pass.
 CACHED_ROWS = 2048  # that are measured soon after they are estimated
 # In processor cycles, what estimates take beyond their arithmetic: a call, a row, and a row with bounds.
 CALL_CYCLES, ROW_CYCLES, BOUND_CYCLES = 100_000, 40, 8
@@ -40,9 +41,8 @@ class EuclideanAssigner(Assigner):
         self._block, self._kernels = distance.block, kernels
         self._cached: _CachedBounds | None = None
         self._penalised: PenalisedBounds | None = None
-        self._is_first = (
-            True  # assignment: it may be the only one, and its bounds would not outlast an update
-        )
+        # The first assignment may be the only one, and its bounds would not outlast an update.
+        self._is_first = True
         self._due_share = 1.0  # of the rows, that the last assignment had to estimate
 
     def assign(self, centroids: Array) -> Array:
@@ -126,16 +126,24 @@ class EuclideanAssigner(Assigner):
         """Account for the centroids' move, or start afresh if the bounds cannot be kept."""
         block, k, last = self._block, len(centroids), self._cached
         quantised = self._kernels.estimates.quantised(centroids, last.unit if last else 0.0)
-        if last and (len(last.centroids), last.unit) == (k, quantised.unit) and last.drift.epoch + 1 < EPOCHS:
+        # Ranks that share rows must agree, though one may hold a column more.
+        columns = block.width // block.grid.attribute_group.size
+        is_brief = not last or self._kernels.sketcher.is_used
+        slots = slot_count(
+            k, columns, block.dtype.itemsize, 0 if is_first else block.spare_row_bytes, is_brief
+        )
+        if last and (len(last.centroids), last.unit) == (k, quantised.unit) and self._keeps(last, slots):
             bounds, drift = last.bounds, last.drift.advanced(last.centroids, centroids, quantised.unit)
         else:
-            # Ranks that share rows must agree, though one may hold a column more.
-            columns = block.width // block.grid.attribute_group.size
-            slots = slot_count(k, columns, block.dtype.itemsize, 0 if is_first else block.spare_row_bytes)
             bounds, drift = no_bounds(block.count, k, slots)
         if not is_first:
             self._cached = _CachedBounds(centroids=centroids, unit=quantised.unit, bounds=bounds, drift=drift)
         return quantised, bounds, drift
+
+    def _keeps(self, last: _CachedBounds, slots: int) -> bool:
+        """Return whether to keep the bounds. Their slots change only while many rows are due anyway."""
+        may_change = last.drift.epoch > 0 and self._due_share > MOST_DUE
+        return last.drift.epoch + 1 < EPOCHS and not (may_change and last.bounds.gaps.shape[1] != slots)
 
     def _filters(self, k: int, is_once: bool) -> bool:
         return self.distance.prune and (self._kernels.is_split or not self._is_cheap(k, is_once))

@@ -3,7 +3,8 @@
 When a row is estimated, it gets a *gap* for each *slot*: a lower bound on how much farther the slot's
 centroids are than its own. Slot s holds the centroids s, s + slots, and so on. Each centroid has its own
 slot, as in Elkan, "Using the triangle inequality to accelerate k-means" (2003), unless the gaps would
-outweigh half the row. Then they share slots, as in Yinyang k-means (Ding et al., 2015).
+outweigh half the row, or sketches make estimates cheap. Then they share slots, as in Yinyang k-means (Ding et
+al., 2015).
 
 A gap shrinks by no more than the two centroids drift, so an iteration reads only the gaps. It skips even
 those until the smallest could have run out: the row's *expiry*. That is the single bound of Hamerly,
@@ -47,6 +48,7 @@ FLOOR = 1e-15  # This covers underflow in float32.
 EPOCHS = 256
 UNPROVEN = -1.0  # This is the expiry of a near tie, whose gap is zero too.
 CHEAP_PRODUCT = 4000  # With fewer centroids x attributes, rows keep no gaps.
+BRIEF_SLOT = 4  # This many centroids share a slot of brief gaps.
 RUN = 8  # The expiries of this many rows are tested at once.
 # Row n lists the positions of the set bits of n first.
 _SET_BITS = np.argsort(~np.arange(2**RUN)[:, None] >> np.arange(RUN) & 1, kind="stable").astype(np.int32)
@@ -104,11 +106,15 @@ def _add_steps(
                 table[earlier, index] = (table[earlier, index] + table[epoch, index]) * np.float32(1 + SLACK)
 
 
-def slot_count(k: int, columns: int, itemsize: int, spare_bytes: float) -> int:
-    """Return how many gaps a row keeps within its `spare_bytes`: a multiple of STRIP, or none."""
+def slot_count(k: int, columns: int, itemsize: int, spare_bytes: float, is_brief: bool) -> int:
+    """Return how many gaps a row keeps within its `spare_bytes`: a multiple of STRIP, or none.
+
+    Brief gaps have several centroids in each slot. They prove fewer labels, but are read and written sooner.
+    """
     if k * columns < CHEAP_PRODUCT:
         return 0
-    wanted = min(padded(k, STRIP), max(STRIP, columns * itemsize // 4 // STRIP * STRIP))
+    most = padded(-(-k // BRIEF_SLOT) if is_brief else k, STRIP)
+    wanted = min(most, max(STRIP, columns * itemsize // 4 // STRIP * STRIP))
     return int(min(wanted, spare_bytes / 2)) // STRIP * STRIP
 
 

@@ -30,7 +30,7 @@ from tsclust.simd.lanes import (
     where,
 )
 
-COSTS, DISTANCES, PRODUCTS, NEAREST = range(4)  # These say what is written for each row.
+COSTS, DISTANCES, NEAREST = range(3)  # These say what is written for each row.
 SLAB = 8 * WIDTH  # This many columns of a tile fit the first-level cache.
 GROUP = 64  # The running sums of this many centroids fit the second-level cache.
 FEW_COLUMNS = 4  # So few columns are copied sooner one by one than in squares.
@@ -38,17 +38,15 @@ _NO_LIMITS, _NO_TABLE, _NO_LABELS = np.empty(0), np.empty((0, 0)), np.empty(0, n
 
 
 @inline
-def _transpose_slab(
-    values: Array, first: int, filled: int, left: int, origin: Array | None, tile: Array, spare: Array
-) -> None:
-    """Fill `tile`, (SLAB, TILE), with the columns from `left` of the rows from `first`, less any origin.
+def _transpose_slab(values: Array, first: int, filled: int, left: int, tile: Array, spare: Array) -> None:
+    """Fill `tile`, (SLAB, TILE), with the columns from `left` of the rows from `first`.
 
     Zeros follow them, as far as `_slab_total` reads.
     """
     columns = values.shape[1]
     size = min(SLAB, columns - left)
     ahead = SLAB if left + SLAB < columns else TILE * columns - left
-    if columns <= FEW_COLUMNS and origin is None:
+    if columns <= FEW_COLUMNS:
         for column in range(size, FEW_COLUMNS):
             store(tile, column * TILE, splat(0, np.float64, TILE))
         for column in range(np.uint64(size)):
@@ -61,41 +59,37 @@ def _transpose_slab(
             prefetch(values, index + ahead)
             prefetch(values, index + ahead + SQUARE // 2)
             value = convert(load_first(values, index, size - column, SQUARE), np.float64)
-            if origin is not None:
-                value = value - load_first(origin, left + column, size - column, SQUARE)
             store(spare, lane * SQUARE, value)
         for lane in range(0, TILE, SQUARE):
             transpose(spare, lane * SQUARE, SQUARE, tile, column * TILE + lane, TILE)
 
 
 @inline
-def _term(origin: Array | None, tile: Array, centroid: Array, left: int, column: int) -> Vector:
-    """Return one column's squared differences from the centroid, or its products if there is an origin."""
+def _term(tile: Array, centroid: Array, left: int, column: int) -> Vector:
+    """Return one column's squared differences from the centroid."""
     value = load(tile, column * TILE, TILE)
     index = left + column
     other = centroid[np.uint64(index)] if index < len(centroid) else 0.0
-    return (value - other) * (value - other) if origin is None else value * other
+    return (value - other) * (value - other)
 
 
 @inline
-def _four_sums(
-    origin: Array | None, tile: Array, centroid: Array, left: int, place: int, step: int, sums: Array
-) -> Vector:
+def _four_sums(tile: Array, centroid: Array, left: int, place: int, step: int, sums: Array) -> Vector:
     """Add a slab to every `step`th running sum from `place`, and fold those four."""
-    a, b = _term(origin, tile, centroid, left, place), _term(origin, tile, centroid, left, place + step)
+    a, b = _term(tile, centroid, left, place), _term(tile, centroid, left, place + step)
     if len(centroid) <= 2:
         return a + b
-    c = _term(origin, tile, centroid, left, place + 2 * step)
-    d = _term(origin, tile, centroid, left, place + 3 * step)
+    c = _term(tile, centroid, left, place + 2 * step)
+    d = _term(tile, centroid, left, place + 3 * step)
     if left:
         so_far = load_many(sums, 4 * place * TILE, TILE, 4)
         a, b, c, d = so_far[0] + a, so_far[1] + b, so_far[2] + c, so_far[3] + d
     column = place + WIDTH
     while column - place < min(SLAB, len(centroid) - left):
-        a = a + _term(origin, tile, centroid, left, column)
-        b = b + _term(origin, tile, centroid, left, column + step)
-        c = c + _term(origin, tile, centroid, left, column + 2 * step)
-        d = d + _term(origin, tile, centroid, left, column + 3 * step)
+        a = a + _term(tile, centroid, left, column)
+        b = b + _term(tile, centroid, left, column + step)
+        c = c + _term(tile, centroid, left, column + 2 * step)
+        d = d + _term(tile, centroid, left, column + 3 * step)
         column += WIDTH
     if left + SLAB < len(centroid):
         store_many(sums, 4 * place * TILE, (a, b, c, d))
@@ -103,7 +97,7 @@ def _four_sums(
 
 
 @inline
-def _slab_total(origin: Array | None, tile: Array, centroid: Array, left: int, sums: Array) -> Vector:
+def _slab_total(tile: Array, centroid: Array, left: int, sums: Array) -> Vector:
     """Add a slab to the 16 running sums, and return their total, folded in the order of `distance`.
 
     Additions of zeros alone are left out.
@@ -112,7 +106,7 @@ def _slab_total(origin: Array | None, tile: Array, centroid: Array, left: int, s
     even = odd = splat(0, np.float64, TILE)
     place = 0
     while place < step:
-        four = _four_sums(origin, tile, centroid, left, place, step, sums)
+        four = _four_sums(tile, centroid, left, place, step, sums)
         even, odd = odd, four if place < 2 else even + four  # they swap at every step
         place += 1
     return odd if step == 1 else even + odd
@@ -133,7 +127,6 @@ def _all_pairs(
     kind: int,
     values: Array,
     centroids: Array,
-    origin: Array | None,
     limits: Array,
     start: int,
     stop: int,
@@ -144,8 +137,7 @@ def _all_pairs(
 ) -> None:
     """Compute the rows from `start` to `stop` against every centroid, and write the `kind` of output.
 
-    NEAREST fills `labels`, and the others `table`. PRODUCTS takes an `origin`, and COSTS may take `limits`,
-    one for each row.
+    NEAREST fills `labels`, and the others `table`. COSTS may take `limits`, one for each row.
     """
     k, columns = centroids.shape
     spare, ready, tile, sums = scratch, scratch[SQUARE:], scratch[2 * SQUARE :], scratch[2 * SQUARE + SLAB :]
@@ -157,10 +149,10 @@ def _all_pairs(
         limit = load_first(limits, first, filled, TILE) if len(limits) else best
         for lowest in range(0, k, group):
             for left in range(0, columns, SLAB):
-                _transpose_slab(values, first, filled, left, origin, tile, spare)
+                _transpose_slab(values, first, filled, left, tile, spare)
                 for centroid in range(lowest, min(lowest + group, k)):
                     own = sums[(centroid - lowest) * WIDTH :] if columns > SLAB else sums
-                    total = _slab_total(origin, tile, centroids[centroid], left, own)
+                    total = _slab_total(tile, centroids[centroid], left, own)
                     if left + SLAB < columns:
                         continue
                     if kind == NEAREST:
@@ -204,22 +196,8 @@ class Dense:
         """Fill `matrix`, (rows, k), with the distances."""
         self._run(DISTANCES, values, centroids, _NO_LIMITS, offset, matrix)
 
-    def products(self, values: Array, origin: Array, directions: Array, matrix: Array) -> None:
-        """Fill `matrix`, (rows, at least the directions), with the dot products of the rows less the
-        origin.
-        """
-        self._run(PRODUCTS, values, directions, _NO_LIMITS, 0, matrix, origin=origin)
-
     def _run(
-        self,
-        kind: int,
-        values: Array,
-        centroids: Array,
-        limits: Array,
-        offset: int,
-        output: Array,
-        *,
-        origin: Array | None = None,
+        self, kind: int, values: Array, centroids: Array, limits: Array, offset: int, output: Array
     ) -> None:
         centroids = np.ascontiguousarray(centroids)
         k, columns = centroids.shape
@@ -231,6 +209,6 @@ class Dense:
             scratch = self._scratches.get(worker)
             if scratch is None or len(scratch) < room:
                 scratch = self._scratches[worker] = aligned((room, TILE), np.float64)
-            _all_pairs(kind, values, centroids, origin, limits, start, stop, scratch, table, offset, labels)
+            _all_pairs(kind, values, centroids, limits, start, stop, scratch, table, offset, labels)
 
         self._pool.spread(work, len(values), pair_cycles(columns, k), TILE)

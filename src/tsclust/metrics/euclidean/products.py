@@ -194,15 +194,15 @@ def tile_rows(due: Array, first: int) -> Vector:
 
 
 @inline
-def _prefetch_slabs(array: Array, due: Array, start: int, stop: int, left: int) -> None:
-    """Prefetch the slab of columns from `left` of the rows `due[start:stop]`."""
+def _prefetch_slabs(array: Array, due: Array, start: int, stop: int, left: int, line: int) -> None:
+    """Prefetch the slab of columns from `left` of the rows `due[start:stop]`, `line` columns apart."""
     size = min(SLAB, array.shape[1] - left)
     for place in range(np.uint64(start), np.uint64(min(stop, len(due)))):
         index = due[place] * array.shape[1] + left
         last = index + size - 1
         while index < last:
             prefetch(array, index)
-            index += 64 // array.itemsize
+            index += line
         prefetch(array, last)
 
 
@@ -230,9 +230,11 @@ def multiply(
         for panel in range(panel_count):
             start, stop = ahead + panel * share, ahead + min(TILE, (panel + 1) * share)
             if is_kept:
-                _prefetch_slabs(rows.integers, due, start, stop, next_left)
+                _prefetch_slabs(rows.integers, due, start, stop, next_left, 32)
             else:
-                _prefetch_slabs(rows.values, due, start, stop, next_left)
+                _prefetch_slabs(
+                    rows.values, due, start, stop, next_left, 16 if rows.values.itemsize == 4 else 8
+                )
             place = panel * PANEL * TILE
             sums = load_many(products, place, TILE, PANEL) if left else load_many(tile.zeros, 0, TILE, PANEL)
             for pair in range((size + 1) // 2):

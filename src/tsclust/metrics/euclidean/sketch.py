@@ -22,9 +22,8 @@ from tsclust.metrics.euclidean.products import (
     quantise_centroids,
     quantise_rows,
 )
+from tsclust.metrics.euclidean.projection import Projection
 from tsclust.parallel.block import Block
-from tsclust.parallel.threads import SINGLE_THREAD
-from tsclust.simd.jit import kernel
 from tsclust.simd.lanes import aligned
 
 WIDTHS = (STRIP, 2 * STRIP, 4 * STRIP)  # A sketch has one of these widths.
@@ -32,23 +31,12 @@ MOST_SPANNED = 192  # The directions are found from at most this many centroids.
 TRIAL_ROWS = 96
 RUN = 1024  # This many rows are sketched at a time.
 SKEW = 1e-9  # The directions may miss being orthonormal by this much.
-LEAST_RESIDUAL = 1e-8  # This fraction of a squared length covers the skew, and rounding in float64.
 LEAST_CYCLES = 2e7  # Sketches are tried only if an estimate of all rows takes this long.
 ROWS_A_CLUSTER = 30  # Fewer would not repay sketching the centroids in every iteration.
 MOST_UNPROVEN = 0.3
 BUSY = 0.2  # While this fraction of the rows is due, the fit has enough iterations left to repay a pass.
 LONGEST_WAIT = 16  # At most this many assignments pass between two trials.
 _NO_INTEGERS = np.empty((0, 0), np.int16)
-
-
-@kernel
-def _add_residuals(sketches: Array, lengths: Array) -> None:
-    """Put each residual's length, rounded up, into its sketch's last column. `lengths` are the vectors'."""
-    for row, length in enumerate(lengths):
-        residual = length * length * (1 + LEAST_RESIDUAL)
-        for coordinate in sketches[row, :-1]:
-            residual -= coordinate * coordinate
-        sketches[row, -1] = np.sqrt(max(residual, 0.0))
 
 
 def _dots(first: Array, second: Array) -> Array:
@@ -90,7 +78,7 @@ class Sketched(NamedTuple):
 
 class _CentroidSketches(NamedTuple):
     centroids: Array
-    directions: Array
+    projection: Projection
     sketches: Array
 
 
@@ -101,13 +89,17 @@ class Sketcher:
         self._block = block
         self._origin = origin
         self._norms = norms
-        self._directions: Array | None = None
+        self._projection: Projection | None = None
         self._integers = _NO_INTEGERS
         self._dense = Dense(block.grid.pool)
         self._last: _CentroidSketches | None = None
         self._wait = 3  # A fit that ends with its first update has no use for sketches.
         self._patience = 1  # The wait doubles after each trial.
         self.due = self.unproven = 0  # The caller counts these rows in each assignment.
+
+    @property
+    def is_used(self) -> bool:
+        return self._projection is not None
 
     def advance(
         self, centroids: Array, quantised: QuantisedCentroids, spare_row_bytes: float
@@ -120,14 +112,14 @@ class Sketcher:
         self._wait -= 1
         self.due = self.unproven = 0
         if 2 * self._integers.shape[1] > spare_row_bytes:  # The gaps of more clusters have taken their room.
-            self._directions, self._integers = None, _NO_INTEGERS
+            self._projection, self._integers = None, _NO_INTEGERS
         if is_wanted and self._wait <= 0:
             self._wait = self._patience = min(2 * self._patience, LONGEST_WAIT)
             self._renew(centroids, spare_row_bytes)
-        if self._directions is None:
+        if self._projection is None:
             return None
-        width = self._integers.shape[1]
-        sketches = self._centroid_sketches(centroids, self._directions, width)
+        width = self._projection.width
+        sketches = self._centroid_sketches(centroids, self._projection)
         own = quantise_centroids(sketches, np.zeros(width), range(width), 0.0, quantised.unit)
         residuals = (sketches[:, -1] / quantised.unit).astype(np.float32)
         return (
@@ -136,15 +128,15 @@ class Sketcher:
             else None
         )
 
-    def _centroid_sketches(self, centroids: Array, directions: Array, width: int) -> Array:
+    def _centroid_sketches(self, centroids: Array, projection: Projection) -> Array:
         """Return the centroids' sketches, of which only those of the centroids that moved are new."""
         last = self._last
-        if last and last.directions is directions and last.centroids.shape == centroids.shape:
+        if last and last.projection is projection and last.centroids.shape == centroids.shape:
             moved, sketches = (centroids != last.centroids).any(axis=1), last.sketches
-            sketches[moved] = self._sketches(centroids[moved], directions, width)
+            sketches[moved] = projection.sketches(centroids[moved])
         else:
-            sketches = self._sketches(centroids, directions, width)
-        self._last = _CentroidSketches(centroids=centroids, directions=directions, sketches=sketches)
+            sketches = projection.sketches(centroids)
+        self._last = _CentroidSketches(centroids=centroids, projection=projection, sketches=sketches)
         return sketches
 
     def _renew(self, centroids: Array, spare_row_bytes: float) -> None:
@@ -157,54 +149,42 @@ class Sketcher:
         ):
             return
         trial = block.take(np.linspace(0, block.count - 1, TRIAL_ROWS).astype(np.int64))
-        if self._directions is not None and self._proves(trial, centroids, self._directions):
+        if self._projection and self._proves(trial, centroids, self._projection):
             return
-        self._directions, self._integers = None, _NO_INTEGERS
+        self._projection, self._integers = None, _NO_INTEGERS
         centred = centroids[:: -(-k // MOST_SPANNED)] - self._origin
         for width in WIDTHS:
             if 4 * width > block.width or 2 * width > spare_row_bytes or not centred.any():
                 return
             directions = _directions(centred, width - 1)
             skew = np.abs(_dots(directions, directions) - np.eye(len(directions))).sum(axis=0).max()
-            if skew < SKEW and self._proves(trial, centroids, directions):
-                self._directions, self._integers = directions, self._sketch_rows(directions, width)
+            projection = Projection(self._origin, directions, width)
+            if skew < SKEW and self._proves(trial, centroids, projection):
+                self._projection, self._integers = projection, self._sketch_rows(projection)
                 return
             if len(directions) < width - 1:
                 return
 
-    def _proves(self, trial: Array, centroids: Array, directions: Array) -> bool:
+    def _proves(self, trial: Array, centroids: Array, projection: Projection) -> bool:
         """Return whether these directions would prove most labels of the trial's rows."""
         costs = np.empty((len(centroids), len(trial)))
         self._dense.costs(trial, centroids, None, 0, costs)
-        residuals, centroid_residuals = (
-            self._sketches(each, directions, len(directions) + 1)[:, -1] for each in (trial, centroids)
-        )
+        residuals, centroid_residuals = (projection.sketches(each)[:, -1] for each in (trial, centroids))
         margins = 2 * centroid_residuals[:, None] * residuals
         nearest = costs.argmin(axis=0), np.arange(len(trial))
         rivals = np.count_nonzero(costs - margins <= costs[nearest] + margins[nearest], axis=0)
         return bool(np.mean(rivals > 1) < MOST_UNPROVEN)
 
-    def _sketches(self, vectors: Array, directions: Array, width: int) -> Array:
-        """Return the vectors' sketches, as (vectors, width) float64."""
-        sketches = np.zeros((len(vectors), width))
-        self._dense.products(vectors, self._origin, directions, sketches)
-        _add_residuals(sketches, _lengths(vectors - self._origin))
-        return sketches
-
-    def _sketch_rows(self, directions: Array, width: int) -> Array:
+    def _sketch_rows(self, projection: Projection) -> Array:
         """Return the quantised sketches of all the block's rows, as (rows, width) int16."""
-        block = self._block
+        block, width = self._block, projection.width
         integers = aligned((block.count, width), np.int16)
         zeros = np.zeros(width)
         for held, values in block.chunks():
 
             def work(_: int, start: int, stop: int) -> None:
-                dense = Dense(SINGLE_THREAD)
-                sketches = np.zeros((RUN, width))
                 for part in (slice(row, min(row + RUN, stop)) for row in range(start, stop, RUN)):
-                    norms = self._norms[held][part]
-                    dense.products(values[part], self._origin, directions, sketches)
-                    _add_residuals(sketches, norms)
+                    sketches, norms = projection.sketches(values[part]), self._norms[held][part]
                     rows = Rows(values=sketches, norms=norms, origin=zeros, integers=integers[held][part])
                     quantise_rows(rows, 0, len(norms))
 
