@@ -53,8 +53,11 @@ class AlignedSums:
 
     def digits(self) -> Array:
         """Return this rank's sums as flat int64, which add across ranks."""
-        self.of_worker(0)
-        return np.sum([sums.digits.ravel() for sums in self._sums.values()], axis=0)
+        total = self.of_worker(0).digits.flatten()
+        for worker, sums in self._sums.items():
+            if worker:
+                total += sums.digits.ravel()
+        return total
 
     def totals(self, digits: Array) -> Array:
         """Return merged digits as (k, 2, width) float64."""
