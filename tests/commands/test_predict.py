@@ -258,4 +258,4 @@ def test_chunks_that_span_all_samples_are_not_unpacked_for_each_piece(command, m
     monkeypatch.setattr(inflating.Inflater, "_inflated", lambda *at: corners.append(at[1]) or inflated(*at))
     assert command("predict", "results/result.h5", "input.path=data.h5", "parallel.threads=3")[0] == 0
     np.testing.assert_array_equal(read_result("predictions")["labels"], read_result("results")["labels"])
-    assert 12 <= len(corners) <= 3 * 12  # for the labels, the scores and the report
+    assert 12 <= len(corners) <= 4 * 12  # for the labels, the scores, the report and the representatives

@@ -217,7 +217,7 @@ def _check_folder(settings: Settings, fingerprint: str, reading: Reading) -> Non
     folder.check_spares([*locate(settings.input).files, *start])
     folder.check_room(reading.sample_count, settings.cluster.ks[0])
     folder.check_replaceable(fingerprint)
-    folder.checkpoint(Progress, fingerprint)
+    folder.checkpoint(Progress, fingerprint, before_refine="")
 
 
 def _problem_view(problem: UserError) -> dict[str, Any]:
