@@ -28,7 +28,7 @@ def test_any_hyperslab_of_the_periods_is_that_of_the_reshaped_series(tmp_path, m
     series[random.random(series.shape) < 0.1] = NAN
     series[0, period : 2 * period] = 0
     path = write_samples(tmp_path / "a.h5", series, mass=np.arange(count) + 1.0)
-    source = opened(path, period=period, weight="mass").source
+    source = opened(path, period=period, weight="mass", gap_values=[-99] if seed % 2 else None).source
     expected = np.pad(series, ((0, 0), (0, -length % period), (0, 0)), constant_values=NAN)
     expected = expected.reshape(-1, period * channels)
     expected[1] = NAN

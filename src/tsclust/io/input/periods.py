@@ -12,8 +12,10 @@ import numpy as np
 
 from tsclust.arrays import Array
 from tsclust.errors import listing
+from tsclust.io.hdf5 import reading
 from tsclust.io.input.placement import Placement, around_clock_changes, cut_into_periods
 from tsclust.io.input.source import LARGEST_PIECE, PIECE_VALUES, Source
+from tsclust.io.input.tiles import runs
 from tsclust.parallel.threads import SINGLE_THREAD, ThreadPool
 from tsclust.settings import InputSettings
 
@@ -72,19 +74,29 @@ class PlacedSeries(Source):
     def take(self, rows: Array) -> Array:
         values = np.empty((len(rows), self.length * self.channels), self.dtype)
         owners, periods = np.divmod(rows, self.period_count)
-        distinct, places = np.unique(owners, return_inverse=True)
-        batch = max(PIECE_VALUES // (self.series.length * self.series.channels), self.series.least_piece())
-        for first in range(0, len(distinct), batch):
-            whole = self.series.take(distinct[first : first + batch]).reshape(-1, self.series.channels)
-            part = slice(*np.searchsorted(places, [first, first + batch]))
-            origins = (places[part, None] - first) * self.series.length
-            values[part] = self._placed(whole[None], periods[part], origins)[0]
+        for part in runs(owners, self._series_a_piece()) if len(rows) else []:
+            whole, places = self._whole_series(owners[part])
+            origins = places[:, None] * self.series.length
+            values[part] = self._placed(whole.reshape(1, -1, self.series.channels), periods[part], origins)[0]
         return values
+
+    def _series_a_piece(self) -> int:
+        return max(PIECE_VALUES // (self.series.length * self.series.channels), self.series.least_piece())
+
+    def _whole_series(self, wanted: Array) -> tuple[Array, Array]:
+        """Return (series, steps x channels) that hold some rising series, and the index of each there."""
+        first, last = int(wanted[0]), int(wanted[-1])
+        if place := self.series.bytes_at(first):  # Of a mapped file, only the pages that are used are read.
+            shape = (last + 1 - first, self.series.length * self.series.channels)
+            with self._watch.explaining_failures(), reading(self.path):
+                return np.asarray(np.memmap(place[0], self.dtype, "r", place[1], shape)), wanted - first
+        distinct, places = np.unique(wanted, return_inverse=True)
+        return self.series.take(distinct), places
 
     def _boxes(self, rows: range) -> Iterator[tuple[range, range]]:
         """Split rows into runs of whole series, and at the ends, runs of one series' periods."""
         count, start = self.period_count, rows.start
-        most = max(PIECE_VALUES // (self.series.length * self.series.channels), self.series.least_piece())
+        most = self._series_a_piece()
         while start < rows.stop:
             first, offset = divmod(start, count)
             whole = 0 if offset else min((rows.stop - start) // count, most - first % most)
