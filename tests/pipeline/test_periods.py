@@ -59,6 +59,22 @@ def test_mixes_are_the_shares_of_the_clustered_periods(command, monkeypatch):
     assert status == 2 and "period 24" in error
 
 
+@pytest.mark.parametrize("setting", ["cluster.metric=dtw", "preprocess.length=12"])
+def test_a_partial_period_is_no_shorter_series(command, setting):
+    np.save("a.npy", planted_days(1, 10)[0][0, :-15])
+    run(command, "run", "input.path=a.npy", "input.period=24", "cluster.k=2", setting)
+    assert (read_result("results")["labels"] >= 0).tolist() == [True] * 9 + [False]
+
+
+def test_a_rare_cluster_does_not_make_the_mixes_need_a_scale(command):
+    shares = np.random.default_rng(0).uniform(0, 0.99, 200)
+    rare = np.r_[0.003, np.zeros(199)]
+    table = pd.DataFrame({"share_0": shares, "share_1": 1 - shares - rare, "share_2": rare, "share_3": 0.0})
+    table.to_csv("mixes.csv", index_label="id")
+    run(command, "run", "input.path=mixes.csv", "cluster.k=2")
+    assert read_result("results")["centroids"].shape == (2, 4)
+
+
 def test_streamed_periods_give_the_same_bits(command, monkeypatch):
     write_samples("a.h5", planted_days(4, 30)[0])
     words = "run", "input.path=a.h5", "input.period=24", "cluster.k=2"

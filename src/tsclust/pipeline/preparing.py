@@ -42,6 +42,8 @@ def prepare_samples(
     if it takes each series' z-scores itself. `reading` is how a file was read, which advice builds on.
     """
     plan = Preprocessing.planned(settings, source.channels, warps=warps, ignores_scale=ignores_scale)
+    if reading is not None and reading.period is not None:  # A partial period is no shorter series.
+        plan = replace(plan, counts_ends=True)
     if settings.attribute_weights:
         plan = replace(plan, weights=_attribute_weights(source, settings, warps))
     if isinstance(settings.transform, Mapping):
@@ -60,7 +62,7 @@ def _input_names(source: Samples, reading: InputSettings | None) -> InputNames:
         names,
         positions=source.steps,
         exclusion=partial(_exclusion, source, excluded),
-        can_align=is_timed_table and reading is not None and reading.align != "first",
+        can_align=is_timed_table and reading is not None and reading.align != "first" and not reading.period,
     )
 
 

@@ -37,6 +37,7 @@ class Preprocessing:
     scale: str = "none"
     edges: str = "auto"
     max_missing: float | None = None
+    counts_ends: bool = False  # whether `max_missing` counts the steps after a shorter series' end
     clip: float | None = None
     fills_zscores: bool = False  # whether `means` or `medians` are z-scores
     transforms: Array | None = None

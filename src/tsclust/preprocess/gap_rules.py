@@ -27,7 +27,8 @@ def judge(gaps: Gaps, steps: int, rules: Preprocessing) -> Verdicts:
     gap_counts = gaps.counts - (steps - ends) * rules.channels
     is_dropped = (gap_counts > 0) & (rules.missing == "drop")
     if rules.max_missing is not None:
-        is_dropped |= is_empty | (gap_counts / (ends * rules.channels) > rules.max_missing)
+        lacking, length = (gaps.counts, steps) if rules.counts_ends else (gap_counts, ends)
+        is_dropped |= is_empty | (lacking / (length * rules.channels) > rules.max_missing)
     if rules.missing == "interpolate":
         longest_at_end = np.maximum(gaps.leading, gaps.trailing + ends - gaps.lengths)
         is_refused = longest_at_end > longest_held(ends, rules.edges)
