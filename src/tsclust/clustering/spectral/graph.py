@@ -142,8 +142,8 @@ def _chebyshev_step(
     """Overwrite `earlier` with factor x (graph - middle) x later - earlier. The graph is in CSR form."""
     starts, columns, weights = graph
     size, count = later.shape
-    for row in range(size):
-        for first in range(0, count, WIDTH):
+    for first in range(0, count, WIDTH):  # A strip of the vectors fits the second-level cache.
+        for row in range(size):
             sums = load(later, row * count + first, WIDTH) * -middle
             for edge in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
                 sums = sums + load(later, columns[edge] * count + first, WIDTH) * weights[edge]
