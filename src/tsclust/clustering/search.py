@@ -92,7 +92,7 @@ class Search:
         done = float(sum(stage.is_done for stage in progress.stages))
         for position, stage in self._stages.items():
             own = progress.stages[position]
-            fits = min(own.begun, stage.restarts) + own.is_refined
+            fits: float = min(own.begun, stage.restarts) + own.is_refined
             for attempt in own.running:
                 fits -= attempt.restart != REFINING
                 if (state := attempt.state) and not attempt.trials:
@@ -170,7 +170,7 @@ class Search:
 
     def _tasks(self, copies: Copies, most: int) -> dict[tuple[int, int], Task[Attempt]]:
         """Return the attempts that can run now, by position and restart, with at most `most` of a stage."""
-        tasks = {}
+        tasks: dict[tuple[int, int], Task[Attempt]] = {}
         for position in sorted(range(len(self._progress)), key=self._k_at, reverse=True):
             if position not in self._stages and tasks and copies.is_full:
                 continue
