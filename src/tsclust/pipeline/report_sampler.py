@@ -9,6 +9,7 @@ from tsclust.arrays import Array
 from tsclust.clustering.cluster_sums import cluster_sums
 from tsclust.clustering.model import Clustering, Model
 from tsclust.clustering.notable_members import FARTHEST, notable_members
+from tsclust.io.output.profiles import Profiles
 from tsclust.io.output.report_sample import (
     MOST_CHANNELS,
     MOST_CLUSTERS,
@@ -20,11 +21,13 @@ from tsclust.io.output.report_sample import (
     stride_of,
 )
 from tsclust.parallel.grid import Grid
+from tsclust.pipeline.profiler import Profiler
 from tsclust.pipeline.samples import Samples
 from tsclust.preprocess import Prepared, Preprocessing
 
 KEPT_VALUES, FETCHED_VALUES, BATCH_VALUES = 2**20, 2**26, 2**22
 MEMBERS_A_CLUSTER, DROPPED_IDS = 150, 60
+MOST_PROFILED_FITS = 40  # The labels of each are held until the table is read again.
 GOLDEN = np.uint32(2654435769)  # Fibonacci hashing: its multiples spread evenly over 32 bits.
 
 
@@ -53,11 +56,30 @@ class ReportSampler:
     preprocessing: Preprocessing
     prepared: Prepared | None = None
     _members: dict[int, Members] = field(default_factory=dict)
+    _labelings: dict[int, Array] = field(default_factory=dict)
 
     def add_sweep_fit(self, clustering: Clustering, fits: int) -> None:
         """Draw members of one of a sweep's `fits` clusterings. Together these get half the room."""
         if fits > 1:
             self._draw(clustering, 2 * fits)
+        if 1 < fits <= MOST_PROFILED_FITS and not self.source.is_time_axis:
+            k = len(clustering.counts)
+            self._labelings[k] = clustering.labels.astype(np.min_scalar_type(-k))
+
+    def profiles(self, chosen: Clustering) -> Profiles:
+        """Return the profiles of the chosen clustering and of the sweep's. Time series have none."""
+        if self.source.is_time_axis:
+            return {}
+        k = len(chosen.counts)
+        return Profiler(
+            source=self.source,
+            grid=self.grid,
+            rows=self.rows,
+            weights=self.weights,
+            outliers=chosen.outliers,
+            labelings=dict(sorted((self._labelings | {k: chosen.labels}).items())),
+            chosen=k,
+        ).profiles()
 
     def finish(self, chosen: Clustering) -> ReportSample:
         """Draw members of the chosen clustering, and return all that were drawn. Only the root gets them."""
