@@ -4,7 +4,7 @@ import html
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,6 @@ from tsclust.estimator.fitted import Fitted
 from tsclust.estimator.saving import write_fitted
 from tsclust.io.atomic import scratch_folder
 from tsclust.io.output.csv_files import HEADINGS
-from tsclust.io.output.report_sample import ReportSample
 from tsclust.io.output.result import add_report, columns_of
 from tsclust.parallel.grid import Grid
 from tsclust.parallel.group import Group
@@ -77,17 +76,24 @@ def plot_of(fitted: Fitted, parameters: Mapping[str, Any]) -> Any:
 @contextmanager
 def _result_file(fitted: Fitted, parameters: Mapping[str, Any]) -> Iterator[Path]:
     """Yield a temporary result with all that a report draws: the page and the figure are made from files."""
+    report = fitted.stored_report
+    if (
+        report is None
+        and fitted.samples is not None
+        and len(fitted.names) == fitted.fit.description.sample_count
+    ):
+        sampler, (clustering, description) = _sampler(fitted, parameters), fitted.fit
+        report = sampler.finish(clustering), findings_of(fitted.fit, fitted.ids(), 0, Group())
+        description = replace(description, profiles=sampler.profiles(clustering))
+        fitted = replace(fitted, fit=fitted.fit._replace(description=description))
     with scratch_folder() as folder:
         write_fitted(path := folder / "result.h5", fitted, None)
-        if fitted.stored_report is not None:
-            add_report(path, *fitted.stored_report)
-        elif fitted.samples is not None and len(fitted.names) == fitted.fit.description.sample_count:
-            summary = findings_of(fitted.fit, fitted.ids(), 0, Group())
-            add_report(path, _drawn(fitted, parameters), summary)
+        if report is not None:
+            add_report(path, *report)
         yield path
 
 
-def _drawn(fitted: Fitted, parameters: Mapping[str, Any]) -> ReportSample:
+def _sampler(fitted: Fitted, parameters: Mapping[str, Any]) -> ReportSampler:
     samples, (clustering, description) = fitted.samples, fitted.fit
     assert samples is not None
     sampler = ReportSampler(
@@ -101,4 +107,4 @@ def _drawn(fitted: Fitted, parameters: Mapping[str, Any]) -> ReportSample:
     for k in description.sweep.keys() - {len(clustering.counts)}:  # Only the k that won has kept its labels.
         with fitted.of(k).predictor(samples.values, parameters) as predictor:
             sampler.add_sweep_fit(predictor.assign()[0].clustering, len(description.sweep))
-    return sampler.finish(clustering)
+    return sampler

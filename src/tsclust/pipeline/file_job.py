@@ -9,6 +9,7 @@ from tsclust.io.input.periods import Periods
 from tsclust.io.input.source import Source
 from tsclust.io.output.folder import OutputFolder
 from tsclust.io.output.outputs import Outputs, Summary, write_outputs
+from tsclust.io.output.profiles import beside_fit
 from tsclust.io.output.report_sample import ReportSample
 from tsclust.io.output.result import Fit
 from tsclust.parallel.grid import Grid
@@ -76,7 +77,10 @@ class FileJob:
     def publish(self, outcome: Outcome, sampler: ReportSampler) -> Summary:
         """Write the output folder, and return the summary."""
         description = replace(
-            outcome.fit.description, config=self.settings.as_yaml(), fingerprint=outcome.fingerprint
+            outcome.fit.description,
+            config=self.settings.as_yaml(),
+            fingerprint=outcome.fingerprint,
+            profiles=beside_fit(sampler.profiles(outcome.fit.clustering), outcome.fit.description.profiles),
         )
         fit = outcome.fit._replace(description=description)
         findings = findings_of(fit, sampler.ids, sampler.rows.start, self.grid.sample_group)

@@ -19,6 +19,7 @@ from tsclust.io.atomic import new_hdf5
 from tsclust.io.hdf5 import open_hdf5, reading
 from tsclust.io.output.models import read_record, read_sweep_fit, write_record, write_sweep_fit
 from tsclust.io.output.preprocessing_group import read_preprocessing, write_preprocessing
+from tsclust.io.output.profiles import Profiles, read_profiles, shareable, write_profiles
 from tsclust.io.output.report_sample import ReportSample, write_report_sample
 from tsclust.preprocess import Preprocessing
 from tsclust.scores.choosing_k import SweepFit
@@ -78,6 +79,7 @@ class Description:
     scores: Scores = field(default_factory=Scores)
     sweep: dict[int, SweepFit] = field(default_factory=dict)  # every k, if there were several
     is_prediction: bool = False
+    profiles: Profiles = field(default_factory=dict)
 
 
 class Fit(NamedTuple):
@@ -150,8 +152,9 @@ def write_model(path: Path, fit: Fit) -> None:
     if stored["cluster"]["init"] not in SEEDINGS:
         del stored["cluster"]["init"]
     config = yaml.dump(sections, Dumper=Dumper, sort_keys=False, allow_unicode=True)
+    description = replace(fit.description, config=config, profiles=shareable(fit.description.profiles))
     with new_hdf5(path) as file:
-        _write_fit(file, fit._replace(description=replace(fit.description, config=config)))
+        _write_fit(file, fit._replace(description=description))
 
 
 def _write_fit(file: h5py.File, fit: Fit) -> None:
@@ -167,6 +170,7 @@ def _write_fit(file: h5py.File, fit: Fit) -> None:
     write_sweep_fit(file, chosen, attributes.has_channel_axis, not description.is_prediction)
     for k, each in description.sweep.items():
         write_sweep_fit(file.create_group(f"sweep/{k}"), each, attributes.has_channel_axis, True)
+    write_profiles(file, description.profiles)
     write_preprocessing(file.create_group("preprocessing"), description.preprocessing)
     write_record(file.create_group("input"), replace(attributes, names=None, channel_names=None))
     for name, names in (("attributes", attributes.names), ("channels", attributes.channel_names)):
@@ -202,6 +206,7 @@ def read_fit(path: Path, key: Part) -> Fit:
             scores=chosen.scores,
             sweep={k: read_sweep_fit(file[f"sweep/{k}"]) for k in sorted(map(int, file.get("sweep", ())))},
             is_prediction=not chosen.clustering.history,
+            profiles=read_profiles(file),
         )
     return Fit(chosen.clustering, description)
 
