@@ -41,6 +41,8 @@ def shareable(profiles: Profiles) -> Profiles:
 
 
 def write_profiles(file: h5py.File, profiles: Profiles) -> None:
+    """Write the profiles in place of any that the file has."""
+    file.pop("profiles", None)
     for k, own in profiles.items():
         for name, profile in own.items():
             write_record(file.create_group(f"profiles/{k}/{name}"), profile)
