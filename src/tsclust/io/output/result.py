@@ -129,6 +129,7 @@ def lay_out_result(
     with new_hdf5(path, is_begun=model is not None) as file:
         if model:
             file.attrs["config"] = fit.description.config
+            write_profiles(file, fit.description.profiles)
         else:
             _write_fit(file, fit)
         for name, (shape, kind) in layouts.items():
