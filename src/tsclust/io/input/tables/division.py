@@ -100,14 +100,14 @@ class Share:
             if len(team) > 1 and world.rank in team:
                 table = self._open(run.start)
                 cuts = _spread(table.cuts(), len(team))
-                if isinstance(table, TextTable) and index < len(cuts):
-                    survey = table.survey([0, *cuts][index], cuts[index])
+                if isinstance(table, TextTable) and cuts and index <= len(cuts):
+                    survey = table.survey([0, *cuts][index], cuts[index] if index < len(cuts) else None)
             is_readable = True
-        surveys = world.allgather(survey)[team.start : team.start + len(cuts)]
+        surveys = world.allgather(survey)[team.start : team.start + len(cuts) + 1]
         starts = [(cut, cut + 1) for cut in cuts]
         if isinstance(table, TextTable) and cuts:
             try:
-                starts = row_starts([each for each in surveys if each])
+                starts = row_starts([each for each in surveys[:-1] if each])
             except Indivisible:
                 is_readable = False
         if world.any(not is_readable):

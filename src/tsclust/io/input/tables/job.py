@@ -169,7 +169,8 @@ class Job:
         self._has_shared_sums = True
         file = self.share.split_file
         given = {file: own} if own and file is not None else {}
-        return self.world.allreduce_object(given, _added_by_file).get(file)
+        sums = self.world.allreduce_object(given, _added_by_file)
+        return None if file is None else sums.get(file)
 
 
 def _added_by_file(earlier: dict[int, ColumnSums], later: dict[int, ColumnSums]) -> dict[int, ColumnSums]:

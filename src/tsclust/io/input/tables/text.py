@@ -71,7 +71,7 @@ class TextTable(Table):
     def cuts(self) -> range:
         return self._file.cuts()
 
-    def survey(self, start: int, stop: int) -> RowSurvey:
+    def survey(self, start: int, stop: int | None) -> RowSurvey:
         """Return what the bytes between two cuts show about the rows and the encoding."""
         file = copy.copy(self._file)
         survey = survey_rows((piece for piece, _ in file.pieces(start, stop)), start)

@@ -113,7 +113,8 @@ def _time_reader(job: Job) -> TimeReader:
     if reader.needs_hours:
         with first_failure(world):
             own = {cell for column in own_column() for cell in column.unique()}
-        reader.find_hours(pl.Series(sorted(filter(None, world.allreduce_object(own, set.union)))))
+        spellings = world.allreduce_object(own, lambda earlier, later: earlier | later)
+        reader.find_hours(pl.Series(sorted(filter(None, spellings))))
     reader.follow_root(world)
     note, job.stated_offset = world.on_root(lambda: (reader.zone_note, reader.stated_offset))
     if note:
