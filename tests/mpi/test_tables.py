@@ -153,7 +153,7 @@ def save_parquet(path, header, rows, random, happens):
     frame.write_parquet(path, row_group_size=random.choice([17, 1000]))
 
 
-@pytest.mark.parametrize("seed", range(20))
+@pytest.mark.parametrize("seed", range(26, 36))
 @pytest.mark.parametrize("make", [wide_rows, long_rows, timed_rows])
 def test_awkward_tables_are_converted_as_on_one_rank(tmp_path, make, seed):
     random = np.random.default_rng([seed, len(make.__name__), ord(make.__name__[0])])

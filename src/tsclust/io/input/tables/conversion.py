@@ -20,7 +20,7 @@ from tsclust.io.input.tables.division import Share, open_table
 from tsclust.io.input.tables.job import Axes, Job
 from tsclust.io.input.tables.late_numbers import LateNumbers
 from tsclust.io.input.tables.library_archives import write_library_archive
-from tsclust.io.input.tables.narrowing import copy_chosen, final_choice
+from tsclust.io.input.tables.narrowing import TABLE_COLUMNS, copy_chosen, final_choice
 from tsclust.io.input.tables.readings import Readings
 from tsclust.io.input.tables.roles import find_roles
 from tsclust.io.input.tables.sums import SampleSums
@@ -128,6 +128,8 @@ class Conversion:
             if axes:
                 writer.name_axes(axes.attributes, axes.channels, axes.times, axes.is_time_axis)
             if job:
+                if job.axes.attributes is None:  # Settings then choose its columns by their positions.
+                    file[TABLE_COLUMNS] = job.first.names.choose(job.roles.values, "input.attributes")
                 choice = final_choice(job, file, keeps_steps=bool(self.wanted and self.wanted.attributes))
                 found["time_name"] = " ".join(job.roles.time)
                 lines = _account(job, self.location)

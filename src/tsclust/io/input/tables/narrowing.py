@@ -8,6 +8,7 @@ import h5py
 import numpy as np
 
 from tsclust.errors import listing
+from tsclust.io.atomic import new_hdf5
 from tsclust.io.hdf5 import open_for_reading
 from tsclust.io.input.divided_sample_file import divided_writer
 from tsclust.io.input.sample_file import describe_copy
@@ -18,6 +19,7 @@ from tsclust.passwords import without_passwords
 from tsclust.settings import InputSettings
 
 KEPT = "kept"  # the dataset that says which samples go into the final file
+TABLE_COLUMNS = "table_columns"  # that with each step's position in a wide table that has no header
 
 
 def final_choice(job: Job, file: h5py.File, keeps_steps: bool) -> InputSettings:
@@ -79,6 +81,7 @@ def copy_chosen(
     with world.agreed():
         source = Source(chosen, origin=without_passwords(choice.path), checks_whole=False)
     with divided_writer(target, world) as writer, open_for_reading(whole) as file:
+        columns = file[TABLE_COLUMNS][:][source.steps] if TABLE_COLUMNS in file else None
         own = writer.copy(source)
         if "table_rows" in file:  # a wide table, from which only a sample of sums can have been taken
             left_out = file[KEPT].attrs["left_out"] if KEPT in file else source.sample_count
@@ -86,3 +89,6 @@ def copy_chosen(
             positions += own.start + positions >= left_out
             writer.add("table_rows", file["table_rows"][own.start : own.stop + 1][positions])
     world.on_root(lambda: describe_copy(target, source, marks))
+    if world.is_root and columns is not None:
+        with new_hdf5(target, is_begun=True) as file:
+            file[TABLE_COLUMNS] = columns
