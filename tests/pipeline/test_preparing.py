@@ -213,3 +213,11 @@ def test_the_shape_metric_has_its_gaps_filled_in_zscores(command):
     np.save("data.npy", values)
     command("input.path=data.npy", "preprocess.missing=mean", "cluster.metric=shape", "cluster.k=2")
     assert adjusted_rand_score(np.arange(20) % 2, read_result("results")["labels"]) == 1
+
+
+def test_the_advice_on_a_headerless_table_counts_its_id_column(command, tmp_path):
+    rows = [f"site{row},{row / 2},,{row % 3}.5,{row % 4}.25" for row in range(12)]
+    (tmp_path / "a.csv").write_text("\n".join(rows) + "\nlast,1.5,,2.5,3.5")
+    words = f"input.path={tmp_path / 'a.csv'}", f"output.dir={tmp_path / 'out'}", "cluster.k=2"
+    assert "input.exclude=[2]" in command(*words)[2]
+    assert command(*words, "input.exclude=[2]")[0] == 0

@@ -70,7 +70,7 @@ def _exclusion(source: Source, excluded: Sequence[int | str], steps: list[int]) 
     """Return the entries of `input.exclude` that leave out some rising steps, too. Runs become ranges."""
     entries = list(excluded)
     names = source.attribute_names
-    positions = source.steps.tolist()
+    positions = (source.steps if names else source.column_positions).tolist()
     for _, group in groupby(enumerate(steps), lambda pair: positions[pair[1]] - pair[0]):
         run = [step for _, step in group]
         if len(run) <= 2:

@@ -91,6 +91,13 @@ class Source:
         """The chosen time steps' positions in the file."""
         return self._steps
 
+    @property
+    def column_positions(self) -> Array:
+        """The positions by which settings choose the steps. A table's positions count all its columns."""
+        if self._is_converted and self._file.has("table_columns"):
+            return self._file.labels("table_columns", None, self._axes.shape[1])[:][self._steps]
+        return self._steps
+
     def check_unchanged(self) -> None:
         """Raise `InputChanged` if a file that holds the samples has changed since it was opened."""
         self._watch.check()
