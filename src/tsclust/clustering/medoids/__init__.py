@@ -1,0 +1,1 @@
+"""k-medoids under any distance: each centroid is a real sample."""
