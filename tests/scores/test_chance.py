@@ -97,3 +97,9 @@ def test_samples_without_weight_change_no_level_and_nor_do_other_k():
 @pytest.mark.parametrize("samples", [[[0], [0], [1]], [[0, 5], [1, 5], [1e-30, 5], [1, 5]], np.eye(4) * 1e60])
 def test_degenerate_samples_have_a_finite_level(samples):
     assert np.isfinite(chance_levels(metric_of(np.array(samples, float)), [2])).all()
+
+
+def test_strays_beside_one_cloud_are_no_groups():
+    samples = np.random.default_rng(0).normal(size=(1500, 4))
+    samples[:2] += 300 * np.eye(2, 4)
+    assert not shows_groups(samples, outliers="none")

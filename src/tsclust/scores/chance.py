@@ -29,7 +29,9 @@ MOST_SAMPLES = 400
 MOST_VALUES = 60_000  # of a reference, unless it would have too few samples
 SEEDED_SAMPLES = 600  # A reference gets as many restarts as seed about this many samples in all.
 DEVIATIONS = 2.25  # The chance level lies so many standard deviations above the references' mean.
-LEAST_EXCESS = 0.005  # and this much further, which allows for data that no reference imitates exactly
+# The silhouette's is then raised by a share and an amount, since no reference imitates its data exactly.
+RELATIVE_EXCESS = 0.03
+LEAST_EXCESS = 0.003
 
 
 class Chance(NamedTuple):
@@ -66,7 +68,10 @@ def chance_levels(metric: Metric, ks: Sequence[int]) -> list[Chance]:
     found = block.grid.world.allgatherv(found).reshape(len(KINDS), DRAWS, len(tried), 2)
     levels = (found.mean(axis=1) + DEVIATIONS * found.std(axis=1, ddof=1)).max(axis=0)
     by_k = {
-        k: Chance(silhouette=min(1.0, silhouette + LEAST_EXCESS), separation=max(0.0, separation))
+        k: Chance(
+            silhouette=min(1.0, silhouette + RELATIVE_EXCESS * abs(silhouette) + LEAST_EXCESS),
+            separation=max(0.0, separation),
+        )
         for k, (silhouette, separation) in zip(tried, levels.tolist(), strict=True)
     }
     return [by_k[min(k, most)] for k in ks]

@@ -79,6 +79,10 @@ def _indices(search: Search, clustering: Clustering) -> VarianceIndices:
         return VarianceIndices()
     means = clustering.model.centroids
     distances = clustering.distances
-    if clustering.history[-1].reassigned or clustering.model.embeddings:
+    if (
+        clustering.history[-1].reassigned
+        or clustering.model.embeddings
+        or search.settings.centroid == "medoid"
+    ):
         means, distances = cluster_means(search.metric, search.value_range, means, clustering.labels)
     return variance_indices(search.metric, means, clustering.labels, distances)

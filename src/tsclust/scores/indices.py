@@ -7,6 +7,7 @@ import numpy as np
 
 from tsclust.arrays import Array
 from tsclust.clustering.cluster_sums import sums_and_maxima
+from tsclust.clustering.medoids.metric import without_medoids
 from tsclust.clustering.members import Members
 from tsclust.metrics.base import Metric, ValueRange
 from tsclust.parallel.block import PIECE_VALUES, Block
@@ -30,6 +31,7 @@ def cluster_means(
     They differ from the centroids if the last assignment moved any sample. Collective.
     """
     k = len(centroids)
+    metric = without_medoids(metric)
     centroid_rule = metric.centroid_rule(k, value_range)
     _, totals = Members(metric.block, k).merge(centroid_rule, centroids, labels)
     means = centroid_rule.update(centroids, totals)

@@ -71,9 +71,11 @@ def distance_scores(metric: Metric, labelings: Mapping[int, Array], is_whole: bo
     scores = dict.fromkeys(labelings, Scores())
     levels = chance_levels(metric, list(defined)) if defined else []
     for (k, silhouette), chance in zip(defined.items(), levels, strict=True):
+        # Cutting strays off any cloud with long tails can score as high as these do.
+        level = max(chance.silhouette, silhouette.score) if silhouette.is_one_cloud else chance.silhouette
         scores[k] = Scores(
             silhouette=silhouette.score,
-            silhouette_by_chance=chance.silhouette,
+            silhouette_by_chance=level,
             silhouette_samples=metric.block.sample_count,
             separation=silhouette.separation,
             separation_by_chance=chance.separation,

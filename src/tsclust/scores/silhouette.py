@@ -29,6 +29,7 @@ class Silhouette(NamedTuple):
 
     score: float
     separation: float | None  # above zero if a gap parts all clusters; None if too many are too small
+    is_one_cloud: bool  # one cluster has nearly all the samples, and the others only one or two each
 
 
 class _Labeling(NamedTuple):
@@ -218,9 +219,11 @@ def _summary(
     weights = labeling.weights
     widths = labeling.zero_if_alone((nearest - moments[0]) / np.maximum(nearest, moments[0]))
     margins = labeling.zero_if_alone(to_next_centre - moments[1] + variances[labeling.labels])
+    counts = np.sort(np.bincount(labeling.labels, weights > 0))
     return Silhouette(
         score=float(np.average(widths, weights=weights)),
         separation=_separation(labeling, margins),
+        is_one_cloud=bool(counts[-2] <= 2 and counts[-1] > 0.8 * counts.sum()),
     )
 
 
