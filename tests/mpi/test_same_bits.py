@@ -130,7 +130,10 @@ def test_other_metrics(shape, settings):
     check(random_walks(101, 19, **shape), 4, weights=WEIGHTS, restarts=1, max_iter=12, **settings)
 
 
-@pytest.mark.parametrize("settings", [{}, {"metric": "consensus", "max_iter": 2}])
+@pytest.mark.parametrize(
+    "settings",
+    [{}, {"centroid": "medoid", "stability": 3}, {"metric": "consensus", "max_iter": 2, "stability": 2}],
+)
 def test_a_sweep_and_its_scores(settings, monkeypatch):
     monkeypatch.setattr("tsclust.scores.choosing_k.sample_size", lambda *_: 13)  # misses some clusters
 

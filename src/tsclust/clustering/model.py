@@ -7,7 +7,7 @@ import numpy as np
 
 from tsclust.arrays import Array
 from tsclust.clustering.lloyd import Step
-from tsclust.metrics import metric_class
+from tsclust.clustering.medoids.metric import metric_with
 from tsclust.metrics.base import Metric
 from tsclust.metrics.distance import MetricParameters
 from tsclust.metrics.embedding import Embedding
@@ -71,7 +71,7 @@ class Model:
         return self._through([each for each in self.embeddings if each.defines_distance], block)
 
     def _through(self, embeddings: Sequence[Embedding], block: Block) -> Metric:
-        metric = metric_class(self.parameters.metric, block.grid)(block, self.parameters)
+        metric = metric_with(block, self.parameters)
         for embedding in embeddings:
             metric = embedding.apply(metric)
         return metric

@@ -1,10 +1,12 @@
 """A stage, which is some restarts of one fit, and what every method needs to make stages and models."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from tsclust.arrays import Array
+from tsclust.clustering.medoids.metric import metric_with
 from tsclust.clustering.members import Members
 from tsclust.clustering.model import Model
 from tsclust.metrics import metric_class
@@ -40,7 +42,10 @@ def stage_for(
 ) -> Stage:
     """Fit the metric's parameters to the block. Collective."""
     kind = metric_class(settings.metric, block.grid)
-    metric = kind(block, kind.fit_parameters(block, settings, value_range, length), settings.prune)
+    parameters = kind.fit_parameters(block, settings, value_range, length)
+    if settings.centroid == "medoid":
+        parameters = replace(parameters, centroid="medoid", length=block.length)
+    metric = metric_with(block, parameters, settings.prune)
     restarts = restarts_for(settings, block.sample_count * block.width)
     return Stage(metric=metric, value_range=value_range, settings=settings, restarts=restarts)
 

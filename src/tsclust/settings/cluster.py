@@ -62,8 +62,11 @@ class ClusterSettings(Section):
         "How far warping may shift a step: the band's radius. "
         "A percentage is of the longest series, rounded down.",
     )
-    centroid: Literal["auto", "mean"] = setting(
-        "auto", "`auto` or `mean`", "`auto` is the metric's own average; `mean` makes DTW use the plain mean."
+    centroid: Literal["auto", "mean", "medoid"] = setting(
+        "auto",
+        "`auto`, `mean` or `medoid`",
+        "`auto` is the metric's own average; `mean` makes DTW use the plain mean; "
+        "`medoid` is a real sample, and inertia then sums distances.",
     )
     msm_cost: Annotated[float, Field(strict=True, gt=0, le=1e12)] = setting(
         1.0, "a number above 0", "The cost of a split or a merge under MSM, in the values' units."
