@@ -15,11 +15,11 @@ from tsclust.parallel.block import Block
 from tsclust.preprocess.validation import mix
 
 CANDIDATES = 2000  # About so many members of a larger cluster stand for it.
-FEWEST_COMMON = 12
+FEWEST_COMMON = 24
 MOST_COMMON = 1000
 WORK = 4e7  # of the ranking, in the unit of `pair_work`, unless the fewest common members take more
 PAIR_OVERHEAD = 20  # in the same unit
-FINALISTS = 6
+FINALISTS = 12
 
 
 def _draws(rows: Array) -> Array:
