@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -79,3 +81,8 @@ def scores(silhouette, chance=0.3, separation=-1.0, stability=None):
 def test_each_reason_for_a_k(two, three, expected):
     choice = best_k({2: two, 3: three})
     assert (choice.k, choice.reason, choice.chosen_by, choice.highest_silhouette_k) == (*expected, 2)
+
+
+def test_a_few_strays_make_no_finer_k():
+    finer = replace(scores(0.5, separation=1), fewest_members=2)
+    assert best_k({2: scores(0.6), 3: finer}).k == 2

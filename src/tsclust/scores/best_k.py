@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
+from tsclust.scores.sampling import FEWEST_MEMBERS
 from tsclust.scores.scoring import Scores
 from tsclust.scores.silhouette import SMALL_CLUSTER_ALLOWANCE
 
@@ -56,6 +57,8 @@ def best_k(scores: Mapping[int, Scores]) -> Choice:
     if best != highest:
         reason = "highest_of_the_stable" if best != max(grouped, key=silhouette) else "highest_above_chance"
     for k in sorted(k for k in grouped if k > best):
+        if (fewest := scores[k].fewest_members) is not None and fewest < FEWEST_MEMBERS:
+            continue  # The separation passes over a few strays, so they would win as a further cluster.
         if scores[k].is_separated:
             best, reason = k, "finer_and_separated"
         elif _is_stable_and_nearly_separated(k, scores[k]):

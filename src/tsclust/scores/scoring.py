@@ -28,6 +28,7 @@ class Scores:
     calinski_harabasz: float | None = None
     davies_bouldin: float | None = None
     separation_by_chance: float | None = None
+    fewest_members: int | None = None  # of any cluster, among the scored samples
     stability: float | None = None  # the mean over the clusters
     cluster_stability: tuple[float | None, ...] | None = None
 
@@ -78,6 +79,7 @@ def distance_scores(metric: Metric, labelings: Mapping[int, Array], is_whole: bo
             silhouette_by_chance=level,
             silhouette_samples=metric.block.sample_count,
             separation=silhouette.separation,
+            fewest_members=silhouette.fewest_members,
             separation_by_chance=chance.separation,
         )
     return scores

@@ -29,6 +29,7 @@ class Silhouette(NamedTuple):
 
     score: float
     separation: float | None  # above zero if a gap parts all clusters; None if too many are too small
+    fewest_members: int  # of any cluster
     is_one_cloud: bool  # one cluster has nearly all the samples, and the others only one or two each
 
 
@@ -223,6 +224,7 @@ def _summary(
     return Silhouette(
         score=float(np.average(widths, weights=weights)),
         separation=_separation(labeling, margins),
+        fewest_members=int(counts[0]),
         is_one_cloud=bool(counts[-2] <= 2 and counts[-1] > 0.8 * counts.sum()),
     )
 
