@@ -26,3 +26,9 @@ def command(tmp_path, monkeypatch, capsys):
         return status, *capsys.readouterr()
 
     return run
+
+
+@pytest.fixture(autouse=True)
+def patient_stop(monkeypatch):
+    """A job that is told to stop in this process must not end it, however slow the machine or the compiler."""
+    monkeypatch.setattr("tsclust.commands.checkpoints.GRACE_SECONDS", 600)
