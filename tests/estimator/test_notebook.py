@@ -2,6 +2,8 @@
 
 import csv
 import pickle
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -100,3 +102,11 @@ def test_a_figure_of_a_table_keeps_its_names_as_text(command, kind, start):
     content = Path(f"figure.{kind}").read_bytes()
     assert content.startswith(start) and (kind != "svg" or b"$a_^$" in content)
     assert command("report", "results", "--figure", "table.csv")[0] == 2
+
+
+def test_a_pickled_model_holds_no_password(tmp_path):
+    with closing(sqlite3.connect(tmp_path / "a.db")) as database:
+        pd.DataFrame(SERIES, columns=list("abcdefgh")).to_sql("loads", database, index=False)
+    samples = tsclust.read(tmp_path / "a.db", query="SELECT * FROM loads WHERE a != 'password=s3cret'")
+    np.testing.assert_array_equal(samples.values, SERIES)
+    assert b"s3cret" not in pickle.dumps((samples, tsclust.KMeans(2, n_init=1).fit(samples)))

@@ -3,9 +3,10 @@
 import threading
 
 import numpy as np
+import pandas as pd
 import pytest
 
-from tsclust import KMeans, UserError, load
+from tsclust import KMeans, UserError, load, read
 
 from jobs import random_walks
 
@@ -80,3 +81,19 @@ def test_fits_leave_no_communicator_or_thread(comm):
     with pytest.raises(UserError):
         KMeans(42).fit(WALKS, comm=comm)
     assert (next_handles(), threading.active_count()) == before
+
+
+def test_a_rank_without_rows_treats_periods_as_the_others_do(comm, tmp_path):
+    np.save(path := tmp_path / f"{comm.rank}.npy", np.where(np.eye(41, 12), np.nan, WALKS))
+    samples = read(path, period=6)
+    whole = KMeans(n_init=1).fit(samples)
+    is_last = comm.rank == comm.size - 1
+    part = KMeans(n_init=1).fit(samples if is_last else [], comm=comm)
+    assert part.cluster_centers_.tobytes() == whole.cluster_centers_.tobytes()
+    assert part.to_frame().shape == (len(samples) if is_last else 0, whole.to_frame().shape[1])
+    if comm.size > 1:
+        with pytest.raises(UserError, match="read in another way"):
+            KMeans().fit(
+                samples if is_last else pd.DataFrame(samples.values, columns=samples.attribute_names),
+                comm=comm,
+            )

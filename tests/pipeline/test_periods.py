@@ -161,3 +161,14 @@ def test_the_periods_of_a_grid_are_a_last_dimension(command):
     )
     assert xr.load_dataset("results/labels.nc")["cluster"].shape == (2, 3)
     assert not Path("results/mixes.csv").exists()
+
+
+def test_a_rerun_keeps_the_users_own_files_of_these_names(command):
+    write_samples("a.h5", planted_days(6, 1)[0])
+    words = "run", "input.path=a.h5", "cluster.k=2", "output.report=false"
+    run(command, *words)
+    own_files = Path("results/mixes.csv"), Path("results/labels.nc")
+    for path in own_files:
+        path.write_text("mine")
+    run(command, *words)
+    assert [path.read_text() for path in own_files] == ["mine", "mine"]

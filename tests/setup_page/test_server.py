@@ -116,6 +116,13 @@ def test_no_view_shows_a_password(serve):
     assert view["problem"] and "s3cret" not in str(view)
 
 
+def test_a_query_loses_its_keys_and_keeps_its_conditions(serve):
+    query = "SELECT pgp_sym_decrypt(load, 's3cret') FROM t WHERE has_password=1"
+    view = serve("input.path=absent://db/x", f"input.query={query}")("view")
+    assert "s3cret" not in str(view)
+    assert "has_password=1" in view["yaml"] and "has_password=1" in view["command"]
+
+
 @pytest.mark.parametrize(
     ("path", "shown"),
     [

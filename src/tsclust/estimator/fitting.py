@@ -32,12 +32,12 @@ def fit_samples(parameters: Mapping[str, Any], given: Any, weights: Any, comm: A
         settings, start = _agreed_settings(parameters, world)
         with world.agreed():
             samples = samples_of(given, weights=weights)
-        if (read := samples.sample_set) is not None:
-            settings = settings.model_copy(update={"input": read.settings}).with_period_defaults()
         is_resampled = settings.preprocess.length is not None
         samples = joined(
             samples, world, is_resampled or traits_of(settings.cluster.metric).takes_unequal_lengths
         )
+        if (read := samples.sample_set) is not None:
+            settings = settings.model_copy(update={"input": read.settings}).with_period_defaults()
         check_runnable(settings, world.size, samples)
         grid = start_grid(settings, world)
         with closing(grid.pool):

@@ -10,6 +10,7 @@ import numpy as np
 
 from tsclust.errors import UserError
 from tsclust.estimator.parameters import python_spelling
+from tsclust.estimator.reading import SampleSet, without_rows
 from tsclust.estimator.samples import ArraySamples, padded_to
 from tsclust.io.input.packing import float_type
 from tsclust.parallel.group import Group
@@ -23,6 +24,14 @@ class _Form(NamedTuple):
     attribute_names: list[str] | None
     channel_names: list[str] | None
     is_weighted: bool
+    is_time_axis: bool
+    sample_set: SampleSet | None  # without its rows
+
+    @property
+    def reading(self) -> tuple[object, ...]:
+        """What a fit asks about the way in which the samples were read."""
+        settings = None if self.sample_set is None else self.sample_set.settings
+        return self.is_time_axis, settings and settings.period, settings and settings.axes
 
 
 @contextmanager
@@ -48,6 +57,8 @@ def joined(own: ArraySamples, world: Group, takes_any_length: bool) -> ArraySamp
             attribute_names=own.attribute_names,
             channel_names=own.channel_names,
             is_weighted=own.sample_weights is not None,
+            is_time_axis=own.is_time_axis,
+            sample_set=None if own.sample_set is None else without_rows(own.sample_set),
         )
     )
     holders = {rank: form for rank, form in enumerate(forms) if form.shape[0]}
@@ -64,6 +75,9 @@ def joined(own: ArraySamples, world: Group, takes_any_length: bool) -> ArraySamp
     else:
         values = np.empty((0, length, *first.shape[2:]), dtype)
         weights = np.empty(0) if first.is_weighted else None
+        if (read := first.sample_set) is not None:
+            own = replace(own, times=read.times, time_name=read.time_name)
+        own = replace(own, sample_set=read)
     return replace(
         own,
         values=values,
@@ -86,6 +100,8 @@ def _check_alike(forms: dict[int, _Form], where: str, takes_any_length: bool) ->
             problem = f"{where} has other columns on rank {rank} than on rank {first_rank}"
         elif form.is_weighted != first.is_weighted:
             problem = f"Only one of the ranks {first_rank} and {rank} gives sample_weight"
+        elif form.reading != first.reading:
+            problem = f"{where} was read in another way on rank {rank} than on rank {first_rank}"
         else:
             continue
         raise UserError(f"{problem}. Let them differ in their rows only.")

@@ -4,7 +4,7 @@ A frame or a DataArray is first written to a temporary file, so that one reader 
 """
 
 import os
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -44,6 +44,7 @@ class SampleSet:
 
     @property
     def shape(self) -> tuple[int, ...]:
+        """The shape of `values`."""
         return self.values.shape
 
     def __len__(self) -> int:
@@ -54,6 +55,17 @@ class SampleSet:
 
     def __repr__(self) -> str:
         return "\n".join([f"SampleSet of shape {self.shape}", *self.notes])
+
+
+def without_rows(samples: SampleSet) -> SampleSet:
+    """Return no sample, but the names, the times and the settings of these."""
+    return replace(
+        samples,
+        values=samples.values[:0],
+        ids=samples.ids[:0],
+        weights=None if samples.weights is None else samples.weights[:0],
+        columns_by_sample={name: column[:0] for name, column in samples.columns_by_sample.items()},
+    )
 
 
 def read(source: Any, **keys: Any) -> SampleSet:
@@ -83,6 +95,8 @@ def read(source: Any, **keys: Any) -> SampleSet:
             )
         settings = validate_section(InputSettings, keys)
         opened = open_samples(settings, folder, Group(), say=lambda _: None)
+        # The samples and their model may be pickled, so they keep these as a result does: with no password.
+        shown = settings.model_dump(include={"path", "query"})
         rows = range(opened.sample_count)
         shape = (len(rows), opened.length, opened.channels)[: 3 if opened.has_channel_axis else 2]
         samples = SampleSet(
@@ -99,7 +113,7 @@ def read(source: Any, **keys: Any) -> SampleSet:
                 name: np.strings.decode(part, errors="replace")
                 for name, part in opened.id_parts(rows).items()
             },
-            settings=settings if is_path else settings.model_copy(update={"path": GIVEN}),
+            settings=settings.model_copy(update=shown if is_path else {"path": GIVEN}),
         )
         opened.check_unchanged()
         del opened  # This closes the file, which Windows requires before the folder is removed.

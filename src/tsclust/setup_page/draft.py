@@ -11,7 +11,7 @@ from tsclust.errors import Key, Remedy, Spelling, UserError, as_override
 from tsclust.io.input.formats import locate
 from tsclust.io.output.folder import OutputFolder
 from tsclust.parallel.group import Group
-from tsclust.passwords import without_passwords
+from tsclust.passwords import query_without_passwords, without_passwords
 from tsclust.pipeline.rehearsal import rehearse, with_changes
 from tsclust.settings import (
     InputSettings,
@@ -164,6 +164,8 @@ class Draft:
         if key not in self.values:
             return ""
         value = self.values[key]
+        if key == "input.query" and isinstance(value, str):
+            return query_without_passwords(value)
         return without_passwords(value if key in VERBATIM and isinstance(value, str) else as_override(value))
 
     def _listed(self, key: str) -> list[Any]:

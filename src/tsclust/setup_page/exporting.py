@@ -10,7 +10,7 @@ import yaml
 
 from tsclust.errors import Spelling
 from tsclust.io.input.database_url import VARIABLE, is_url
-from tsclust.passwords import HIDDEN, without_passwords
+from tsclust.passwords import HIDDEN, query_without_passwords, without_passwords
 from tsclust.settings import declarations
 from tsclust.settings.cluster import SEEDINGS
 from tsclust.settings.dialect import Dumper
@@ -24,7 +24,7 @@ def portable(values: Mapping[str, Any]) -> dict[str, Any]:
     if isinstance(path := values.get("input.path"), str):
         changed["input.path"] = portable_path(path)
     if isinstance(query := values.get("input.query"), str):
-        changed["input.query"] = without_passwords(query)
+        changed["input.query"] = query_without_passwords(query)
     if isinstance(start := values.get("cluster.init"), str) and start not in SEEDINGS:
         changed["cluster.init"] = os.path.abspath(os.path.expanduser(start))  # noqa: PTH100, PTH111
     return changed

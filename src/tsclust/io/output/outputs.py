@@ -100,7 +100,9 @@ def write_outputs(
                 paths[REPORT].write_bytes(outputs.make_page(paths[RESULT]))
             paths[SUMMARY].write_text(json.dumps(summary, indent=2, allow_nan=False) + "\n", encoding="utf-8")
     if world.is_root:
-        for name in set(folder.names) - set(names):  # An earlier run's file would now mislead.
+        # A rerun of the same job has the same periods and map, so files of those names are the user's own.
+        spared = set() if settings.overwrite else {MIXES, MAP}
+        for name in set(folder.names) - set(names) - spared:  # An earlier run's file would now mislead.
             (folder.path / name).unlink(missing_ok=True)
     return summary
 
