@@ -80,6 +80,20 @@ def test_all_pairs_at_once_have_the_bits_of_one_at_a_time(width, dtype):
     assert (metric.assigner().assign(centroids) == singly.argmin(axis=0)).all()
 
 
+@pytest.mark.parametrize(("width", "k"), [(65, 3), (99, 70), (1100, 3)])
+def test_a_slow_fit_keeps_long_rows_in_int16_and_changes_no_label(width, k, monkeypatch):
+    monkeypatch.setattr(Sketcher, "_proves", lambda *_: False)
+    random = np.random.default_rng(width)
+    samples = random.standard_normal((501, width), np.float32)
+    metric, centroids = metric_of(samples), samples[:k].astype(np.float64)
+    assigner = metric.assigner()
+    for _ in range(8):
+        centroids = centroids + random.normal(0, 0.1, centroids.shape)
+        labels = naive.squared_distances(samples, centroids).argmin(axis=1)
+        assert (assigner.assign(centroids) == labels).all()
+    assert metric._kernels.estimates.has_rows
+
+
 def smooth_samples(random, count, width, components):
     patterns = random.standard_normal((components, width))
     return random.standard_normal((count, components)) @ patterns + 0.3 * random.standard_normal(

@@ -23,6 +23,8 @@ from tsclust.metrics.euclidean.nearest import settle
 from tsclust.metrics.euclidean.products import TILE, QuantisedCentroids
 
 MOST_DUE = 0.3  # With a larger share of the rows due, new bounds soon repay their full pass.
+SLOW_EPOCHS = 3  # A fit that still has many rows due after these will go on for long.
+FEW_VALUES = 2**24  # A block with so few may have both gaps and a copy in int16.
 CACHED_ROWS = 2048  # that are measured soon after they are estimated
 # In processor cycles, what estimates take beyond their arithmetic: a call, a row, and a row with bounds.
 CALL_CYCLES, ROW_CYCLES, BOUND_CYCLES = 100_000, 40, 8
@@ -100,7 +102,7 @@ class EuclideanAssigner(Assigner):
         quantised, all_bounds, drift = self._advance(centroids, is_first)
         spare = block.spare_row_bytes - all_bounds.gaps.shape[1] * all_bounds.gaps.itemsize
         if not is_first:
-            estimates.keep_short_rows(spare)
+            spare -= estimates.keep_rows(spare, self._wants_int16(all_bounds, drift))
         sketched = None if kernels.is_split else kernels.sketcher.advance(centroids, quantised, spare)
         counts = [(0, 0)]
         for chunk, values in block.chunks():
@@ -144,6 +146,17 @@ class EuclideanAssigner(Assigner):
         """Return whether to keep the bounds. Their slots change only while many rows are due anyway."""
         may_change = last.drift.epoch > 0 and self._due_share > MOST_DUE
         return last.drift.epoch + 1 < EPOCHS and not (may_change and last.bounds.gaps.shape[1] != slots)
+
+    def _wants_int16(self, bounds: Bounds, drift: Drift) -> bool:
+        """Return whether a copy of long rows in int16 is likely to repay its making, in a slow fit.
+
+        It takes half the rows' memory or less, so large data has it only in place of gaps.
+        """
+        is_slow = drift.epoch >= SLOW_EPOCHS and self._due_share > MOST_DUE
+        has_room = bounds.gaps.shape[1] == 0 or self._block.count * self._block.width <= FEW_VALUES
+        return (
+            has_room and (is_slow or self._kernels.estimates.has_rows) and not self._kernels.sketcher.is_used
+        )
 
     def _filters(self, k: int, is_once: bool) -> bool:
         return self.distance.prune and (self._kernels.is_split or not self._is_cheap(k, is_once))

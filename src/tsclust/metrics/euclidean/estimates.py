@@ -54,18 +54,28 @@ class Estimates:
     def rows(self, chunk: slice, values: Array) -> Rows:
         return Rows(values, self._norms[chunk], self._own_origin, self._integers[chunk])
 
-    def keep_short_rows(self, spare_row_bytes: float) -> None:
-        """Keep short rows in int16, which spares each later estimate the rounding and half the reading."""
+    @property
+    def has_rows(self) -> bool:
+        """Return whether the rows are kept in int16."""
+        return len(self._integers) > 0
+
+    def keep_rows(self, spare_row_bytes: float, is_wanted: bool) -> int:
+        """Keep the rows in int16 if they are short or `is_wanted`, and fit. Return the bytes that a row
+        takes.
+
+        That spares each later estimate the rounding and half the reading.
+        """
         block, columns = self._block, padded(len(self._block.columns), STEP)
-        if columns > min(SHORT_ROW, spare_row_bytes / 2):
+        if 2 * columns > spare_row_bytes or not (is_wanted or columns <= SHORT_ROW):
             self._integers = np.empty((0, 0), np.int16)
-        elif len(self._integers) == 0:
+        elif not self.has_rows:
             self._integers = aligned((block.count, columns), np.int16)
             for chunk, values in block.chunks():
                 rows = self.rows(chunk, values)
                 block.grid.pool.spread(
                     lambda _, *run: quantise_rows(rows, *run), len(values), columns + STRIP
                 )
+        return 2 * self._integers.shape[1]
 
     def quantised(self, centroids: Array, unit: float = 0.0) -> QuantisedCentroids:
         return quantise_centroids(
