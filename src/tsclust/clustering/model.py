@@ -99,8 +99,11 @@ def slopes_of(block: Block) -> Block:
 
 @dataclass(frozen=True, eq=False)
 class Clustering:
-    """`labels`, `distances` and a consensus's `agreement` are of this rank's rows. The rest is the same on
-    every rank. `pair_shares` says which stage of pruning dealt with what share of the pairs."""
+    """A model with the clusters that it gives some samples.
+
+    `labels`, `distances` and a consensus's `agreement` are of this rank's rows. The rest is the same on
+    every rank. `pair_shares` says which stage of pruning dealt with what share of the pairs.
+    """
 
     model: Model
     labels: Array

@@ -1,4 +1,4 @@
-"""A stage, which is some restarts of one fit, and what every method needs to make stages and models."""
+"""Builds the stages of a search, each the restarts of one fit, and makes models of their winners."""
 
 from dataclasses import replace
 from typing import NamedTuple

@@ -24,9 +24,7 @@ from tsclust.preprocess import require_values
 from tsclust.preprocess.validation import validate
 from tsclust.settings import ClusterSettings
 
-BATCH_ROWS = (
-    256  # samples of the shorter side at a time: they stay in the cache while the longer side is read
-)
+BATCH_ROWS = 256  # So many samples of the shorter side stay in the cache while the longer side is read.
 CALL_WORK = 6e6  # what the Python around a step costs, in the units of `Metric.pair_work`
 
 

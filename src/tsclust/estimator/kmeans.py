@@ -153,7 +153,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
 
     @property
     def restored_centers_(self) -> Array:
-        """The centroids in the input's units, as far as the preprocessing can be undone."""
+        """The centroids or their typical curves, in the input's units as far as those can be restored."""
         clustering, description = self._fit
         return self._fitted.shaped(clustering.model.restored(description.preprocessing)[0])
 
@@ -164,12 +164,12 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
 
     @property
     def inertia_(self) -> float:
-        """The weighted sum of squared distances; under MSM and shape, of distances."""
+        """The weighted sum of squared distances. Cosine, MSM, shape and medoids sum the distances."""
         return self._fit.clustering.inertia
 
     @property
     def n_iter_(self) -> int:
-        """The centroid updates of the restart that won."""
+        """The centroid updates in the run of Lloyd's algorithm that gave the result."""
         return self._fit.clustering.iterations
 
     @property

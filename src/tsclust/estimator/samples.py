@@ -57,9 +57,7 @@ class ArraySamples:
         self.is_time_axis = not self.attribute_names or names_tell_time(self.attribute_names)
         if self.sample_set is not None:
             self.is_time_axis = self.sample_set.is_time_axis
-        self.least_rows = max(
-            len(self.values), 1
-        )  # The samples are in memory already, so they are one piece.
+        self.least_rows = max(len(self.values), 1)  # They are in memory already, so they are one piece.
 
     @property
     def samples(self) -> "ArraySamples":
@@ -247,7 +245,7 @@ def _as_mistake(where: str, given: Any) -> Iterator[None]:
 
 
 def _is_list(given: Any) -> bool:
-    """Whether it is a list of series. An array or a pandas column of objects counts as one too."""
+    """Return whether it is a list of series. An array or a pandas column of objects counts as one too."""
     if isinstance(given, list | tuple):
         return not given or np.ndim(given[0]) > 0
     return getattr(given, "ndim", 0) == 1 and given.dtype == object and _is_list(list(given))

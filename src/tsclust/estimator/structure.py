@@ -73,12 +73,12 @@ def check_not_long(frame: Any, where: str) -> None:
 
 
 def _is_bare_time(name: str) -> bool:
-    """Whether a name is that of a time column, and not of one step such as `day3`."""
+    """Return whether a name is that of a time column, and not of one step such as `day3`."""
     return _is_named_time(name) and name != "y" and not any(letter.isdigit() for letter in name)
 
 
 def _are_readings(ids: Array, times: Array, id_name: str) -> bool:
-    """Whether ids repeat, each with times of its own, as in a long table and hardly by chance."""
+    """Return whether ids repeat, each with times of its own, as in a long table and hardly by chance."""
     if ids.dtype.kind == "f" and (ids % 1 != 0).any():
         return False
     id_codes, time_codes = (np.unique(each.astype(str), return_inverse=True)[1] for each in (ids, times))

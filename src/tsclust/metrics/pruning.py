@@ -20,6 +20,11 @@ DUAL_ROUNDING = 1e-15  # the relative error of a weighted cost plus a dual
 
 
 class BoundedAssigner(Assigner):
+    """Assigns through a metric's `kernels`, which hold the bounds and measure the pairs.
+
+    Once few labels change, a `centroid_rule` that measures its members anyway supplies the upper bounds.
+    """
+
     def __init__(self, distance: Distance, kernels: PairKernels, centroid_rule: CentroidRule | None) -> None:
         super().__init__(distance)
         self._kernels, self._centroid_rule = kernels, centroid_rule
@@ -54,7 +59,8 @@ class BoundedAssigner(Assigner):
 
         kernels.visit(centroids, None, work)
         self._costs = costs
-        # The rule then pays for a row that changes its label twice more, at three times a measurement.
+        # Taking the upper bounds from the rule spares a measurement for each row. But a row that changes its
+        # label then costs two more alignments, each of which takes as long as three measurements.
         changed = int(np.count_nonzero(before != self._labels))
         self._is_calm = padded(2 * changed, kernels.lanes) < len(before) / 3
         return self._labels

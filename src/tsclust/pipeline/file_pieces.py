@@ -1,4 +1,4 @@
-"""The rows of a file that one rank predicts, and their scores from a sample that is read again."""
+"""Reads a file in pieces for a prediction, and scores the prediction on a sample of the rows."""
 
 from dataclasses import replace
 

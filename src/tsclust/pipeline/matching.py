@@ -84,7 +84,7 @@ def check_matched(fit: Fit, length: int, channels: int, spacing: float | None, w
 
 
 def _is_other_period(wanted: Sequence[str] | None, found: Sequence[str] | None) -> bool:
-    """Whether two runs of times share no name, or only the end of one with the start of the other."""
+    """Return whether two runs of times share no name, or only the end of one and the start of the other."""
     if not wanted or not found:
         return False
     names = Names(found, len(found), "", "")

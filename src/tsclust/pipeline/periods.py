@@ -1,4 +1,4 @@
-"""What a job does differently where its samples are periods of series, or points of a map."""
+"""Adds the checks, defaults and summary of jobs whose samples are periods of series or points of a map."""
 
 from typing import Any
 

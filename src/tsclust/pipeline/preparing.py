@@ -1,4 +1,4 @@
-"""Ties the preprocessing, which knows attributes by position alone, to an input's names."""
+"""Plans the preprocessing from the settings, and turns the attributes' names in them into positions."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace

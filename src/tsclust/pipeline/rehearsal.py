@@ -1,4 +1,4 @@
-"""Finds all that a job needs at once, by following each mistake's advice and starting again."""
+"""Collects all of a job's errors in one message, by applying each one's remedy and checking the job again."""
 
 import time
 from collections.abc import Mapping
@@ -17,11 +17,8 @@ from tsclust.settings import Settings, settings_of
 
 MOST_NEEDS = 8
 ON_ONE_RANK = {"parallel.attribute_split": None, "parallel.rank_shares": None}
-SHAPING_SECTIONS = (
-    "input",
-    "preprocess",
-    "cluster",
-)  # Advice on any other, such as to overwrite, is not followed.
+# Advice on any other section, such as to overwrite, is not followed.
+SHAPING_SECTIONS = ("input", "preprocess", "cluster")
 
 Sections = Mapping[str, Mapping[str, Any]]
 

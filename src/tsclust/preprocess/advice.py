@@ -1,4 +1,4 @@
-"""Words the errors about gaps. Each remedy is tried on all the samples before it is offered.
+"""Builds the error messages about gaps. Each remedy is tried on all the samples before it is offered.
 
 That takes a pass over the data, which is made only once the run has to stop.
 """

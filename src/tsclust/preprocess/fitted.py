@@ -78,11 +78,6 @@ class Preprocessing:
         """Return the preprocessing that only takes the derivative."""
         return cls(channels=channels, transform="derivative")
 
-    @classmethod
-    def zscores(cls, channels: int) -> Self:
-        """Return the preprocessing that only takes each series' z-scores."""
-        return cls(channels=channels, scale="zscore")
-
     @cached_property
     def steps(self) -> tuple[Step, ...]:
         """The steps in their order. The last is always the scaling, which may do nothing."""

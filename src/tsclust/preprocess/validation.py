@@ -1,4 +1,8 @@
-"""Validates the samples in one pass, which also measures their range and hashes them."""
+"""Validates the samples in one pass, which also measures their range and hashes them.
+
+The hashes, which use the finaliser of SplitMix64 (Steele, Lea and Flood, 2014), give the digest of the data,
+and tell whether it has k distinct samples.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""The samples as they are searched for outliers: after some steps, which each reading computes anew."""
+"""Shows the samples after some preprocessing steps, without storing them, for the search for outliers."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

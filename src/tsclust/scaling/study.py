@@ -6,7 +6,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ValidationError
 
-from tsclust.errors import UserError
+from tsclust.errors import Key, UserError
 from tsclust.io.output.folder import RESULT
 
 PLAN = "study.json"
@@ -29,7 +29,9 @@ class Study(BaseModel):
         try:
             return cls.model_validate_json((folder / PLAN).read_bytes())
         except (OSError, ValidationError):
-            raise UserError(f"{folder} holds no scaling study. Name the output.dir of one.") from None
+            raise UserError(
+                f"{folder} holds no scaling study. Name the ", Key("output.dir"), " of one."
+            ) from None
 
     def run_folders(self, folder: Path, size: int) -> list[Path]:
         """Return the output folder of each repeat of one size."""

@@ -194,9 +194,7 @@ class InputSettings(Section):
         return self.model_copy(update={"attributes": attributes or None, "exclude": exclude})
 
     def names_period_steps(self, entry: int | str) -> bool:
-        """Return whether an entry of `attributes` or `exclude` means steps of every period, as
-        `08:00..17:30`.
-        """
+        """Return whether an entry of `attributes` or `exclude`, such as `08:00`, is of every period."""
         step = _COUNTED_STEP if isinstance(self.period, int) else _TIMED_STEP
         return bool(re.fullmatch(rf"(?:{step})(?: *\.\. *(?:{step}))?", str(entry), re.IGNORECASE))
 

@@ -1,6 +1,6 @@
 """Solves a min-cost flow from supply nodes to clusters, by successive shortest paths.
 
-The method is in Ahuja, Magnanti and Orlin, "Network Flows" (1993), section 9.7. Each sample starts on its
+The method is in Ahuja, Magnanti and Orlin, "Network Flows" (1993). Each sample starts on its
 arc of least cost plus dual, and excesses are then sent to deficits along shortest paths. One search may
 bring a deficit as little as one sample, so between searches each node first spreads its imbalance over its
 neighbours, by changing its own dual alone.

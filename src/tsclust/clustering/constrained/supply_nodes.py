@@ -137,8 +137,10 @@ def two_cheapest(nodes: SupplyNodes, node: int, duals: Array) -> tuple[int, floa
 
 
 def border_counts(nodes: SupplyNodes, duals: Array, ranges: Array) -> Array:
-    """Return how many nodes, but at least 1, would join or leave each cluster if its dual alone moved by
-    its range, (k,)."""
+    """Return how many nodes would join or leave each cluster if its dual alone moved by its range.
+
+    The counts are (k,), and at least 1.
+    """
     counts = np.zeros(len(ranges), np.int64)
     _count_borders(nodes, duals, ranges, counts)
     return np.maximum(counts, 1)

@@ -87,8 +87,10 @@ class WorkingSetRound(Round):
         super().label(rows, flows, labels)
 
     def _tally(self, duals: Array, widths: Array) -> tuple[Array, Array, int]:
-        """Return, over all ranks, the sizes at these duals, the samples within `widths` of each cluster's
-        border (at least 1), and the count of weightless samples."""
+        """Return the sizes at these duals, the border counts, and the count of weightless samples.
+
+        All are over all ranks. A border count is of the samples within `widths` of a border, and at least 1.
+        """
         nodes = self._screened.nodes
         k = len(widths)
         counts = np.zeros(2 * k + 1, np.int64)

@@ -126,9 +126,8 @@ def _place_fences(ordered: Array, starts: Array, widths: Array, ratios: Array, l
     for cluster in range(len(widths)):
         own = ordered[starts[cluster] : starts[cluster + 1]]
         limit = pooled * widths[cluster]
-        if (
-            len(own) >= FEWEST_FOR_FENCE
-        ):  # Misfits that gather in one cluster may widen its fence only so far.
+        if len(own) >= FEWEST_FOR_FENCE:
+            # Misfits that gather in one cluster may widen its fence only so far.
             limit = min(max(_fence(own), limit / 1.5), 2 * limit)
         limits[cluster] = max(limit, least * widths[cluster])
 

@@ -16,9 +16,9 @@ PAGE_VALUES = 2**14  # this many neighbouring values take about as long to read 
 
 
 class Axes:
-    """Several sample axes count as one, on which the last of them runs fastest. Without any, there is one
-    sample.
+    """The axes of a file's array, as (sample, time, channel).
 
+    Several sample axes count as one, on which the last of them runs fastest. With none, there is one sample.
     The file is read in whole chunks or pages, each of which spans `grain_rows` samples and `grain_steps`
     steps. `is_plain` says that the values are stored in the order in which they are presented.
     """

@@ -1,4 +1,4 @@
-"""Spells the CSV files of a result. Text that a spreadsheet would run gets a leading quote."""
+"""Writes the CSV files of a result. Text that a spreadsheet would run gets a leading quote."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -35,9 +35,7 @@ _IS_ODD_FIRST = np.array([byte in b"=+-@'" or byte <= ord(" ") for byte in range
 
 
 class Representatives(NamedTuple):
-    """The most central sample of each of some `clusters`, with its (clusters, width) values as they were
-    read.
-    """
+    """The most central sample of each of some `clusters`, with its raw (clusters, width) values."""
 
     clusters: Array
     ids: Array

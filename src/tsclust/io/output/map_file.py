@@ -23,8 +23,7 @@ VARIABLES: dict[str, tuple[str, np.generic, str]] = {
 
 
 def write_map(path: Path, result: Path, points: Map, source: Source) -> None:
-    """Write the labels of a finished `result`. A point without a label, such as a masked one, is a fill
-    value.
+    """Write the labels of a finished `result`. A point without a label gets the fill value.
 
     Under `input.period`, the periods are a last dimension.
     """

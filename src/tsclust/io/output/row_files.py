@@ -17,9 +17,8 @@ from tsclust.errors import Key, UserError
 from tsclust.parallel.group import Group
 
 PIECE_ROWS = 2**18
-KEPT_TEXT_BYTES = (
-    2**26
-)  # A rank keeps this much text between measuring and writing it, and spells the rest twice.
+# A rank keeps this much text between measuring and writing it, and spells the rest twice.
+KEPT_TEXT_BYTES = 2**26
 DENSE_ENTRIES = 2**22  # of `/all_distances`, written at a time
 
 
