@@ -128,7 +128,7 @@ class Lloyd:
         """Give every rank the root's copy of the centroids whose statistics have changed."""
         world, versions, before = self._grid.world, self._members.versions, self._broadcast_versions
         self._broadcast_versions = versions
-        if world.size == 1 or before is None or (changed := versions != before).all():
+        if world.size == 1 or before is None or (changed := np.asarray(versions != before)).all():
             world.broadcast(centroids)
         else:
             centroids[changed] = world.broadcast(centroids[changed])

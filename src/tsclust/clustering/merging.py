@@ -43,6 +43,6 @@ class Merger:
             merged[flags > 0] = self._group.allreduce(parts[flags > 0])
         else:
             (reassigned,), counts, flags, self._statistics = self.errors.allreduce(*head, own.statistics)
-        self._is_calm = 2 * np.count_nonzero(flags) < len(flags)
+        self._is_calm = 2 * int(np.count_nonzero(flags)) < len(flags)
         changed = None if own.changed is None else flags > 0
         return Tally(reassigned=int(reassigned), counts=counts, statistics=self._statistics, changed=changed)
