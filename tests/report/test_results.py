@@ -86,7 +86,7 @@ def test_small_data_shows_every_member_in_its_units(patients, report, tmp_path):
 
 def test_hovering_names_a_series_and_its_filled_gap(patients, report):
     page = report(*PATIENTS, "cluster.k=2")
-    page.locator("circle.gap").first.hover(force=True)
+    page.locator(".cluster circle.gap").first.hover(force=True)
     name, reading, _ = page.locator("#tooltip div").all_text_contents()
     assert name == MARKUP[0]
     assert reading == f"day 25: {patients[0, [23, 25]].mean():.5g} (a filled gap)"
@@ -120,6 +120,7 @@ def test_any_k_of_a_sweep_can_be_shown(patients, report):
         (["cluster.metric=msm", "preprocess.transform=derivative"], "Move-split-merge"),
         (["cluster.metric=shape", "preprocess.length=16"], "Shape-based"),
         (["cluster.metric=consensus", "preprocess.length=16", "cluster.restarts=1"], "voters agree"),
+        (["cluster.metric=features"], "Convolution features"),
         (["preprocess.missing=drop", "input.attributes=0:16"], "Left out for gaps"),
         (["preprocess.missing=mean", "input.weight=weights"], "of the weight"),
     ],
@@ -194,6 +195,13 @@ def test_a_prediction_has_a_report_even_with_an_empty_cluster(patients, command,
     page = visit("predictions/report.html")
     assert page.inner_text("h1") == "14 series assigned to 2 clusters"
     assert [card.locator("path.member").count() for card in page.locator(".cluster").all()] == [0, 14]
+
+
+def test_one_cluster_wins_where_there_are_no_groups(report):
+    np.save("noise.npy", np.random.default_rng(0).normal(size=(80, 6)))
+    page = report("input.path=noise.npy", "cluster.k=1..3")
+    assert page.inner_text("h1") == "80 series in 1 cluster"
+    assert "There are no groups" in page.inner_text("#notes")
 
 
 def test_samples_of_one_value_are_dots(report):

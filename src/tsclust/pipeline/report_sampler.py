@@ -36,6 +36,7 @@ class _Part(NamedTuple):
 
     rows: Array
     ids: Array
+    is_outlier: Array
     views: list[list[Array]]
     members: dict[int, Members]
 
@@ -90,7 +91,9 @@ class ReportSampler:
         batches = (self._values_of(rows[start : start + step]) for start in range(0, len(rows), step))
         with self.grid.world.agreed():
             views = [self._views(values, chosen.model, stride) for values in batches]
-        own = _Part(rows=rows, ids=self.ids[rows - self.rows.start], views=views, members=self._members)
+        local = rows - self.rows.start
+        is_outlier = np.zeros(len(rows), bool) if chosen.outliers is None else chosen.outliers[local] > 0
+        own = _Part(rows=rows, ids=self.ids[local], is_outlier=is_outlier, views=views, members=self._members)
         group = self.grid.sample_group
         own_dropped = self.ids[np.flatnonzero(chosen.labels < 0)[:DROPPED_IDS]]
         dropped = group.allreduce_object(own_dropped, lambda *both: np.concatenate(both)[:DROPPED_IDS])
@@ -105,6 +108,7 @@ class ReportSampler:
             values=values,
             is_filled=gaps,
             clustered=clustered[0] if clustered else None,
+            is_outlier=np.concatenate([part.is_outlier for part in parts]),
             stride=stride,
             dropped_ids=dropped,
             members={k: _joined([part.members[k] for part in parts]) for k in self._members},

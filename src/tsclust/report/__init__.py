@@ -1,1 +1,4 @@
-"""The two offline pages. Python hands over JSON; the scripts in `assets` draw it in the browser."""
+"""The offline report and the figure for a paper.
+
+Python hands over JSON, which the scripts in `assets` draw.
+"""

@@ -12,9 +12,11 @@ from matplotlib.figure import Figure
 from tsclust.arrays import Array
 from tsclust.io.output.report_sample import ReportSample, outline, read_report_sample, stride_of
 from tsclust.io.output.result import Fit, open_result, read_fit
+from tsclust.report.profiles import attribute_names, first_shown, profiles_of
 
 MOST_PANELS, MOST_CHANNELS, MOST_MEMBERS, MOST_ATTRIBUTES, MOST_COLUMNS = 24, 6, 60, 25, 40
 COLOURS = ("#1f66b0", "#d9661f", "#1d8f6b", "#b83a73", "#7553b8", "#a67c00")
+MEANINGS = {"all": "mean", "inliers": "mean without outliers", "estimate": "centroid"}
 # Users' names are never read as formulas, and text stays text in an SVG or a PDF.
 STYLE: dict[Any, Any] = {"text.parse_math": False, "font.size": 8, "svg.fonttype": "none", "pdf.fonttype": 42}
 
@@ -31,9 +33,11 @@ def figure_of(path: Path) -> Figure:
     """Return each cluster's typical curve over its members or, for a table, a map of its attributes."""
     fit = read_fit(path, "The result")
     with open_result(path, "The result") as file:
-        sample = read_report_sample(file)[0]
+        sample, summary = read_report_sample(file)
     with rc_context(STYLE):
-        return _curves(fit, sample) if fit.description.attributes.is_time_axis else _profiles(fit)
+        if fit.description.attributes.is_time_axis:
+            return _curves(fit, sample)
+        return _profiles(fit, sample, summary.get("outliers", {}).get("set_aside", 0))
 
 
 def save_figure(figure: Figure, path: Path, kind: str) -> None:
@@ -126,19 +130,20 @@ def _mark_times(panel: Any, fit: Fit, stride: int) -> None:
         )
 
 
-def _profiles(fit: Fit) -> Figure:
-    """Print the centroids on the attributes that part them most, shaded from the lowest to the highest."""
-    clustering, description = fit
-    counts, attributes = clustering.counts[:MOST_COLUMNS], description.attributes
-    centroids = clustering.model.restored(description.preprocessing)[0][:MOST_COLUMNS]
-    names = attributes.column_names(clustering.model.parameters.length, clustering.model.parameters.channels)
-    spreads = clustering.model.centroids.std(axis=0)
-    if len(spreads) != centroids.shape[1]:
-        spreads = centroids.std(axis=0)
-    shown = np.sort(np.argsort(-spreads, kind="stable")[:MOST_ATTRIBUTES])
-    values = centroids[:, shown].T
-    spans = np.ptp(values, axis=1, keepdims=True)
-    shades = (values - values.min(axis=1, keepdims=True)) / np.where(spans > 0, spans, 1)
+def _profiles(fit: Fit, sample: ReportSample, set_aside: int) -> Figure:
+    """Print the means of the attributes that part the clusters most, shaded from lowest to highest."""
+    profiles = profiles_of(fit, sample)
+    kind = first_shown(profiles, set_aside)
+    profile, clustering = profiles[kind], fit.clustering
+    means, names = profile.means[:MOST_COLUMNS], attribute_names(fit, profile)
+    counts = clustering.counts[: len(means)]
+    deviations = np.where(profile.overall_deviations > 0, profile.overall_deviations, np.inf)
+    contrasts = counts @ np.nan_to_num((means - profile.overall_means) / deviations) ** 2
+    shown = np.sort(np.argsort(-contrasts, kind="stable")[:MOST_ATTRIBUTES])
+    values = means[:, shown].T
+    lowest = np.fmin.reduce(values, axis=1, keepdims=True)
+    spans = np.fmax.reduce(values, axis=1, keepdims=True) - lowest
+    shades = (values - lowest) / np.where(spans > 0, spans, 1)
     figure = NotebookFigure(
         (min(7.2, 2.6 + 0.7 * len(counts)), 1.3 + 0.24 * len(shown)), layout="constrained"
     )
@@ -158,13 +163,18 @@ def _profiles(fit: Fit) -> Figure:
             f"The {len(shown)} of {len(names):,} attributes that part the clusters most", loc="left"
         )
     for (row, cluster), value in np.ndenumerate(values if is_few else np.empty((0, 0))):
-        digits = (
-            3 + max(0, int(np.nan_to_num(np.log10(abs(value) / spans[row, 0]))))
-            if value and spans[row, 0]
-            else 3
-        )
-        text = f"{value:,.0f}" if 10**digits <= abs(value) < 1e9 else f"{value:.{digits}g}"
+        text = _written(value, spans[row, 0])
         colour = "white" if shades[row, cluster] > 0.6 else "black"
         panel.text(cluster, row, text, ha="center", va="center", color=colour, fontsize=7)
-    figure.colorbar(image, ticks=[0, 1]).set_ticklabels(["lowest", "highest"])
+    figure.colorbar(image, ticks=[0, 1], label=MEANINGS[kind]).set_ticklabels(["lowest", "highest"])
     return figure
+
+
+def _written(value: float, span: float) -> str:
+    """Return a value with enough digits to tell it from others that lie within `span`."""
+    if math.isnan(value):
+        return ""
+    if abs(value) <= span * 1e-14:
+        return "0"
+    digits = 3 + max(0, int(math.log10(abs(value) / span))) if span else 3
+    return f"{value:,.0f}" if 10**digits <= abs(value) < 1e9 else f"{value:.{digits}g}"

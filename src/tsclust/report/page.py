@@ -1,4 +1,4 @@
-"""Joins a page's markup, style, scripts and content into one file that asks the network for nothing."""
+"""Joins the report's markup, style, scripts and content into one file that asks the network for nothing."""
 
 import base64
 import json
@@ -15,29 +15,35 @@ from tsclust.io.atomic import check_target, staged
 
 ASSETS = Path(__file__).with_name("assets")
 MARK = b'<meta name="generator" content="tsclust'
+# They share one scope, in this order, and put users' text on the page only as text nodes.
+SCRIPTS = (
+    *("elements", "numbers", "axes", "chart", "download"),
+    *("model", "curves", "profiles", "heatmap", "ids", "cards", "sizes", "ordering", "tree"),
+    *("described", "places", "diagnostics", "heading", "controls", "report"),
+)
 
 
-def page(name: str, scripts: list[str], content: dict[str, Any]) -> bytes:
-    """`scripts` share one scope, and read `content`. They put text on the page only as text nodes."""
+def page(content: dict[str, Any]) -> bytes:
+    """Return the page whose scripts draw `content`."""
 
     def joined(*names: str) -> str:
         return "\n".join((ASSETS / each).read_text(encoding="utf-8") for each in names)
 
-    text = Template(joined("page.html")).substitute(
+    text = Template(joined("report.html")).substitute(
         version=__version__,
-        style=joined("page.css", f"{name}.css"),
-        body=joined(f"{name}.html"),
+        style=joined("page.css", "charts.css", "report.css"),
         # Without a `<`, no text can end its element or begin a comment.
         content=json.dumps(content, separators=(",", ":"), allow_nan=False).replace("<", r"\u003c"),
-        script=joined("elements.js", "axes.js", "chart.js", *scripts, f"{name}.js"),
+        script=joined(*(f"{name}.js" for name in SCRIPTS)),
     )
     return text.encode()
 
 
-def packed(values: Array) -> dict[str, Any]:
-    """As float32 in base64, which keeps NaN and is a third the size of digits."""
+def packed(values: Array, kind: str = "f4") -> dict[str, Any]:
+    """Return an array in base64, which keeps NaN and is a third the size of digits."""
     with np.errstate(over="ignore"):
-        return {"shape": values.shape, "base64": base64.b64encode(values.astype("<f4").tobytes()).decode()}
+        stored = values.astype(f"<{kind}").tobytes()
+    return {"shape": values.shape, "kind": kind, "base64": base64.b64encode(stored).decode()}
 
 
 def texts(ids: Array) -> list[str]:

@@ -1,16 +1,17 @@
-"""`report.html`, from a result file alone."""
+"""Gathers the content of `report.html` from a result file alone."""
 
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+import h5py
 import numpy as np
-import yaml
 
+from tsclust.io.output.profiles import Profile
 from tsclust.io.output.report_sample import (
     MOST_CHANNELS,
     MOST_CLUSTERS,
     SMALL_DATA,
+    Members,
     ReportSample,
     outline,
     read_report_sample,
@@ -18,57 +19,57 @@ from tsclust.io.output.report_sample import (
 )
 from tsclust.io.output.result import Attributes, Fit, open_result, read_fit
 from tsclust.report.page import packed, page, texts
+from tsclust.report.places import calendar_of, map_of
+from tsclust.report.profiles import attribute_names, first_shown, profiles_of
+from tsclust.report.tree import average_linkage
 from tsclust.settings import declarations
+from tsclust.settings.schema import read_stored
 
 CENTROID_VALUES = 2**20  # over all the k of a sweep
-SCRIPTS = ["model.js", "curves.js", "profiles.js", "clusters.js", "diagnostics.js"]
+MOST_INDEXED, MOST_INDEXED_BYTES = 200_000, 2**24  # The search finds every id up to these limits.
 
 
 def report_page(path: Path) -> bytes:
+    """Return the report of a result or a model."""
     fit = read_fit(path, "The result")
     with open_result(path, "The result") as file:
-        report_sample, summary = read_report_sample(file)
+        sample, summary = read_report_sample(file)
+        by_sample = {"index": _index(file), "calendar": calendar_of(file), "map": map_of(file)}
     description, model = fit.description, fit.clustering.model
     attributes, fitted, chosen = description.attributes, description.preprocessing, len(model.centroids)
     own_stride = stride_of(fitted.length or model.parameters.length, attributes.is_time_axis)
-    stride = report_sample.stride if len(report_sample.rows) else own_stride
+    stride = sample.stride if len(sample.rows) else own_stride
     ks = sorted(description.sweep) or [chosen]
     content = {
         "samples": description.sample_count,
         "smallData": SMALL_DATA,
         "metric": model.parameters.metric,
         "isPrediction": description.is_prediction,
-        "axis": axis_of(attributes, stride, model.parameters.channels),
+        "axis": _axis(attributes, stride, model.parameters.channels),
         "isRetimed": model.typical_curves is not None,
         "units": model.restored(fitted)[1],
         "isOfSlopes": fitted.transform == "derivative",
         "isResampled": bool(fitted.length),
-        "ids": texts(report_sample.ids),
-        "droppedIds": texts(report_sample.dropped_ids),
-        "values": packed(report_sample.values),
-        "filled": packed(
-            np.packbits(report_sample.is_filled) if report_sample.is_filled.any() else np.empty(0)
-        ),
-        "clustered": None if report_sample.clustered is None else packed(report_sample.clustered),
         "chosen": chosen,
         "fits": [
-            _fit(
-                fit.of(k),
-                report_sample,
-                own_stride if fitted.length else stride,
-                1 if k == chosen else len(ks),
-            )
+            _fit(fit.of(k), sample, own_stride if fitted.length else stride, 1 if k == chosen else len(ks))
             for k in ks
         ],
         "summary": {key: value for key, value in summary.items() if key not in ("clusters", "counts")},
         "settings": _settings(description.config),
     }
-    return page("report", SCRIPTS, content)
+    if not attributes.is_time_axis:
+        profiles = profiles_of(fit, sample)
+        first = first_shown(profiles, summary.get("outliers", {}).get("set_aside", 0))
+        content |= {"firstProfile": first, "attributes": attribute_names(fit, profiles[first])}
+    return page(content | by_sample | _drawn(sample, attributes.is_time_axis))
 
 
-def axis_of(attributes: Attributes, stride: int, channels: int) -> dict[str, Any]:
-    """A name and a time for each point, if the input has them, and the names of the drawn channels."""
-    names = attributes.channel_names or [f"channel {index}" * (channels > 1) for index in range(channels)]
+def _axis(attributes: Attributes, stride: int, channels: int) -> dict[str, Any]:
+    """Return a name and a time for each point, if the input has them, and the names of the drawn channels."""
+    names = attributes.channel_names or [
+        f"channel {index}" if channels > 1 else "" for index in range(channels)
+    ]
     times = attributes.times
     return {
         "isTime": attributes.is_time_axis,
@@ -82,38 +83,92 @@ def axis_of(attributes: Attributes, stride: int, channels: int) -> dict[str, Any
     }
 
 
-def _fit(fit: Fit, report_sample: ReportSample, stride: int, among: int) -> dict[str, Any]:
-    """Of very many clusters, only the first have their centroids drawn."""
+def _drawn(sample: ReportSample, is_time_axis: bool) -> dict[str, Any]:
+    """Return the samples whose values the page holds."""
+    clustered = sample.clustered if is_time_axis else None
+    return {
+        "ids": texts(sample.ids),
+        "rows": sample.rows.tolist(),
+        "flags": None if sample.is_outlier is None else packed(sample.is_outlier, "u1"),
+        "droppedIds": texts(sample.dropped_ids),
+        "values": packed(sample.values),
+        "filled": packed(np.packbits(sample.is_filled) if sample.is_filled.any() else np.empty(0), "u1"),
+        "clustered": None if clustered is None else packed(clustered),
+    }
+
+
+def _index(file: h5py.File) -> dict[str, Any] | None:
+    """Return every sample's id, cluster, distance and flag, unless there are none or too many."""
+    if "ids" not in file or not 0 < len(file["ids"]) <= MOST_INDEXED:
+        return None
+    ids = file["ids"][...]
+    if np.strings.str_len(ids).sum() > MOST_INDEXED_BYTES:
+        return None
+    return {
+        "ids": texts(ids),
+        "labels": packed(file["labels"][...], "i4"),
+        "distances": packed(file["distances"][...]),
+        "flags": packed(file["outliers"][...] if "outliers" in file else np.empty(0), "u1"),
+    }
+
+
+def _fit(fit: Fit, sample: ReportSample, stride: int, among: int) -> dict[str, Any]:
+    """Return one k, which gets one in `among` parts of the room. Of many clusters, the first are drawn."""
     clustering, description = fit
     model, k = clustering.model, len(clustering.counts)
-    centroids = outline(
-        model.restored(description.preprocessing)[0][:MOST_CLUSTERS], model.parameters.channels, stride
-    )
-    members = report_sample.members.get(k)
-    return {
+    figures: dict[str, Any]
+    if description.attributes.is_time_axis:
+        curves = model.restored(description.preprocessing)[0][:MOST_CLUSTERS]
+        curves = outline(curves, model.parameters.channels, stride)
+        drawn = min(len(curves), max(2, CENTROID_VALUES // among // curves[0].size))
+        figures = {"centroids": packed(curves[:drawn])}
+    else:
+        profiles = profiles_of(fit, sample, among)
+        drawn = min(len(profile.means) for profile in profiles.values())
+        figures = {"profiles": {name: _profile(each, among == 1) for name, each in profiles.items()}}
+    candidates = model.embedded_centroids, model.typical_curves, model.centroids
+    points = next(each for each in candidates if each is not None)
+    return figures | {
         "k": k,
+        "drawn": drawn,
         "counts": clustering.counts.tolist(),
-        "centroids": packed(centroids[: max(2, CENTROID_VALUES // among // centroids[0].size)]),
-        "spreads": packed(description.radii[:MOST_CLUSTERS, 0]),
+        "spreads": packed(description.radii[:drawn, 0], "f8"),
+        "merges": average_linkage(points[:drawn]),
         "inertia": clustering.inertia,
         "history": [[step.reassigned, step.inertia] for step in clustering.history],
         "stopReason": clustering.stop_reason,
-        "scores": asdict(description.scores),
-        "members": members
-        and {name: packed(getattr(members, name)) for name in ("labels", "agreement", "masses")}
-        | {
-            "rows": np.searchsorted(report_sample.rows, members.rows).tolist(),
-            "distances": members.distances.tolist(),
-        },
+        "scores": vars(description.scores),
+        "showsGroups": description.scores.shows_groups,
+        "members": _members(sample.members[k], sample) if k in sample.members else None,
+    }
+
+
+def _profile(profile: Profile, has_deviations: bool) -> dict[str, Any]:
+    deviations = profile.deviations if has_deviations else None
+    return {
+        "means": packed(profile.means, "f8"),
+        "deviations": None if deviations is None else packed(deviations),
+        "overallMeans": packed(profile.overall_means, "f8"),
+        "overallDeviations": packed(profile.overall_deviations, "f8"),
+    }
+
+
+def _members(members: Members, sample: ReportSample) -> dict[str, Any]:
+    return {
+        "places": packed(np.searchsorted(sample.rows, members.rows), "i4"),
+        "labels": packed(members.labels, "i4"),
+        "distances": packed(members.distances, "f8"),
+        "agreement": packed(members.agreement),
+        "masses": packed(members.masses, "f8"),
     }
 
 
 def _settings(config: str) -> list[tuple[str, Any, bool]]:
-    """Each key with its value, and whether that is the default."""
+    """Return each key with its value, and whether that is the default."""
     defaults = {key: field.default for key, field in declarations().items()}
     values = {
         f"{name}.{key}": value
-        for name, section in yaml.safe_load(config).items()
+        for name, section in read_stored(config).items()
         for key, value in section.items()
     }
     return [(key, value, value == defaults.get(key)) for key, value in values.items()]

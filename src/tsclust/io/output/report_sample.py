@@ -38,6 +38,7 @@ class ReportSample:
     values: Array = field(default_factory=lambda: np.empty((0, 0, 0), np.float32))
     is_filled: Array = field(default_factory=lambda: np.empty((0, 0, 0), bool))
     clustered: Array | None = None
+    is_outlier: Array | None = None
     stride: int = 1
     dropped_ids: Array = field(default_factory=lambda: np.empty(0, "S1"))
     members: dict[int, Members] = field(default_factory=dict)

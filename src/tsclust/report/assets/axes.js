@@ -62,7 +62,11 @@ function inputAxis({ names, times, isDated, title, stride }) {
   const last = names.length - 1;
   const nameAt = (point) => names[Math.round(point)] ?? `step ${Math.round(point * stride)}`;
   const isRising = last > 0 && times?.every((time, index) => !index || time > times[index - 1]);
-  if (!isRising || !(isDated || names.every((name) => Number.isFinite(+name)))) {
+  const isNumbered = names.every((name) => Number.isFinite(+name));
+  const [step, longest] = isRising
+    ? extent([range(last).map((index) => times[index + 1] - times[index])])
+    : [];
+  if (!isRising || !(isDated || isNumbered || longest > 1.5 * step)) {
     const room = Math.min(1, 7 / extent([names.map((name) => name.length)])[1]);
     const ticks = (least, greatest, count) => {
       const end = Math.min(last, Math.floor(greatest));
@@ -75,14 +79,13 @@ function inputAxis({ names, times, isDated, title, stride }) {
     };
     return { title, at: (point) => point, label: nameAt, ticks };
   }
-  const step = times[1] - times[0];
   return {
     title: isDated ? `${names[0]} to ${names[last]}` : title || "time",
     at(point) {
       const before = Math.min(Math.floor(point), last - 1);
       return times[before] + (point - before) * (times[before + 1] - times[before]);
     },
-    label: (point) => (isDated ? nameAt(point) : `${title || "time"} ${nameAt(point)}`),
+    label: (point) => (isNumbered && !isDated ? `${title || "time"} ${nameAt(point)}` : nameAt(point)),
     ticks: (least, greatest, count) =>
       isDated
         ? dateTicks(least, greatest, count * 0.9, step)

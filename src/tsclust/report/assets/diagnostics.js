@@ -3,6 +3,7 @@
 const SCORES = {
   silhouette: "Silhouette ↑",
   separation: "Separation ↑",
+  stability: "Stability ↑",
   calinski_harabasz: "Calinski-Harabasz ↑",
   davies_bouldin: "Davies-Bouldin ↓",
 };
@@ -13,28 +14,46 @@ const plainLine = (name, values, more) => ({
   hasDots: values.length < 60,
   ...more,
 });
-const score = (value) => (value == null ? "–" : Math.abs(value) < 10 ? value.toFixed(3) : number(value));
 
-function sweepPanels(shown, choose) {
+// Why this run chose its k. A result of the release says only which score decided.
+function reasonForK() {
+  if (!summary.sweep) return null;
+  const { chosen_by: decisive, has_clear_groups: hasGroups, highest_silhouette_k: highest } = summary.sweep;
+  const k = `k = ${content.chosen}`;
+  const although = `, although ${highest ? `k = ${highest}` : "a smaller k"} has the highest silhouette.`;
+  const reasons = {
+    highest_silhouette: `${k} has the highest silhouette.`,
+    highest_above_chance: `${k} has the highest silhouette of those that score above data without groups.`,
+    highest_of_the_stable: `${k} has the highest silhouette of those whose clusters last through refits.`,
+    finer_and_separated: `${k} wins by separation: a gap parts each cluster from the others${although}`,
+    finer_and_stable: `${k} wins by stability: its clusters are nearly apart, and refits find each${although}`,
+    no_groups:
+      "There are no groups: no k scores above what data without groups can. " +
+      (content.chosen === 1 ? "So the result is one cluster." : `${k} merely has the highest silhouette.`),
+  };
+  const bySilhouette = hasGroups ? "highest_silhouette" : "no_groups";
+  return reasons[summary.sweep.reason ?? (decisive === "separation" ? "finer_and_separated" : bySilhouette)];
+}
+
+function sweepPanels(shown) {
   const { fits } = content;
   const axis = countingAxis("number of clusters, k", (point) => fits[point].k, "k =");
   const scores = (name) => fits.map((fit) => fit.scores[name] ?? NaN);
-  const lines = [
+  const linesOf = (name) => [
     {
-      name: "About the most that data without groups scores",
-      values: scores("silhouette_by_chance"),
+      name: "about the most that data without groups scores",
+      values: scores(`${name}_by_chance`),
       kind: "reference",
     },
-    plainLine("Silhouette", scores("silhouette")),
-    plainLine(
-      `Shown: k = ${shown.k}`,
-      scores("silhouette").map((value, index) => (fits[index] === shown ? value : NaN)),
-      {
-        colour: PALETTE[1],
-        hasDots: true,
-      },
-    ),
+    plainLine(name, scores(name)),
+    {
+      name: `k = ${shown.k}, which is shown`,
+      values: scores(name).map((value, index) => (fits[index] === shown ? value : NaN)),
+      kind: "ring",
+    },
   ];
+  const charted = [...new Set(["silhouette", summary.sweep?.chosen_by ?? "silhouette"])];
+  const height = charted.length > 1 ? 170 : 250;
   const names = Object.keys(SCORES).filter((name) => finite(scores(name)).length);
   const rows = fits.map((fit) =>
     tableRow(
@@ -44,24 +63,28 @@ function sweepPanels(shown, choose) {
         number(fit.inertia),
       ],
       "td",
-      { class: fit === shown && "shown", click: () => choose(fit.k) },
+      {
+        class: fit === shown && "shown",
+        ...pressable(() => (go({ k: fit.k }), part("title").scrollIntoView())),
+      },
     ),
   );
   return [
     panel(
       "Score against k",
-      hint(
-        "The highest silhouette wins, unless a larger k has a separation above zero: a gap around every " +
-          "cluster. Data without groups stays below the dashed line.",
+      html("p", { id: "reason" }, reasonForK()),
+      sized((width) =>
+        charted.map((title) => lineChart({ lines: linesOf(title), axis, title, width, height })),
       ),
-      lineChart({ lines, axis, title: "silhouette" }),
+      legend(linesOf("silhouette").filter(({ kind, values }) => kind !== "plain" && finite(values).length)),
     ),
     panel(
       "Every k",
-      hint("Click a row to see its clusters. Arrows point to the better scores."),
+      hint("Arrows point to the better scores."),
+      advice("Choose a row to see its clusters."),
       html(
         "div",
-        { class: "sweep scroll" },
+        { class: "sweep scroll tall" },
         table(["k", ...names.map((name) => SCORES[name]), "Inertia"], rows),
       ),
     ),
@@ -71,7 +94,8 @@ function sweepPanels(shown, choose) {
 function convergencePanel({ history }) {
   const chart = (title, values, first, limits) => {
     const axis = countingAxis("iteration", (point) => point + first);
-    return lineChart({ lines: [plainLine(title, values)], axis, title, limits, width: 275, height: 190 });
+    const lines = [plainLine(title, values)];
+    return sized((width) => lineChart({ lines, axis, title, limits, width, height: 190 }));
   };
   const charts = [
     chart(
@@ -101,10 +125,8 @@ function timePanel() {
       `${seconds(total)} on ${machine}`,
       summary.ranks > 1 && `, of which ${seconds(communicate)} in communication`,
     ),
-    html(
-      "div",
-      { class: "bars" },
-      Object.entries(phases).map(([name, time]) => barRow(name, time / longest, seconds(time))),
+    bars(
+      Object.entries(phases).map(([name, time]) => ({ name, share: time / longest, words: seconds(time) })),
     ),
   );
 }
@@ -127,10 +149,10 @@ function showSettings() {
   );
 }
 
-function showDiagnostics(fit, choose) {
+function showDiagnostics(fit) {
   fill(
     part("diagnostics"),
-    content.fits.length > 1 && sweepPanels(fit, choose),
+    content.fits.length > 1 && sweepPanels(fit),
     fit.history.length > 0 && convergencePanel(fit),
     summary.seconds && timePanel(),
   );

@@ -1,11 +1,23 @@
-// The page's content, elements made from it, and numbers as text.
+// The page's content, and elements made from it.
 
 const content = JSON.parse(document.getElementById("content").textContent);
 const part = (id) => document.getElementById(id);
 const range = (count) => Array.from({ length: count }, (_, index) => index);
-const sum = (numbers) => numbers.reduce((total, number) => total + number, 0);
-const finite = (numbers) => numbers.filter(Number.isFinite);
-const mean = (numbers) => sum(finite(numbers)) / finite(numbers).length;
+
+const TYPED_ARRAYS = { f4: Float32Array, f8: Float64Array, i4: Int32Array, u1: Uint8Array };
+
+// An array of any shape, as nested lists whose innermost are typed arrays. A missing one is empty.
+function unpacked(packed) {
+  if (!packed) return [];
+  const nest = (values, [count, ...rest]) => {
+    const size = values.length / count;
+    if (!rest.length) return values;
+    return range(count).map((index) => nest(values.subarray(index * size, (index + 1) * size), rest));
+  };
+  const text = atob(packed.base64);
+  const bytes = new Uint8Array(text.length).map((_, index) => text.charCodeAt(index));
+  return nest(new TYPED_ARRAYS[packed.kind](bytes.buffer), packed.shape);
+}
 
 // Strings among the children become text nodes, so no name or id is ever read as markup.
 function filled(element, attributes, children) {
@@ -25,6 +37,9 @@ const html = (tag, attributes = {}, ...children) => filled(document.createElemen
 const svg = (tag, attributes = {}, ...children) =>
   filled(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 const hint = (...words) => html("p", { class: "hint" }, words);
+// Words on how to use the page, which neither a print nor a download has.
+const advice = (...words) => html("p", { class: "hint tool" }, words);
+const tool = (words, click, label) => html("button", { class: "tool", click, "aria-label": label }, words);
 const tableRow = (cells, tag = "td", attributes = {}) =>
   html(
     "tr",
@@ -33,52 +48,35 @@ const tableRow = (cells, tag = "td", attributes = {}) =>
   );
 const table = (titles, rows) =>
   html("table", {}, html("thead", {}, tableRow(titles, "th")), html("tbody", {}, rows));
+const scrolling = (...children) => html("div", { class: "scroll" }, children);
 
-const bytesOf = (base64) => {
-  const text = atob(base64);
-  return new Uint8Array(text.length).map((_, index) => text.charCodeAt(index));
-};
+// The attributes that let a click, a tap, Enter or the space bar work an element that is no button.
+const pressable = (action) => ({
+  tabindex: 0,
+  click: action,
+  keydown(event) {
+    if (event.key !== "Enter" && event.key !== " ") return;
+    event.preventDefault();
+    action();
+  },
+});
 
-// An array of any shape, as nested lists whose innermost are Float32Arrays.
-function unpacked({ shape, base64 }) {
-  const nest = (values, [count, ...rest]) => {
-    const size = values.length / count;
-    if (!rest.length) return values;
-    return range(count).map((index) => nest(values.subarray(index * size, (index + 1) * size), rest));
-  };
-  return nest(new Float32Array(bytesOf(base64).buffer), shape);
+// A box whose content is drawn for its width in pixels, so that text has one size on any screen.
+function sized(draw) {
+  const box = html("div", { class: "sized" });
+  box.redraw = () => fill(box, draw(box.width));
+  return box;
 }
 
-function extent(lists) {
-  let [least, greatest] = [Infinity, -Infinity];
-  for (const list of lists) {
-    for (const value of list) {
-      if (Number.isFinite(value)) [least, greatest] = [Math.min(least, value), Math.max(greatest, value)];
-    }
+// All boxes are measured before any is drawn, which takes the browser one layout.
+function drawSized(root = document) {
+  const measured = Array.from(root.querySelectorAll(".sized"), (box) => [box, box.clientWidth || 560]);
+  for (const [box, width] of measured) {
+    if (box.width === width) continue;
+    box.width = width;
+    box.redraw();
   }
-  return [least, greatest];
 }
-
-const FORMATS = {
-  whole: new Intl.NumberFormat("en", { maximumFractionDigits: 0 }),
-  plain: new Intl.NumberFormat("en", { maximumSignificantDigits: 3 }),
-  fine: new Intl.NumberFormat("en", { maximumSignificantDigits: 5 }),
-};
-
-function written(value, format) {
-  if (!Number.isFinite(value)) return "–";
-  const size = Math.abs(value);
-  if (size >= 1e13 || (size && size < 1e-4)) return value.toExponential(2);
-  return FORMATS[size >= (format === "fine" ? 1e4 : 100) ? "whole" : format]
-    .format(value + 0)
-    .replace("-", "−");
-}
-
-const number = (value) => written(value, "plain");
-const reading = (value) => written(value, "fine");
-const percent = (share) => (share > 0 && share < 0.001 ? "<0.1%" : `${+(100 * share).toFixed(1)}%`);
-const counted = (count, one, many = `${one}s`) => `${number(count)} ${count === 1 ? one : many}`;
-const fileName = (path) => (path.includes("://") ? path : path.split(/[\\/]/).pop());
 
 const tip = part("tooltip");
 
@@ -89,9 +87,24 @@ function showTip(event, lines) {
   );
   (event.target.closest("dialog") ?? document.body).append(tip); // a dialog covers all outside it
   tip.hidden = false;
-  tip.style.left = `${Math.min(event.clientX + 14, innerWidth - tip.offsetWidth - 20)}px`;
+  tip.style.left = `${Math.max(Math.min(event.clientX + 14, innerWidth - tip.offsetWidth - 20), 4)}px`;
   tip.style.top = `${Math.max(event.clientY - tip.offsetHeight - 10, 4)}px`;
 }
 
 const hideTip = () => void (tip.hidden = true);
-const tipped = (...lines) => ({ pointermove: (event) => showTip(event, lines), pointerleave: hideTip });
+
+// A finger leaves as it lifts, so its tooltip stays until the next touch or scroll.
+function tipped(linesAt) {
+  const show = (event) => {
+    const lines = linesAt(event);
+    return lines ? showTip(event, lines) : hideTip();
+  };
+  return {
+    pointermove: show,
+    pointerdown: show,
+    pointerleave: (event) => event.pointerType === "touch" || hideTip(),
+  };
+}
+
+addEventListener("pointerdown", hideTip, true);
+addEventListener("touchmove", hideTip, true);

@@ -1,112 +1,128 @@
-// Attribute tables: how far each cluster lies from the average, by attribute, in standard deviations.
+// Attribute tables: each cluster's means, and how far they lie from the overall ones in standard deviations.
 
-const [ABOVE, BELOW] = ["#c4512b", "#2b6cb0"];
-const MAPPED_ATTRIBUTES = 24;
+const MOST_PROFILE_ROWS = 300;
 
-// Every attribute with each cluster's value and `departure`. The spread within clusters is a sample's.
-function attributesOf(clusters, names) {
-  const shares = clusters.map((cluster) => (cluster.weightShare >= 0 ? cluster.weightShare : cluster.share));
-  const average = (values) =>
-    sum(finite(values.map((value, index) => value * shares[index]))) /
-    sum(shares.filter((_, index) => Number.isFinite(values[index])));
-  return input.channels.flatMap((channelName, channel) =>
-    range(clusters[0].centre[channel].length).map((point) => {
-      const values = clusters.map((cluster) => cluster.centre[channel][point]);
-      const overall = average(values);
-      const squares = clusters.map(({ fair }, index) =>
-        mean(
-          (fair.length ? fair.map((member) => member.values[channel][point]) : [values[index]]).map(
-            (value) => (value - overall) ** 2,
-          ),
-        ),
-      );
-      const spread = Math.sqrt(average(squares));
-      const isConstant = !(spread > Math.abs(overall) * 1e-6);
-      const departures = values.map((value) => (isConstant ? 0 : (value - overall) / spread || 0));
-      const name = names?.[point] ?? `attribute ${point}`;
-      const text = (value) => number(Math.abs(value) < spread * 1e-5 ? 0 : value); // undoing a scale leaves dust
-      return {
-        name: input.channelCount > 1 ? `${name} / ${channelName}` : name,
-        textOf: ({ label }) => text(values[label]),
-        overall: text(overall),
-        departures,
-        contrast: average(departures.map((departure) => departure ** 2)),
-      };
-    }),
-  );
+function profileOf(packed) {
+  if (!packed) return null;
+  return Object.fromEntries(Object.entries(packed).map(([name, array]) => [name, unpacked(array)]));
+}
+
+// Every attribute with each cluster's mean and `departure`, and in a prediction with the fit's means.
+function attributesOf(clusters, profile, fitted) {
+  return Array.from(profile.overallMeans, (overall, column) => {
+    const values = clusters.map(({ label }) => profile.means[label][column]);
+    const spread = profile.overallDeviations[column];
+    const isConstant = !(spread > Math.abs(overall) * 1e-13);
+    const departures = values.map((value) => (isConstant ? 0 : (value - overall) / spread || 0));
+    const step = isConstant ? 0 : Math.max(Math.min(spread, span([values]) || spread), spread / 4) / 20;
+    const dust = extent([values.map(Math.abs)])[1] * 1e-14; // what rounding leaves of a zero
+    const text = (value) => written(Math.abs(value) < dust ? 0 : value, 3, step);
+    return {
+      key: `attribute-${column}`,
+      name: content.attributes[column] ?? `attribute ${column}`,
+      column,
+      step,
+      text,
+      overall,
+      spread,
+      departures,
+      valueOf: ({ label }) => values[label],
+      deviationOf: ({ label }) => profile.deviations[label]?.[column],
+      fitValueOf: fitted && (({ label }) => fitted.means[label][column]),
+      fitOverall: fitted?.overallMeans[column],
+    };
+  });
 }
 
 function departureTip(attribute, cluster) {
-  const departure = attribute.departures[cluster.label];
-  return tipped(
+  const { text, departures, deviationOf, fitValueOf } = attribute;
+  const departure = departures[cluster.label];
+  const within = deviationOf(cluster) >= 0 ? ` (standard deviation ${number(deviationOf(cluster))})` : "";
+  return [
     attribute.name,
-    `${cluster.name}: ${attribute.textOf(cluster)}; overall: ${attribute.overall}`,
+    `${cluster.name}: ${text(attribute.valueOf(cluster))}${within}`,
+    `Overall: ${text(attribute.overall)} (standard deviation ${number(attribute.spread)})`,
     `${Math.abs(departure).toFixed(2)} standard deviations ${departure < 0 ? "below" : "above"}`,
-  );
+    fitValueOf && `At the fit: ${text(fitValueOf(cluster))}; overall ${text(attribute.fitOverall)}`,
+  ];
 }
 
-const clipped = (name) => html("span", { class: "clipped", title: name }, name);
+// The name of the profile that a view shows of a fit.
+const profileKind = (fit, view) => [view.profile, "all", "estimate"].find((name) => fit.profiles[name]);
 
-function profiles(clusters, { isAsRead }) {
-  const attributes = attributesOf(clusters, content.isResampled && !isAsRead ? null : input.names);
+function profiles(clusters, view, fit) {
+  const kind = profileKind(fit, view);
+  const fitted = profileOf(fit.profiles[`fit_${kind}`] ?? fit.profiles.fit_all);
+  const attributes = attributesOf(clusters, profileOf(fit.profiles[kind]), fitted);
   const reach = Math.min(3, extent(attributes.map(({ departures }) => departures.map(Math.abs)))[1] || 1);
   const strength = (departure) => Math.min(Math.abs(departure) / reach, 1);
+  const highest = (measure, count) =>
+    attributes
+      .map((attribute) => [attribute.key === view.order ? Infinity : measure(attribute) || 0, attribute])
+      .sort(([one], [other]) => other - one)
+      .slice(0, count)
+      .map(([, attribute]) => attribute);
 
   function bar(departure) {
     const width = 50 * strength(departure);
-    const [start, colour] = departure < 0 ? [50 - width, BELOW] : [50, ABOVE];
-    const style = `margin-left: ${start}%; width: ${width}%; background: ${colour}`;
-    return html("div", { class: "departure" }, html("i", { style }));
+    const [start, side] = departure < 0 ? [50 - width, "below"] : [50, "above"];
+    const style = `left: ${start}%; width: ${width}%; background: rgb(var(--${side}))`;
+    return html("div", { class: "departure" }, html("i", { style }), html("i", { class: "middle" }));
   }
 
-  function figure(cluster, { attributes: count, width }) {
-    const size = (attribute) => Math.abs(attribute.departures[cluster.label]);
-    const columns = width > 400 ? 4 : 3;
-    const rows = attributes
-      .toSorted((one, other) => size(other) - size(one))
-      .slice(0, count)
-      .map((attribute) => {
-        const cells = [
-          clipped(attribute.name),
-          bar(attribute.departures[cluster.label]),
-          attribute.textOf(cluster),
-        ];
-        return tableRow(
-          [...cells, attribute.overall].slice(0, columns),
+  function figure(cluster, size) {
+    const columns = [
+      ["Attribute", ({ name }) => name],
+      [size === SIZES.small ? "" : "lower · higher", ({ departures }) => bar(departures[cluster.label])],
+      [content.isPrediction ? "Now" : "Here", ({ text, valueOf }) => text(valueOf(cluster))],
+      fitted && ["At the fit", ({ text, fitValueOf }) => text(fitValueOf(cluster))],
+      size === SIZES.large && ["Std. dev.", ({ deviationOf }) => number(deviationOf(cluster))],
+      !(size === SIZES.small && fitted) && [
+        content.isPrediction ? "Overall now" : "Overall",
+        ({ text, overall }) => text(overall),
+      ],
+    ].filter(Boolean);
+    const rows = highest(({ departures }) => Math.abs(departures[cluster.label]), size.attributes).map(
+      (attribute) =>
+        tableRow(
+          columns.map(([, cell]) => cell(attribute)),
           "td",
-          departureTip(attribute, cluster),
-        );
-      });
-    const titles = ["Attribute", "lower · higher", "Here", "Overall"].slice(0, columns);
+          tipped(() => departureTip(attribute, cluster)),
+        ),
+    );
+    const titles = columns.map(([title]) => title);
     return { elements: html("div", { class: "profile" }, table(titles, rows)), emphasise() {} };
   }
 
-  function heatMap() {
-    const shown = attributes
-      .toSorted((one, other) => other.contrast - one.contrast)
-      .slice(0, MAPPED_ATTRIBUTES);
-    const hasText = clusters.length <= 8;
-    const cell = (attribute) => (cluster) => {
-      const departure = attribute.departures[cluster.label];
-      const share = Math.round((hasText ? 62 : 100) * strength(departure));
-      const style = `background: color-mix(in srgb, ${departure < 0 ? BELOW : ABOVE} ${share}%, white)`;
-      return html("td", { style, ...departureTip(attribute, cluster) }, hasText && attribute.textOf(cluster));
-    };
-    const every = clusters.length > 30 ? 10 * Math.ceil(clusters.length / 200) : 1;
-    const titles = clusters.map(({ label, name }) => (hasText ? name : label % every ? "" : label));
-    const rows = shown.map((attribute) =>
-      html("tr", {}, html("td", {}, clipped(attribute.name)), clusters.map(cell(attribute))),
+  // The attributes on which a member differs most from its cluster come first.
+  function valuesOf(member, cluster) {
+    const place = ({ column }) => [column % input.channelCount, Math.floor(column / input.channelCount)];
+    const own = (attribute, [channel, point] = place(attribute)) => member.values[channel]?.[point];
+    const isGap = (attribute, [channel, point] = place(attribute)) => member.gaps[channel]?.includes(point);
+    const oddness = (each) => each.spread && Math.abs(own(each) - each.valueOf(cluster)) / each.spread;
+    const rows = highest(oddness, MOST_PROFILE_ROWS).map((attribute) =>
+      tableRow([
+        attribute.name,
+        reading(own(attribute), attribute.step) + (isGap(attribute) ? " (filled)" : ""),
+        attribute.text(attribute.valueOf(cluster)),
+      ]),
     );
-    return [
-      hint(
-        "Red is above the overall average, and blue below. ",
-        shown.length < attributes.length &&
-          `These ${shown.length} of ${number(attributes.length)} attributes differ most.`,
-      ),
-      html("div", { class: "map" }, table([hasText ? "" : "Cluster", ...titles], rows)),
-    ];
+    return table(["Attribute", "Value", "Cluster’s mean"], rows);
   }
 
-  const guide = `Where each cluster lies farthest from the overall average. The longest bar is ${reach.toFixed(1)} standard deviations${reach < 3 ? "" : " or more"}.`;
-  return { figure, guide, overview: ["What sets the clusters apart", heatMap()] };
+  const words = [
+    kind === "estimate" ? "Centroids" : "Means",
+    kind === "inliers" && " without the outliers",
+    ", where each cluster lies farthest from the overall mean. ",
+    `The longest bar is ${reach.toFixed(1)} standard deviations${reach < 3 ? "" : " or more"}.`,
+  ];
+  return {
+    figure,
+    valuesOf,
+    overlay: (chosen) => heatMap(attributes, chosen, strength, 12),
+    overview: (shown) => heatMap(attributes, shown, strength, 24),
+    measures: attributes,
+    key: () => hint(words),
+    guide: advice("Click or tap an id to see its values."),
+  };
 }
