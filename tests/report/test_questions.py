@@ -1,5 +1,6 @@
 """What a reader can find out from the report, by mouse, touch and keyboard, and take from it."""
 
+import json
 import re
 import shutil
 from pathlib import Path
@@ -10,6 +11,7 @@ import numpy as np
 import polars as pl
 import pytest
 
+from tsclust import KMeans
 from tsclust.estimator.showing import Report
 from tsclust.report import results
 
@@ -141,6 +143,44 @@ def test_the_chosen_k_outlasts_reload_and_back(sensors, visit):
         page.go_back()
         page.wait_for_selector(f"h1:text-is('60 series in {k} clusters')")
         assert page.input_value("[name=k]") == str(k)
+
+
+@pytest.mark.parametrize("reason", [{"reason": "finer_and_separated", "highest_silhouette_k": 2}, {}])
+def test_a_k_that_won_by_separation_says_so(sensors, visit, tmp_path, reason):
+    with h5py.File(shutil.copy(sensors / "results/result.h5", tmp_path), "r+") as file:
+        summary = json.loads(file["report/summary"][()])
+        summary["sweep"] = {"chosen_by": "separation", "has_clear_groups": True, **reason}
+        file["report/summary"][()] = json.dumps(summary)
+    page = visit(page_of(tmp_path / "result.h5", tmp_path))
+    assert page.inner_text("#reason").startswith("k = 3 wins by separation")
+    assert ("although k = 2" in page.inner_text("#reason")) == bool(reason)
+    assert "separation" in page.locator("#diagnostics text.title").all_text_contents()
+
+
+def test_a_fault_is_left_out_of_the_means_until_it_is_asked_for(command, visit, tmp_path):
+    random = np.random.default_rng(0)
+    table = pl.DataFrame(
+        {"bill": random.normal(50 + 40 * (np.arange(400) < 100), 3), "age": random.random(400)}
+    )
+    table[399, "bill"] = 1e7
+    table.write_parquet(tmp_path / "bills.parquet")
+    assert command("input.path=bills.parquet", "cluster.k=2", "preprocess.scale=standard")[0] == 0
+    page = visit("results/report.html")
+    assert "leave the outliers out" in page.inner_text("#notes")
+    for kind, bills in (("inliers", table["bill"][:399]), ("all", table["bill"])):
+        page.select_option("[name=profile]", kind)
+        overall = {row[0]: row[-1] for row in cells(page.locator(".profile").first)}
+        assert shows(overall["bill"], bills.mean())
+
+
+def test_a_fit_in_python_gets_exact_means_in_its_report_and_its_figure(customers, visit, tmp_path):
+    table = pl.read_parquet(customers / "customers.parquet").select(INCOME, "level")
+    model = KMeans(2, random_state=0, transformation="log1p").fit(table)
+    means = [table[INCOME].filter(model.labels_ == cluster).mean() for cluster in range(2)]
+    model.report().save(tmp_path / "report.html")
+    (row,) = (row for row in cells(visit("report.html").locator(".map")) if row[0] == INCOME)
+    assert all(map(shows, row[1:], means))
+    assert all(map(shows, (text.get_text() for text in model.plot().axes[0].texts), means))
 
 
 def test_all_channels_are_drawn_unless_one_is_chosen(sensors, visit):

@@ -2,6 +2,7 @@
 
 import io
 import math
+import textwrap
 from pathlib import Path
 from typing import Any
 
@@ -149,7 +150,7 @@ def _profiles(fit: Fit, sample: ReportSample, set_aside: int) -> Figure:
     )
     panel = figure.subplots()
     image = panel.imshow(shades, cmap="Blues", vmin=0, vmax=1, aspect="auto")
-    panel.set_yticks(range(len(shown)), [names[column] for column in shown])
+    panel.set_yticks(range(len(shown)), [textwrap.fill(names[column], 45) for column in shown], fontsize=7)
     is_few = len(counts) <= 10
     headings = [
         f"{cluster}\nn = {count:,}" if is_few else str(cluster) for cluster, count in enumerate(counts)

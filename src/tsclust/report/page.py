@@ -51,7 +51,7 @@ def texts(ids: Array) -> list[str]:
 
 
 def check_page(path: Path) -> None:
-    """A page replaces nothing but an earlier page, and so never the data, settings or result behind it."""
+    """Refuse a path that holds anything but an earlier page, such as the data, settings or result."""
     if path.is_dir():
         raise UserError(f"{path} is a folder. Name a file, such as {path / 'page.html'}.")
     check_target(path, overwrite=True)

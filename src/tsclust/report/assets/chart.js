@@ -113,7 +113,7 @@ function lineChart({ lines, axis, title, band, limits, width, height, choose }) 
     return best;
   }
 
-  function point(event) {
+  function pointAt(event) {
     const { line, point } = nearest(event);
     fill(pointed, line && [drawn({ ...line, kind: "pointed" }), dot(line, "dot", 4)(point)]);
     if (!line) return null;
@@ -130,7 +130,7 @@ function lineChart({ lines, axis, title, band, limits, width, height, choose }) 
       class: band ? "chart banded" : "chart",
       "aria-label": title || "chart",
       click: choose && ((event) => choose(nearest(event).line)),
-      ...tipped(point),
+      ...tipped(pointAt),
     },
     levels.map(([value, text]) => [
       svg("path", { class: "grid", d: `M${left},${y(value)}H${right}` }),

@@ -4,7 +4,7 @@
 // some clusters, the `measures` by which clusters can be sorted, a `key` to the figures, and a `guide`.
 
 const CENTRE_WORDS = {
-  centroid: "centroid",
+  centroid: setting("cluster.centroid") === "medoid" ? "medoid, a real member" : "centroid",
   rescaled: "centroid, put at its members’ average level and spread",
   mean: "members’ mean",
 };

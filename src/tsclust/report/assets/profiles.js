@@ -16,10 +16,13 @@ function attributesOf(clusters, profile, fitted) {
     const departures = values.map((value) => (isConstant ? 0 : (value - overall) / spread || 0));
     const step = isConstant ? 0 : Math.max(Math.min(spread, span([values]) || spread), spread / 4) / 20;
     const dust = extent([values.map(Math.abs)])[1] * 1e-14; // what rounding leaves of a zero
-    const text = (value) => written(Math.abs(value) < dust ? 0 : value, 3, step);
+    const name = content.attributes[column] ?? `attribute ${column}`;
+    const isShare = Object.keys(summary.categories ?? {}).some((category) => name.startsWith(`${category}=`));
+    const format = (value) => (isShare && value >= 0 ? percent(value) : written(value, 3, step));
+    const text = (value) => format(Math.abs(value) < dust ? 0 : value);
     return {
       key: `attribute-${column}`,
-      name: content.attributes[column] ?? `attribute ${column}`,
+      name,
       column,
       step,
       text,
