@@ -175,7 +175,7 @@ def test_a_fault_is_left_out_of_the_means_until_it_is_asked_for(command, visit, 
 
 def test_a_fit_in_python_gets_exact_means_in_its_report_and_its_figure(customers, visit, tmp_path):
     table = pl.read_parquet(customers / "customers.parquet").select(INCOME, "level")
-    model = KMeans(2, random_state=0, transformation="log1p").fit(table)
+    model = KMeans(2, random_state=0, transformation="log1p", scale="standard").fit(table)
     means = [table[INCOME].filter(model.labels_ == cluster).mean() for cluster in range(2)]
     model.report().save(tmp_path / "report.html")
     (row,) = (row for row in cells(visit("report.html").locator(".map")) if row[0] == INCOME)
