@@ -1,7 +1,9 @@
 """Categories, described columns and `output.table`, checked against pandas and the definitions."""
 
 import json
+import sqlite3
 import zipfile
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +14,7 @@ from python_calamine import CalamineWorkbook
 
 import tsclust
 from tsclust.io.input.tables import parquet
-from tsclust.io.output import table_file
+from tsclust.io.output import excel_limits
 
 from jobs import write_samples
 
@@ -151,7 +153,7 @@ def test_the_table_replaces_only_what_the_job_wrote(command, monkeypatch):
     Path("out.csv").write_text("edited")
     assert "output.overwrite=true" in command(*words, "output.table=out.csv")[2]
     assert (Path("out.csv").read_text(), Path("in.csv").read_bytes()) == ("edited", before)
-    monkeypatch.setattr(table_file, "EXCEL_ROWS", 59)
+    monkeypatch.setattr(excel_limits, "EXCEL_ROWS", 59)
     _, output, error = command(*words, "output.table=out.xlsx")
     assert "output.table=out.csv" in error and "iteration" not in output
 
@@ -184,6 +186,29 @@ def test_a_long_table_gives_a_row_for_each_sample_with_its_earliest_cells(comman
     assert found.columns == ["site", "patient", "age", "arm", "cluster", "distance", "outlier"]
     expected = [(site, f"{number:03}", 51 + number, "ab"[number % 2]) for site in "XY" for number in range(3)]
     assert found[:, :4].rows() == expected
+
+
+def test_the_table_of_a_query_has_the_columns_that_were_read(command):
+    table = accounts().drop("note").with_columns(pl.col("plan").replace("", None))
+    with closing(sqlite3.connect("in.db")) as database:
+        pd.DataFrame(table.to_dict(as_series=False)).to_sql("accounts", database, index=False)
+    succeeds(command, "run", *MIXED, "input.path=in.db", "output.table=out.parquet")
+    assert pl.read_parquet("out.parquet")[table.columns].equals(table.cast({"zone": pl.String}))
+
+
+def test_parquet_columns_of_any_type_go_into_a_sheet(command):
+    seen = pl.datetime(2024, 1, 31, 12, time_zone="Europe/Berlin")
+    types = {"plan": pl.Categorical, "spend": pl.Decimal(9, 2)}
+    table = (
+        accounts().cast(types).with_columns(seen=seen, since=pl.date(2020, 2, 29), card=pl.lit(10**17 + 1))
+    )
+    table.write_parquet("in.parquet")
+    succeeds(command, "run", *MIXED, "input.path=in.parquet", "input.exclude=card", "output.table=out.xlsx")
+    sheet = CalamineWorkbook.from_path("out.xlsx").get_sheet_by_index(0, load_merged_cells=False)
+    first = dict(zip(*sheet.to_python()[:2], strict=True))
+    assert (first["spend"], first["plan"]) == (accounts()["spend"][0], "Basic")
+    assert (str(first["since"]), first["card"]) == ("2020-02-29", str(10**17 + 1))
+    assert first["seen"].startswith("2024-01-31 12:00")
 
 
 def test_an_array_is_described_by_its_datasets(command):

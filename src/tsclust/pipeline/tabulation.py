@@ -10,7 +10,6 @@ from tsclust.arrays import Array
 from tsclust.clustering.cluster_sums import cluster_sums, sums_and_maxima
 from tsclust.io.input.source import Source
 from tsclust.io.input.table_columns import MOST_LEVELS
-from tsclust.io.output.table_rows import described_datasets, text_series
 from tsclust.parallel.group import Group
 from tsclust.settings import Settings
 
@@ -37,7 +36,7 @@ class Tabulation:
             with self.group.agreed():
                 codes = source.entries(columns.category_dataset(name), rows)
             found["categories"][name] = self.shares(codes, levels)
-        for name, dataset in described_datasets(source, settings.output).items():
+        for name, dataset in columns.described_datasets(settings.output.describe).items():
             with self.group.agreed():
                 cells = source.entries(dataset, rows)
             is_number = cells.dtype.kind in "biuf"
@@ -72,6 +71,7 @@ class Tabulation:
     def texts(self, cells: Array, settings: Settings) -> Entry:
         """Return the shares of a column of text, or no levels if it has too many."""
         from tsclust.io.input.tables.categories import cell_counts, codes_of, levels_of  # Polars loads slowly
+        from tsclust.io.output.table_rows import text_series
 
         column, gap_values = text_series(cells), settings.input.gap_values
         levels = levels_of(self.group.allreduce_object(cell_counts(column), _added), gap_values)

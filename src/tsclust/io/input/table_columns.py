@@ -32,7 +32,8 @@ class TableColumns:
 
     A category's dataset has the position of the sample's level among its `levels`, or -1. The `described`
     columns are among the carried ones. `versions` are those of the table's files, if the sample file has
-    `ORIGINS`. `numbers` are then the columns that were read as numbers.
+    `ORIGINS`. `numbers` are the columns of a wide table that were read as numbers, if a job
+    writes `output.table`.
     """
 
     levels: dict[str, list[str]] = field(default_factory=dict)
@@ -56,6 +57,12 @@ class TableColumns:
         """The names of all the datasets."""
         origins = [ORIGINS] if self.versions else []
         return [*map(self.category_dataset, self.levels), *map(self.carried_dataset, self.carried), *origins]
+
+    def described_datasets(self, names: Sequence[str] | None) -> dict[str, str]:
+        """Return the dataset of each column that `output.describe` names. In an array, it names datasets."""
+        if names and self.described:
+            return {name: self.carried_dataset(name) for name in self.described}
+        return {name: name for name in names or ()}
 
     def category_dataset(self, name: str) -> str:
         """Return the name of a category's dataset."""

@@ -1,42 +1,29 @@
-"""Yields the rows of `output.table` in batches: the input's own columns, then those of `labels.csv`.
-
-Polars is slow to load, so the functions import it when they are called.
-"""
+"""Yields the rows of `output.table` in batches: the input's own columns, then those of `labels.csv`."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import closing
-from typing import TYPE_CHECKING
 
 import h5py
 import numpy as np
+import polars as pl
 
 from tsclust.arrays import Array
 from tsclust.errors import Key, UserError
 from tsclust.io.input.formats import Location, locate
 from tsclust.io.input.selection import Names
 from tsclust.io.input.source import Source
-from tsclust.io.input.table_columns import ORIGINS, versions_of
+from tsclust.io.input.table_columns import ORIGINS, level_name, versions_of
+from tsclust.io.input.tables.batch import batches
+from tsclust.io.input.tables.carrying import origin_keys
+from tsclust.io.input.tables.division import open_table
 from tsclust.io.output.csv_files import HEADINGS
-from tsclust.settings import OutputSettings, Settings
+from tsclust.settings import Settings
 
-if TYPE_CHECKING:
-    import polars as pl
-
-PIECE_ROWS = 2**17
+PIECE_VALUES = 2**22
 
 
-def described_datasets(source: Source, settings: OutputSettings) -> dict[str, str]:
-    """Return the dataset of each described column. In an array file, the setting names the datasets."""
-    columns = source.table_columns
-    if settings.describe and columns.described:
-        return {name: columns.carried_dataset(name) for name in columns.described}
-    return {name: name for name in settings.describe or ()}
-
-
-def text_series(cells: Array) -> "pl.Series":
+def text_series(cells: Array) -> pl.Series:
     """Return texts, or their bytes in UTF-8, as a column in which an empty one is null."""
-    import polars as pl
-
     texts = [
         cell.decode(errors="backslashreplace") if isinstance(cell, bytes) else cell for cell in cells.tolist()
     ]
@@ -57,33 +44,40 @@ class TableRows:
         self._keeps_text = keeps_text and settings.input.text_cells == "error"
         self.plain_columns: set[str] = set()
 
-    def __iter__(self) -> Iterator["pl.DataFrame"]:
+    def __iter__(self) -> Iterator[pl.DataFrame]:
         location = locate(self._settings.input)
         has_own_rows = self._source.table_columns.versions and not location.is_array
         return self._own_rows(location) if has_own_rows else self._sample_rows()
 
-    def _sample_rows(self) -> Iterator["pl.DataFrame"]:
-        """Yield each sample's ids and described columns."""
-        import polars as pl
-
+    def _sample_rows(self) -> Iterator[pl.DataFrame]:
+        """Yield each sample's ids and described columns, and the attributes of a wide table."""
         source, columns = self._source, self._source.table_columns
         parts = {name: columns.carried_dataset(name) for name in columns.id if name in columns.carried}
-        datasets = parts | described_datasets(source, self._settings.output)
+        datasets = parts | columns.described_datasets(self._settings.output.describe)
         id_name = columns.id[0] if len(columns.id) == 1 and not self._settings.input.period else "id"
-        for start in range(0, source.sample_count, PIECE_ROWS):
-            rows = range(start, min(start + PIECE_ROWS, source.sample_count))
+        has_attributes = bool(columns.numbers or columns.levels) and not self._settings.input.period
+        size = max(PIECE_VALUES // max(source.length if has_attributes else 1, 32), 1)
+        for start in range(0, source.sample_count, size):
+            rows = range(start, min(start + size, source.sample_count))
             own = {} if parts else {id_name: _series(self._result["ids"][rows.start : rows.stop])}
             own |= {name: _series(source.entries(dataset, rows)) for name, dataset in datasets.items()}
+            own |= self._attributes(rows) if has_attributes else {}
             yield self._with_labels(pl.DataFrame(own), rows, has_id=True)
 
-    def _own_rows(self, location: Location) -> Iterator["pl.DataFrame"]:
+    def _attributes(self, rows: range) -> dict[str, pl.Series]:
+        """Return the numbers and the categories as the sample file has them."""
+        source, columns = self._source, self._source.table_columns
+        values = source.read(rows, range(source.length))
+        indicators = {level_name(name, level) for name, levels in columns.levels.items() for level in levels}
+        names = enumerate(source.attribute_names or ())
+        own = {name: _series(values[:, at]) for at, name in names if name not in indicators}
+        for name, levels in columns.levels.items():
+            codes = source.entries(columns.category_dataset(name), rows)
+            own[name] = pl.Series([None, *levels], dtype=pl.String).gather(codes.astype(np.int64) + 1)
+        return own
+
+    def _own_rows(self, location: Location) -> Iterator[pl.DataFrame]:
         """Read a wide table again, and yield those of its rows that are samples."""
-        import polars as pl
-
-        from tsclust.io.input.tables.batch import batches
-        from tsclust.io.input.tables.carrying import origin_keys
-        from tsclust.io.input.tables.division import open_table
-
         source, reading = self._source, self._settings.input
         self._check_unchanged(location, True)
         first = open_table(location, 0, reading)
@@ -128,7 +122,7 @@ class TableRows:
                 ". Run the job again.",
             )
 
-    def _with_labels(self, own: "pl.DataFrame", rows: range, has_id: bool) -> "pl.DataFrame":
+    def _with_labels(self, own: pl.DataFrame, rows: range, has_id: bool) -> pl.DataFrame:
         """Append the columns of `labels.csv`. One whose name the input has already gets a number."""
         parts = self._source.id_parts(rows)
         for dataset, heading in HEADINGS.items():
@@ -138,16 +132,12 @@ class TableRows:
         return own
 
 
-def _series(cells: Array) -> "pl.Series":
-    import polars as pl
-
+def _series(cells: Array) -> pl.Series:
     return pl.Series(cells, nan_to_null=True) if cells.dtype.kind in "biuf" else text_series(cells)
 
 
-def _as_typed(frame: "pl.DataFrame", schema: dict[str, "pl.DataType"]) -> "pl.DataFrame":
+def _as_typed(frame: pl.DataFrame, schema: dict[str, pl.DataType]) -> pl.DataFrame:
     """Return the columns of the schema. Those that only other files have are empty."""
-    import polars as pl
-
     present = {column.name: column for column in frame}
     blank = pl.Series([None]).new_from_index(0, frame.height)
     columns = {name: present.get(name, blank) for name in schema}

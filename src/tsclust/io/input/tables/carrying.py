@@ -48,13 +48,14 @@ def columns_record(job: Job, location: Location) -> TableColumns:
     """Return the record of what the sample file holds beside the numbers."""
     roles = job.roles
     has_origins = _keeps_origins(job)
+    is_listed = job.wanted.has_table and roles.layout == "wide"
     numbers = [*roles.values, roles.weight, *filter(roles.described.get, roles.described)]
     return TableColumns(
         levels=roles.levels,
         carried=_carried(job),
         described=list(roles.described),
         id=roles.id if job.wanted.has_table else [],
-        numbers=[name for name in numbers if name and name not in roles.id] if has_origins else [],
+        numbers=[name for name in numbers if name and name not in roles.id] if is_listed else [],
         versions=versions_of(location.files) if has_origins else [],
     )
 
