@@ -41,7 +41,7 @@ def _inspect(arguments: argparse.Namespace, ranks: int) -> None:
     if ranks < 1:
         raise UserError("--ranks takes a whole number from 1.")
     with scratch_folder() as folder:
-        source = open_samples(settings.input, folder, Group(), say=lambda line: None)
+        source = open_samples(settings.input, folder, Group(), say=lambda line: None, output=settings.output)
         with source.watched():
             facts = gather_facts(source)
             reading = describe_reading(source)

@@ -20,6 +20,7 @@ from tsclust.pipeline.file_pieces import FilePieces, matched_source
 from tsclust.pipeline.fit import fingerprint_of
 from tsclust.pipeline.matching import wanted_names
 from tsclust.pipeline.predict import Predictor
+from tsclust.pipeline.preparing import on_own_times
 from tsclust.pipeline.runnable import start_grid
 from tsclust.pipeline.stored_settings import fit_for, settings_for
 from tsclust.report.results import report_page
@@ -40,7 +41,12 @@ def main(arguments: argparse.Namespace, world: Group) -> int:
     with OutputFolder(settings.output, world, is_prediction=True).claimed() as folder:
         folder.check_spares([path])
         source = open_samples(
-            settings.input, folder.path, world, messages.printer(world), wanted=wanted_names(fit)
+            settings.input,
+            folder.path,
+            world,
+            messages.printer(world),
+            wanted=wanted_names(fit),
+            output=settings.output,
         )
         job = FileJob(
             settings=settings,
@@ -51,7 +57,7 @@ def main(arguments: argparse.Namespace, world: Group) -> int:
             make_page=report_page,
         )
         with source.watched():
-            _predict(job, fit)
+            _predict(job, on_own_times(fit, job.source))
     return 0
 
 

@@ -91,7 +91,14 @@ def _run(
     init_paths = [] if settings.cluster.is_seeded else [Path(settings.cluster.init).expanduser()]
     start = world.on_root(lambda: read_start(init_paths[0])) if init_paths else None
     is_resuming = checkpoints.is_present and not settings.output.overwrite
-    source = open_samples(settings.input, folder.path, world, messages.printer(world), resuming=is_resuming)
+    source = open_samples(
+        settings.input,
+        folder.path,
+        world,
+        messages.printer(world),
+        resuming=is_resuming,
+        output=settings.output,
+    )
     job = FileJob(
         settings=settings, grid=grid, source=source, folder=folder, stopwatch=stopwatch, make_page=report_page
     )

@@ -34,6 +34,7 @@ class SampleSet:
     ids: Array
     attribute_names: list[str] | None
     channel_names: list[str] | None
+    categories: list[str] = field(default_factory=list)  # Each has an attribute for each of its levels.
     times: Array | None
     time_name: str
     is_time_axis: bool
@@ -104,6 +105,7 @@ def read(source: Any, **keys: Any) -> SampleSet:
             ids=np.strings.decode(opened.ids(rows), errors="replace"),
             attribute_names=opened.attribute_names,
             channel_names=opened.channel_names,
+            categories=opened.categories,
             times=opened.times,
             time_name=opened.time_name,
             is_time_axis=opened.is_time_axis,

@@ -15,6 +15,8 @@ from tsclust.estimator.reading import SampleSet, read
 from tsclust.estimator.structure import check_not_long, is_labelled_by_time
 from tsclust.io.input.naming import names_tell_time
 from tsclust.io.input.packing import float_type
+from tsclust.io.input.selection import Names
+from tsclust.io.input.table_columns import level_positions
 from tsclust.io.output.result import Attributes
 from tsclust.parallel.block import Block
 from tsclust.parallel.grid import Grid
@@ -55,6 +57,7 @@ class ArraySamples:
         self.length, self.channels = (*self.values.shape, 1)[1:3]
         self.has_channel_axis = self.values.ndim == 3
         self.is_time_axis = not self.attribute_names or names_tell_time(self.attribute_names)
+        self.categories = [] if self.sample_set is None else self.sample_set.categories
         if self.sample_set is not None:
             self.is_time_axis = self.sample_set.is_time_axis
         self.least_rows = max(len(self.values), 1)  # They are in memory already, so they are one piece.
@@ -157,6 +160,7 @@ def samples_of(
 def _of_sample_set(
     given: SampleSet, where: str, weights: Any, like: Attributes, any_length: bool
 ) -> ArraySamples:
+    given = _with_fitted_levels(given, like)
     found = Attributes(
         names=given.attribute_names, channel_names=given.channel_names, is_time_axis=given.is_time_axis
     )
@@ -177,6 +181,20 @@ def _of_sample_set(
         index=given.ids,
         sample_set=given,
     )
+
+
+def _with_fitted_levels(given: SampleSet, like: Attributes) -> SampleSet:
+    """Add an attribute of zeros for each level that a fit has, and none of these samples."""
+    if not (given.categories and like.categories and like.names and given.attribute_names):
+        return given
+    present = Names(given.attribute_names, 0, "", "")
+    shared = [name for name in like.categories if Names(given.categories, 0, "", "").find(name) is not None]
+    fitted = [
+        like.names[at] for levels in level_positions(like.names, shared).values() for at in levels.values()
+    ]
+    absent = [name for name in fitted if present.find(name) is None]
+    values = np.pad(given.values, ((0, 0), (0, len(absent))))
+    return replace(given, values=values, attribute_names=[*given.attribute_names, *absent])
 
 
 def _index_of(given: Any) -> Any:

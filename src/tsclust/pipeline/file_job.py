@@ -12,6 +12,7 @@ from tsclust.io.output.outputs import Outputs, Summary, write_outputs
 from tsclust.io.output.profiles import beside_fit
 from tsclust.io.output.report_sample import ReportSample
 from tsclust.io.output.result import Fit
+from tsclust.io.output.table_file import check_table
 from tsclust.parallel.grid import Grid
 from tsclust.parallel.stopwatch import Stopwatch
 from tsclust.pipeline.outliers import outlier_counts
@@ -19,6 +20,7 @@ from tsclust.pipeline.periods import period_findings
 from tsclust.pipeline.report_sampler import ReportSampler
 from tsclust.pipeline.representatives import representatives_of
 from tsclust.pipeline.summary import findings_of, summary_of
+from tsclust.pipeline.tabulation import Tabulation
 from tsclust.preprocess import GapCounts, Prepared, Preprocessing
 from tsclust.settings import Settings
 
@@ -54,7 +56,9 @@ class FileJob:
 
     def check_folder(self, k: int, other_inputs: Sequence[Path]) -> None:
         """Refuse, before the work, an output that would replace an input or fill the disk."""
-        self.folder.check_spares([*self.source.files, *other_inputs])
+        inputs = [*self.source.files, *other_inputs]
+        self.folder.check_spares(inputs)
+        self.grid.world.on_root(lambda: check_table(self.settings, self.source, self.folder.path, inputs))
         self.folder.check_room(self.source.sample_count, k)
 
     def sampler(
@@ -91,6 +95,13 @@ class FileJob:
         if isinstance(self.source, Periods):
             labels, k = fit.clustering.labels, len(fit.clustering.counts)
             summary["periods"] = period_findings(self.source, labels, sampler.rows, k, self.grid.sample_group)
+        tabulation = Tabulation(
+            labels=fit.clustering.labels,
+            weights=sampler.weights,
+            k=len(fit.clustering.counts),
+            group=self.grid.sample_group,
+        )
+        findings |= tabulation.findings(self.source, sampler.rows, self.settings)
         representatives = None
         if self.settings.output.csv:
             representatives = representatives_of(
@@ -107,4 +118,4 @@ class FileJob:
             make_page=self.make_page,
             source=self.source,
         )
-        return write_outputs(outputs, self.settings.output, self.folder, self.grid, self.stopwatch)
+        return write_outputs(outputs, self.settings, self.folder, self.grid, self.stopwatch)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from tsclust.errors import ForFiles, Key, UserError, listing
 from tsclust.io.input.selection import Names
 from tsclust.io.output.result import Attributes, Fit
+from tsclust.preprocess.uneven import uneven_times
 
 SPACING_SLACK = 0.15  # Months differ in length.
 
@@ -71,7 +72,8 @@ def check_matched(fit: Fit, length: int, channels: int, spacing: float | None, w
             ".",
         )
     fitted_spacing = fit.description.attributes.spacing
-    if not (fitted_spacing and spacing) or preprocessing.length:
+    is_uneven = uneven_times(fit.description.attributes.times) is not None
+    if not (fitted_spacing and spacing) or preprocessing.length or is_uneven:
         return
     if not math.isclose(fitted_spacing, spacing, rel_tol=SPACING_SLACK):
         raise UserError(

@@ -9,14 +9,15 @@ import numpy as np
 
 from tsclust.arrays import Array
 from tsclust.clustering.cluster_sums import cluster_radii
-from tsclust.clustering.prediction import Prediction, assign, distance_tables, labels_of, measurable, predict
 from tsclust.clustering.outliers.misfits import flat_rows, misfits
+from tsclust.clustering.prediction import Prediction, assign, distance_tables, labels_of, measurable, predict
 from tsclust.errors import UserError
 from tsclust.io.output.result import Fit
 from tsclust.parallel.block import Block
 from tsclust.parallel.exact import exact_sum
 from tsclust.parallel.grid import Grid
 from tsclust.pipeline.outliers import model_with_rule
+from tsclust.pipeline.preparing import on_own_times
 from tsclust.pipeline.samples import Pieces
 from tsclust.preprocess import GapCounts, prepare_new, with_dropped
 from tsclust.preprocess.validation import Place, check_each_weight, digest_of, validate
@@ -35,7 +36,7 @@ class Predictor:
     """
 
     def __init__(self, fit: Fit, pieces: Pieces, grid: Grid) -> None:
-        self._fit = fit
+        self._fit = fit = on_own_times(fit, pieces.samples)
         self._model = fit.clustering.model
         self._preprocessing = fit.description.preprocessing
         self._pieces = pieces
@@ -86,7 +87,9 @@ class Predictor:
     def assign(self) -> tuple[Fit, GapCounts, str]:
         """Return the fit with the new samples' labels, what was filled or dropped, and the data's digest."""
         world, weights = self._grid.world, self._weights()
-        parts = self._map(lambda block, place: (validate(block, place).hashes, *self._predict_and_flag(block, place)))
+        parts = self._map(
+            lambda block, place: (validate(block, place).hashes, *self._predict_and_flag(block, place))
+        )
         hashes = _joined([hashes for hashes, _, _ in parts])
         found = [prediction for _, prediction, _ in parts]
         labels = _joined([each.labels for each in found])

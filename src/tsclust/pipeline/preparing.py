@@ -13,12 +13,15 @@ from tsclust.errors import Key, Remedy, UserError
 from tsclust.io.input.formats import locate
 from tsclust.io.input.selection import Names
 from tsclust.io.input.source import Source
+from tsclust.io.input.table_columns import level_positions
 from tsclust.io.output.result import Attributes, Fit
 from tsclust.parallel.block import Block
+from tsclust.pipeline.categories import among_numbers, with_categories
 from tsclust.pipeline.matching import Match, match
 from tsclust.pipeline.samples import Samples
 from tsclust.preprocess import InputNames, Prepared, Preprocessing, prepare
 from tsclust.preprocess.transforms import CODES
+from tsclust.preprocess.uneven import uneven_times
 from tsclust.preprocess.view import OutlierFinder
 from tsclust.settings import InputSettings, PreprocessSettings
 
@@ -48,6 +51,8 @@ def prepare_samples(
         plan = replace(plan, weights=_attribute_weights(source, settings, warps))
     if isinstance(settings.transform, Mapping):
         plan = replace(plan, transforms=_transform_codes(source, settings.transform, plan.takes_any_length))
+    plan = replace(with_categories(plan, source), step_times=uneven_times(source.times))
+    find_outliers = among_numbers(find_outliers, plan.is_category)
     checks_spreads = not source.is_time_axis and settings.scale is None and settings.length is None
     return prepare(block, plan, _input_names(source, reading), checks_spreads, find_outliers)
 
@@ -95,6 +100,7 @@ def attributes_of(source: Samples) -> Attributes:
     return Attributes(
         names=source.attribute_names,
         channel_names=source.channel_names,
+        categories=source.categories or None,
         has_channel_axis=source.has_channel_axis,
         is_time_axis=source.is_time_axis,
         spacing=spacing,
@@ -102,6 +108,15 @@ def attributes_of(source: Samples) -> Attributes:
         is_dated=is_dated,
         time_name=source.time_name,
     )
+
+
+def on_own_times(fit: Fit, samples: Samples) -> Fit:
+    """Return a fit that interpolates new samples over their own times, if it did so with the fitted ones."""
+    fitted = fit.description.preprocessing
+    if fitted.step_times is None or (samples.times is None and samples.length == len(fitted.step_times)):
+        return fit
+    preprocessing = replace(fitted, step_times=uneven_times(samples.times))
+    return fit._replace(description=replace(fit.description, preprocessing=preprocessing))
 
 
 def starting_centroids(start: Array | Fit, source: Samples, prepared: Prepared) -> Array:
@@ -161,12 +176,15 @@ def _index_of(
 ) -> tuple[slice | list[int], ...]:
     """Return the index into (steps, channels) that a name, a position or a range stands for.
 
-    A channel's name counts at every step. Without a `length`, series may differ in length, and an entry can
-    only mean channels.
+    A channel's name counts at every step, and a category's at every level. Without a `length`, series may
+    differ in length, and an entry can only mean channels.
     """
     if isinstance(entry, str) and entry.isascii() and entry.isdigit() and str(int(entry)) == entry:
         entry = int(entry)  # stored settings have their positions as text
     channels = Names(source.channel_names, source.channels, "the input", "channel")
     if length is None or (isinstance(entry, str) and channels.find(entry) is not None):
         return slice(None), channels.choose([entry], key)
+    if (found := Names(source.categories, 0, "", "").find(str(entry))) is not None:
+        (levels,) = level_positions(step_names, [source.categories[found]]).values()
+        return list(levels.values()), slice(None)
     return Names(step_names, length, "the input", "attribute").choose([entry], key), slice(None)

@@ -38,7 +38,7 @@ def rehearse(settings: Settings, folder: Path) -> str:
     """
     grid = start_grid(settings, Group())
     start = None if settings.cluster.is_seeded else read_start(Path(settings.cluster.init).expanduser())
-    source = open_samples(settings.input, folder, grid.world, say=lambda _: None)
+    source = open_samples(settings.input, folder, grid.world, say=lambda _: None, output=settings.output)
     check_runnable(settings, 1, source)
     try:
         block = read_block(source, grid, settings, folder)

@@ -7,6 +7,7 @@ from tsclust.metrics import check_device
 from tsclust.metrics.registry import is_embedded, metric_names, traits_of
 from tsclust.parallel.grid import Grid
 from tsclust.parallel.group import Group
+from tsclust.pipeline.categories import check_categories
 from tsclust.pipeline.periods import check_enough_series, without_masked_points
 from tsclust.pipeline.samples import Samples
 from tsclust.settings import ClusterSettings, Settings, amount_of
@@ -24,6 +25,7 @@ def check_runnable(settings: Settings, ranks: int, samples: Samples | None = Non
     check_embedded_job(settings)
     if samples is not None:
         check_enough_series(settings, samples)
+        check_categories(settings, samples)
         _check_shape(settings, samples)
         check_time_axis(settings.cluster, settings.preprocess.length or samples.length, samples.channels)
 

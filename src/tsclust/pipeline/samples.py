@@ -17,6 +17,7 @@ class Samples(Protocol):
     is_time_axis: bool
     attribute_names: list[str] | None
     channel_names: list[str] | None
+    categories: list[str]
     times: Array | None
     time_name: str
 

@@ -47,6 +47,9 @@ def settings_for(fit: Fit, path: Path, words: Sequence[str]) -> Settings:
     if isinstance(fitted.get("period"), str) and location.format in ("hdf5", "netcdf3"):
         inherited = (*inherited, "timezone")
     sections["input"] = {key: fitted[key] for key in inherited if key in fitted} | given["input"]
+    sections["input"].pop("categories", None)
+    if (categories := fit.description.attributes.categories) and not location.is_array:
+        sections["input"]["categories"] = categories
     return settings_of(sections)
 
 

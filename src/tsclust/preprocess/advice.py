@@ -21,6 +21,7 @@ LONGEST_EXCLUSION = 20  # entries; a longer `input.exclude` is offered only if n
 MEANINGS = {
     "interpolate": "a line between the neighbours",
     "mean": "the attribute's mean",
+    "median": "the attribute's median",
     "drop": "a sample with a gap gets the label -1",
 }
 
@@ -126,6 +127,8 @@ def _choices_for_fit(block: Block, rules: Preprocessing, names: InputNames) -> l
         choices.append(
             _choice(rules, "an end repeats the nearest value", missing="interpolate", edges="hold")
         )
+    else:  # The amounts in a table are often skewed, and their mean is then no typical value.
+        choices.append(_choice(rules, MEANINGS["median"], missing="median"))
     choices += [_choice(rules, MEANINGS[missing], missing=missing) for missing in ("mean", "drop")]
     filling = "median" if rules.missing == "median" else "mean"
     meaning = "gaps are filled, and a sample with next to no values gets the label -1"
@@ -196,9 +199,14 @@ def _empty_steps(is_empty: Array, names: InputNames, working: list[_Choice], sco
     else:
         subject, pronoun = f"The {noun}s {listed} have", "them"
     where = "" if is_empty[steps].all() else "in one of the channels "
-    parts: list[Part] = [f"{subject} no value {where}{scope}. Leave {pronoun} out"]
+    # Interpolation keeps the time axis whole, so it comes first where it works.
+    fills_first = bool(working) and working[0].rules.missing == "interpolate"
+    parts: list[Part] = [f"{subject} no value {where}{scope}."]
+    parts += (
+        [*_offers(working, " Set "), f" Or leave {pronoun} out"] if fills_first else [f" Leave {pronoun} out"]
+    )
     if names.exclusion is not None and len(steps) < len(is_empty):
         entries = names.exclusion(steps)
         if len(entries) <= LONGEST_EXCLUSION or not working:
             parts.append(ForFiles(" with ", Remedy({"input.exclude": entries})))
-    return UserError(*parts, *(_offers(working, ", or set ") or ["."]))
+    return UserError(*parts, *(_offers([] if fills_first else working, ", or set ") or ["."]))

@@ -13,6 +13,7 @@ from tsclust.preprocess.scaling import Clip, Scale
 from tsclust.preprocess.series import Derivative, Resample, ZScore
 from tsclust.preprocess.step import Step, apply_steps, for_each_column
 from tsclust.preprocess.transforms import CODES, NONE, Transform, TransformByAttribute
+from tsclust.preprocess.uneven import InterpolateInTime, ResampleInTime
 from tsclust.settings import PreprocessSettings
 from tsclust.settings.preprocess import fraction_of
 
@@ -42,6 +43,8 @@ class Preprocessing:
     fills_zscores: bool = False  # whether `means` or `medians` are z-scores
     transforms: Array | None = None
     weights: Array | None = None
+    is_category: Array | None = None  # marks the attributes of 0 and 1 that are levels of a category
+    step_times: Array | None = None  # of the input's time steps, if those are unevenly spaced
 
     means: Array | None = None
     medians: Array | None = None
@@ -84,17 +87,27 @@ class Preprocessing:
         is_zscored = self.scale == "zscore"
         steps = (
             self._filling,
-            Resample(self.channels, self.length) if self.length else None,
+            self._resampling,
             self._function,
             Derivative(self.channels, levels_lines=is_zscored) if self.transform == "derivative" else None,
-            Clip(self.clip, floors=self.floors, ceilings=self.ceilings) if self.clip else None,
+            Clip(self.clip, floors=self.floors, ceilings=self.ceilings, is_category=self.is_category)
+            if self.clip
+            else None,
             ZScore(self.channels) if is_zscored else None,
             self._scaling,
         )
         return tuple(step for step in steps if step is not None)
 
     @property
+    def _resampling(self) -> Step | None:
+        if self.length and self.step_times is not None:
+            return ResampleInTime(self.channels, self.length, self.step_times)
+        return Resample(self.channels, self.length) if self.length else None
+
+    @property
     def _filling(self) -> Step | None:
+        if self.missing == "interpolate" and self.step_times is not None:
+            return InterpolateInTime(self.channels, self.takes_any_length, self.step_times)
         if self.missing == "interpolate":
             return Interpolate(self.channels, self.takes_any_length)
         if self.missing not in ("mean", "median"):
@@ -112,7 +125,13 @@ class Preprocessing:
     @cached_property
     def _scaling(self) -> Scale:
         method = "none" if self.scale == "zscore" else self.scale
-        return Scale(method, offsets=self.offsets, spreads=self.spreads, weights=self.weights)
+        return Scale(
+            method,
+            offsets=self.offsets,
+            spreads=self.spreads,
+            weights=self.weights,
+            is_category=self.is_category,
+        )
 
     @property
     def takes_any_length(self) -> bool:
@@ -122,13 +141,20 @@ class Preprocessing:
     @property
     def changes_values(self) -> bool:
         """Whether it changes a sample that has no gap."""
-        is_plain = self.transform == self.scale == "none" and self.weights is None
+        is_plain = (
+            self.transform == self.scale == "none" and self.weights is None and self.is_category is None
+        )
         return not is_plain or self.length is not None or self.clip is not None
 
     @property
     def is_swayed_by_outliers(self) -> bool:
         """Whether it measures means, variances or extremes, which a single sample can move at will."""
-        return self.scale in SWAYED_SCALES or (self.missing == "mean" and not self.fills_zscores)
+        weighs_levels = self.is_category is not None and self.scale == "none"
+        return (
+            self.scale in SWAYED_SCALES
+            or weighs_levels
+            or (self.missing == "mean" and not self.fills_zscores)
+        )
 
     @property
     def is_lossless(self) -> bool:

@@ -10,7 +10,7 @@ from functools import partial
 import numpy as np
 
 from tsclust.arrays import Array
-from tsclust.errors import Key, Remedy, UserError
+from tsclust.errors import Key, Part, Remedy, UserError
 from tsclust.metrics.rounding import is_constant
 from tsclust.parallel.block import Block
 from tsclust.preprocess.advice import InputNames, fit_refusal
@@ -24,6 +24,8 @@ from tsclust.preprocess.step import Step, apply_steps, shape_after
 from tsclust.preprocess.validation import Place, Validation, check_weights, digest_of, validate
 from tsclust.preprocess.view import OutlierFinder, View
 
+LEAST_AMOUNT = 20  # `log1p` changes the shape of smaller values little
+MOST_NAMED_TAILS = 12
 MIXED_RATIO = 100  # attributes whose standard deviations differ more than this need a choice of scaling
 
 
@@ -88,7 +90,7 @@ def prepare(
             with suppress(UserError):  # Only outliers have a value in some column, so they must fill it.
                 fitted, moments = _measure(passes, checks_spreads)
     if moments is not None:
-        _check_spreads(moments, block, names.attributes or ())
+        _check_spreads(moments, block, names.attributes or (), plan)
 
     kept, gap_counts = passes.screened()
     prepared = _changed(block, fitted, kept, gap_counts)
@@ -171,8 +173,25 @@ def _check_split(block: Block, plan: Preprocessing) -> None:
         )
 
 
-def _check_spreads(moments: Moments, block: Block, names: Sequence[str]) -> None:
-    """Refuse attributes of which one would drown another. Constant ones do not count."""
+def _advice_on_tails(moments: Moments, names: Sequence[str]) -> list[Part]:
+    """Return the first choice for amounts that have a long tail, since a few samples would decide their
+    scale.
+    """
+    has_tail = (moments.least >= 0) & (moments.greatest > LEAST_AMOUNT)
+    has_tail &= np.sqrt(moments.variances) > moments.means
+    if not has_tail.any():
+        return []
+    transform: str | dict[str, str] = {names[column]: "log1p" for column in np.flatnonzero(has_tail).tolist()}
+    if has_tail.sum() > MOST_NAMED_TAILS and (moments.least >= 0).all():
+        transform = "log1p"
+    remedy = Remedy({"preprocess.scale": "standard", "preprocess.transform": transform})
+    return [remedy, " (for amounts with a long tail), or only "]
+
+
+def _check_spreads(moments: Moments, block: Block, names: Sequence[str], plan: Preprocessing) -> None:
+    """Refuse attributes of which one would drown another. Constant ones and categories do not count."""
+    if plan.is_category is not None:
+        moments = moments._replace(counts=moments.counts * ~plan.is_category)
     if (moments.least >= 0).all() and math.isclose(moments.means.sum(), 1, rel_tol=1e-4):
         return  # Shares of one whole have one unit, however rare some of them are.
     channels = block.channels
@@ -189,6 +208,7 @@ def _check_spreads(moments: Moments, block: Block, names: Sequence[str]) -> None
             f"The attributes differ in scale: {names[wide // channels]} has a standard deviation of "
             f"{spreads[wide]:.4g} and {names[narrow // channels]} one of {spreads[narrow]:.4g}, so the first "
             "would drown the second. Set ",
+            *(_advice_on_tails(moments, names) if plan.transform == "none" and channels == 1 else ()),
             Remedy({"preprocess.scale": "standard"}),
             ", or ",
             Remedy({"preprocess.scale": "robust"}),

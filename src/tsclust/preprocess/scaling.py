@@ -11,6 +11,8 @@ from tsclust.metrics.rounding import is_constant
 from tsclust.preprocess.step import Step, StepInput, for_each_column
 from tsclust.simd.jit import kernel
 
+# The standard deviation of a scaled number. The quartiles of a Gaussian are 1.349 of them apart.
+KNOWN_DEVIATIONS = {"standard": 1.0, "robust": 1 / 1.349}
 LONG_RUN = 1024  # values, beside which the start of a vector loop costs little
 
 
@@ -31,11 +33,14 @@ class Clip(Step):
     tail: float
     floors: Array | None = None
     ceilings: Array | None = None
+    is_category: Array | None = None  # marks the attributes of 0 and 1, which are never clipped
 
     is_by_column = True
 
     def fit(self, samples: StepInput) -> Self:
         floors, _, ceilings = samples.quantiles(self.tail, samples.attribute_count)
+        if self.is_category is not None:
+            floors, ceilings = np.where(self.is_category, 0, floors), np.where(self.is_category, 1, ceilings)
         return replace(self, floors=floors, ceilings=ceilings)
 
     def apply(self, values: Array) -> Array:
@@ -58,17 +63,35 @@ class Scale(Step):
     """Scales the attributes by a `method`, then multiplies them by the square roots of their `weights`.
 
     The two are one step so that a value is rounded to its type once. Arrays have an entry for each attribute.
+    An attribute that `is_category` is only multiplied, so that two levels lie two standard deviations of a
+    typical scaled number apart.
     """
 
     method: str = "none"
     offsets: Array | None = None
     spreads: Array | None = None
     weights: Array | None = None
+    is_category: Array | None = None
 
     is_by_column = True
     is_lossless = True
 
     def fit(self, samples: StepInput) -> Self:
+        measured = self._measured(samples)
+        if self.is_category is None:
+            return measured
+        offsets, spreads, _ = measured.terms(samples.width)
+        deviation = KNOWN_DEVIATIONS.get(self.method)
+        if deviation is None:
+            moments = samples.moments(2)
+            is_varying = ~(self.is_category | is_constant(moments.least, moments.greatest, samples.dtype))
+            deviations = (np.sqrt(moments.variances) / spreads)[is_varying]
+            deviation = float(np.median(deviations)) if len(deviations) else 1.0
+        # Two levels differ in two attributes.
+        spreads = np.where(self.is_category, 1 / (np.sqrt(2) * deviation), spreads)
+        return replace(self, offsets=np.where(self.is_category, 0, offsets), spreads=spreads)
+
+    def _measured(self, samples: StepInput) -> Self:
         if self.method == "none":
             return self
         count = samples.attribute_count

@@ -97,10 +97,18 @@ class InputSettings(Section):
     )
     sheet: Text | None = setting(None, "a name", "The Excel sheet; by default the first.")
     query: Text | None = setting(None, "SQL or a table's name", "What to read from a database.")
-    step: Annotated[str, Field(pattern=STEP_PATTERN)] | None = setting(
+    categories: Literal["auto"] | Annotated[Names, Field(min_length=1)] | None = setting(
         None,
-        "a number, with `ms`, `s`, `min`, `h`, `d`, `w`, `mo`, `q` or `y` for dates and clock times",
-        "The spacing of the time grid; by default found from the times.",
+        "`auto`, a name, or a list such as `[a,b]`",
+        "Columns of text or codes in a wide table to cluster as categories. `auto` takes those with few "
+        "different texts. A mismatch in one counts like two standard deviations in a number.",
+    )
+    step: Annotated[str, Field(pattern=STEP_PATTERN)] | Literal["observed"] | None = setting(
+        None,
+        "a number, with `ms`, `s`, `min`, `h`, `d`, `w`, `mo`, `q` or `y` for dates and clock times; "
+        "or `observed`",
+        "The spacing of the time grid; by default found from the times. `observed` keeps only the times "
+        "at which some sample has a reading.",
     )
     timezone: Annotated[Text, AfterValidator(_zone_name)] | None = setting(
         None,

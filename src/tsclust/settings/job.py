@@ -1,12 +1,14 @@
-"""The sections that say how a job runs and where it writes. None of them changes the result."""
+"""The sections that say how a job runs and where it writes. None of them is part of the model."""
 
 import math
 import re
+from pathlib import Path
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator, ByteSize, Field
 
 from tsclust.settings.fields import Positive, Section, Text, setting
+from tsclust.settings.input import NAMES, Names
 
 MOST_THREADS = 1024
 _UNITS = {"ms": 0.001, "s": 1, "": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}
@@ -94,9 +96,23 @@ class OutputSettings(Section):
     report: bool = setting(
         True, "`true` or `false`", "Write `report.html`, and keep the samples that it draws in `result.h5`."
     )
+    table: Annotated[Text, Field(pattern=r"(?i)\.(csv|parquet|xlsx)$")] | None = setting(
+        None,
+        "a path that ends in `.csv`, `.parquet` or `.xlsx`",
+        "A file with the input's own columns and then those of `labels.csv`. For a long table, it has a row "
+        "for each sample, with its ids and described columns.",
+    )
+    describe: Annotated[Names, Field(min_length=1)] | None = setting(
+        None, NAMES, "Columns that are not clustered, but tabulated by cluster in the summary and the report."
+    )
     overwrite: bool = setting(
         False,
         "`true` or `false`",
         "Needed to replace a result or checkpoint of other data, "
         "or of other `input`, `preprocess` or `cluster` settings.",
     )
+
+    @property
+    def table_path(self) -> Path | None:
+        """The file that `table` names."""
+        return None if self.table is None else Path(self.table).expanduser()

@@ -65,6 +65,10 @@ class ChosenSamples:
         """Return the true groups, which labelled and generated data come with."""
         return None if self._classes is None else self._entries(self._classes, rows)
 
+    def entries(self, dataset: str, rows: range) -> Array:
+        """Return the samples' entries in another dataset, such as a described column."""
+        return self._entries(self._file.labels(dataset, "output.describe", self._file_count), rows)
+
     def table_row(self, row: int) -> int | None:
         """Return a sample's row in the wide table from which the file was converted, if it was."""
         return (

@@ -79,6 +79,7 @@ class DividedWriter:
                 for name, entries in {
                     "weights": source.weights(rows),
                     "classes": source.classes(rows),
+                    **{name: source.entries(name, rows) for name in source.table_columns.datasets},
                 }.items():
                     if entries is not None:
                         self.add(name, entries)

@@ -16,10 +16,11 @@ from tsclust.io.input.formats import Location, locate
 from tsclust.io.input.periods import arranged
 from tsclust.io.input.sample_file import CONVERTED, read_mark
 from tsclust.io.input.source import Source
+from tsclust.io.input.table_columns import Wanted
 from tsclust.parallel.group import Group
 from tsclust.parallel.threads import fair_thread_count
 from tsclust.passwords import without_passwords
-from tsclust.settings import InputSettings
+from tsclust.settings import InputSettings, OutputSettings
 
 QUERY_PREFIX = "query:"  # begins the key of a converted file that holds the rows of a query
 LEAST_DIVIDED_BYTES = 2**20  # The root converts a smaller table sooner than all ranks would.
@@ -32,6 +33,8 @@ def open_samples(
     say: Callable[[str], None],
     resuming: bool = False,
     wanted: tuple[Sequence[str] | None, Sequence[str] | None] = (None, None),
+    *,
+    output: OutputSettings | None = None,
 ) -> Source:
     """Open the input. Collective.
 
@@ -39,13 +42,21 @@ def open_samples(
     while the table and the settings are unchanged. A query's file is used again only when `resuming` a
     stopped job on the same database. `wanted` are a fitted model's attribute and channel names, which tell
     a table's readings from its other columns. Under `input.period`, the samples are the periods.
+    The sample file also gets the columns that the `output` needs.
     """
     location = world.on_root(lambda: locate(settings))
     converted = folder / CONVERTED
     is_reused = False
     if not location.is_array:
         attributes, channels = wanted
-        listed = (list(attributes or ()) if settings.period is None else [], list(channels or ()))
+        output = output or OutputSettings()
+        listed = Wanted(
+            attributes=list(attributes or ()) if settings.period is None else [],
+            channels=list(channels or ()),
+            described=output.describe or [],
+            has_table=output.table is not None,
+            rereads_rows=output.table is not None and location.format != "database" and not settings.period,
+        )
         key = world.on_root(lambda: _key_unless_current(settings, location, converted, resuming, listed))
         is_reused = key is None
         if key:
@@ -97,7 +108,7 @@ def write_converted(
     location: Location,
     target: Path,
     world: Group,
-    wanted: tuple[list[str], list[str]] | None = None,
+    wanted: Wanted | None = None,
     **marks: str,
 ) -> None:
     """Convert a table into the sample file `target`, unless the table changes meanwhile. Collective.
@@ -131,19 +142,16 @@ def _convert(
     location: Location,
     target: Path,
     world: Group,
-    wanted: tuple[list[str], list[str]] | None,
+    wanted: Wanted | None,
     marks: dict[str, str],
 ) -> None:
     """Convert the table on these ranks. A database needs no watch: one query sees one state of it."""
     files = [] if location.format == "database" else location.files
     # The other ranks watch only a single file, which they may have mapped into memory.
     watch = FileWatch(files if world.is_root or len(files) == 1 else [])
-    from tsclust.io.input.tables.columns import Wanted
     from tsclust.io.input.tables.conversion import Conversion
 
-    conversion = Conversion(
-        settings=settings.of_series, location=location, wanted=wanted and Wanted(*wanted), marks=marks
-    )
+    conversion = Conversion(settings=settings.of_series, location=location, wanted=wanted, marks=marks)
     with unfinished_file(target, world) as path:
         with watch.explaining_failures(), watch.explaining_bus_errors():
             conversion.write(path, world)
@@ -160,7 +168,7 @@ def _key_unless_current(
     location: Location,
     target: Path,
     resuming: bool,
-    wanted: tuple[list[str], list[str]],
+    wanted: Wanted,
 ) -> str | None:
     """Return None if `target` already holds the table. Otherwise make its folder, and return its new key."""
     identity = (__version__, settings.model_dump(exclude_defaults=True), _table_identity(settings, location))

@@ -188,6 +188,10 @@ class Periods(PlacedSeries):
         as_stored.hides_zeros = False
         return as_stored
 
+    def entries(self, dataset: str, rows: range) -> Array:
+        series, owners = self._series_of(rows)
+        return self.series.entries(dataset, series)[owners]
+
     def count_blank(self, rows: Array) -> PeriodCounts:
         """Return how many of some rising rows have no reading, and how many are left out for their zeros."""
         as_stored = self.with_zeros()

@@ -66,7 +66,7 @@ def describe_copy(path: Path, source: Source, marks: Mapping[str, str]) -> None:
     with new_hdf5(path, is_begun=True) as file:
         writer = SampleWriter(file)
         writer.name_axes(source.attribute_names, source.channel_names, source.times, source.is_time_axis)
-        writer.describe(**marks)
+        writer.describe(**source.table_columns.as_marks() | dict(marks))
 
 
 def read_mark(path: Path, name: str) -> Any:

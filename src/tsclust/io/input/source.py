@@ -20,6 +20,7 @@ from tsclust.io.input.hdf5_file import Hdf5File
 from tsclust.io.input.maps import Map, read_map
 from tsclust.io.input.npy_file import NpyFile
 from tsclust.io.input.selection import Names
+from tsclust.io.input.table_columns import MARK, TableColumns
 from tsclust.io.input.tiles import gather, read_bytes
 from tsclust.parallel.threads import SINGLE_THREAD, ThreadPool
 from tsclust.settings import InputSettings
@@ -34,6 +35,7 @@ class Source:
     `dtype` is `input.dtype`; else float32 where that holds the stored values exactly, and float64 otherwise.
     `attribute_names`, `channel_names` and `times` (float64 or datetime64) are None unless the file has them.
     `is_time_axis` is false only if the attributes have names, and those are no times.
+    `categories` name the columns of a table that have an attribute for each level.
     `files` are all the files that were read, and `notes` say how.
     `origin` names the table of which this file is a conversion. `label` is that, or else the file's path.
     If one rank `checks_whole` that no part of the file is missing, the others need not.
@@ -72,6 +74,8 @@ class Source:
         self.times = names.times
         self.time_name = names.time_name
         self.is_time_axis = names.is_time_axis
+        self.table_columns = TableColumns.from_mark(self._file.mark(MARK))
+        self.categories = list(self.table_columns.levels)
         self.has_zone = names.zone_note is not None  # its times are local, and may skip or repeat an hour
         self._steps = np.arange(self.length)
         self._channels = np.arange(self.channels)
@@ -183,6 +187,10 @@ class Source:
     def classes(self, rows: range) -> Array | None:
         """Return the true groups, which labelled and generated data come with."""
         return self._samples.classes(rows)
+
+    def entries(self, dataset: str, rows: range) -> Array:
+        """Return the samples' entries in another dataset, such as a described column."""
+        return self._samples.entries(dataset, rows)
 
     def place(self, row: int, column: int | None = None) -> str:
         """Return words for a message that say where a sample, or one of its values, is."""

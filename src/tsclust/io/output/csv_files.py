@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import compress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ import pydantic_core
 
 from tsclust.arrays import Array
 from tsclust.clustering.model import Clustering
+from tsclust.io.input.table_columns import level_positions
 from tsclust.io.output.result import Description
 from tsclust.simd.jit import kernel
 
@@ -140,19 +142,33 @@ def write_centroid_table(path: Path, names: Sequence[str], counts: Array, centro
             file.write(b"%d,%d,%b\n" % (cluster, count, _numbers(centroid.ravel())))
 
 
-def write_representatives(path: Path, found: Representatives, names: Sequence[str]) -> None:
-    """Write a row for each cluster: its representative's id, its size and any weight, and the raw values."""
+def write_representatives(
+    path: Path, found: Representatives, names: Sequence[str], categories: Sequence[str] = ()
+) -> None:
+    """Write a row for each cluster: its representative's id, its size and any weight, and the raw values.
+
+    A category is one column, with the text of the sample's level.
+    """
+    levels = level_positions(names, categories)
+    are_numbers = np.ones(len(names), bool)
+    are_numbers[[position for own in levels.values() for position in own.values()]] = False
+    texts = [
+        [next((_cell(level) for level, at in own.items() if row[at]), b"") for own in levels.values()]
+        for row in found.values
+    ]
+    names = [*compress(names, are_numbers), *categories]
     headings = ["cluster", "id", "size", *([] if found.weights is None else ["weight"]), *names]
-    values = found.values
+    values = found.values[:, are_numbers]
     if found.weights is not None:
         values = np.column_stack([found.weights, values])
     with path.open("wb") as file:
         file.write(b",".join(map(_cell, headings)) + b"\n")
-        for cluster, name, size, row in zip(
-            found.clusters, found.ids.tolist(), found.sizes, values, strict=True
+        for cluster, name, size, row, own_texts in zip(
+            found.clusters, found.ids.tolist(), found.sizes, values, texts, strict=True
         ):
             shown = _cell(name.decode(errors="backslashreplace"))
-            file.write(b"%d,%b,%d,%b\n" % (cluster, shown, size, _numbers(row)))
+            cells = [_numbers(row), *own_texts] if len(row) else own_texts
+            file.write(b"%d,%b,%d,%b\n" % (cluster, shown, size, b",".join(cells)))
 
 
 def _cell(text: str) -> bytes:

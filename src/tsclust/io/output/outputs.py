@@ -5,7 +5,7 @@ Every rank writes its own rows, and the root all that the ranks have in common.
 
 import json
 from collections.abc import Callable, Iterator
-from contextlib import nullcontext
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -39,11 +39,14 @@ from tsclust.io.output.mixes import describe_periods, write_mixes
 from tsclust.io.output.report_sample import ReportSample
 from tsclust.io.output.result import Fit, add_report, columns_of, lay_out_result, write_model
 from tsclust.io.output.row_files import shared_file, write_columns, write_tables, write_text
+from tsclust.io.output.table_file import write_table
 from tsclust.parallel.grid import Grid, even_part
+from tsclust.parallel.group import Group
 from tsclust.parallel.stopwatch import Stopwatch
-from tsclust.settings import OutputSettings
+from tsclust.settings import Settings
 
 Summary = dict[str, Any]
+TABLE = "table"
 
 
 class Outputs(NamedTuple):
@@ -65,18 +68,21 @@ class Outputs(NamedTuple):
 
 
 def write_outputs(
-    outputs: Outputs, settings: OutputSettings, folder: OutputFolder, grid: Grid, stopwatch: Stopwatch
+    outputs: Outputs, job: Settings, folder: OutputFolder, grid: Grid, stopwatch: Stopwatch
 ) -> Summary:
     """Write the files, and return the summary with the seconds so far. Collective.
 
     Nothing in the folder changes until every file is complete.
     """
-    world, fit = grid.world, outputs.fit
+    world, fit, settings = grid.world, outputs.fit, job.output
     is_wanted = dict.fromkeys((LABELS, CENTROIDS, REPRESENTATIVES), settings.csv) | {REPORT: settings.report}
     is_wanted |= {MIXES: isinstance(outputs.source, Periods), MAP: outputs.source.is_map}
     names = [name for name in folder.names if is_wanted.get(name, True)]
-    with staged(*(folder.path / name for name in names)) if world.is_root else nullcontext([]) as temporary:
-        paths = world.broadcast_object(dict(zip(names, temporary, strict=False)))
+    targets = {TABLE: settings.table_path} if settings.table_path else {}
+    targets |= {name: folder.path / name for name in names}
+    with ExitStack() as stack:
+        temporary = stack.enter_context(staged(*targets.values())) if world.is_root else []
+        paths = world.broadcast_object(dict(zip(targets, temporary, strict=False)))
         if world.is_root and MODEL in paths:
             write_model(paths[MODEL], fit)
         _write_rows(outputs, paths, settings.all_distances, grid)
@@ -85,15 +91,21 @@ def write_outputs(
         if world.is_root and (found := outputs.representatives):
             channels = fit.clustering.model.parameters.channels
             headings = fit.description.attributes.column_names(found.values.shape[1] // channels, channels)
-            write_representatives(paths[REPRESENTATIVES], found, headings)
+            write_representatives(
+                paths[REPRESENTATIVES], found, headings, fit.description.attributes.categories or []
+            )
         with world.agreed():
             if world.is_root:
                 _write_arrangement(outputs.source, paths)
             outputs.source.check_unchanged()
-        summary = outputs.summary | {
-            "seconds": stopwatch.slowest(),
-            "fingerprint": fit.description.fingerprint,
-        }
+        summary = (
+            outputs.summary
+            | _write_table(outputs.source, job, paths, world)
+            | {
+                "seconds": stopwatch.slowest(),
+                "fingerprint": fit.description.fingerprint,
+            }
+        )
         if world.is_root:
             add_report(paths[RESULT], outputs.report_sample, summary)
             if REPORT in paths:
@@ -105,6 +117,18 @@ def write_outputs(
         for name in set(folder.names) - set(names) - spared:  # An earlier run's file would now mislead.
             (folder.path / name).unlink(missing_ok=True)
     return summary
+
+
+def _write_table(source: Source, job: Settings, paths: dict[str, Path], world: Group) -> Summary:
+    """Write `output.table` on the root, if it is asked for, and return its part of the summary.
+
+    Collective.
+    """
+    if TABLE not in paths:
+        return {}
+    with world.agreed(), world.idle_barrier():
+        entry = write_table(paths[TABLE], paths[RESULT], source, job) if world.is_root else None
+    return {TABLE: world.broadcast_object(entry)}
 
 
 def _write_arrangement(source: Source, paths: dict[str, Path]) -> None:

@@ -29,6 +29,7 @@ from tsclust.settings.dialect import Dumper
 from tsclust.settings.schema import TIME_KEYS, read_stored
 
 FORMAT_VERSION = 1
+NAME_DATASETS = ("attributes", "channels", "categories")
 # The datasets that have an entry for each sample, beside `ids`. Each is a field of `Clustering` too.
 ROW_DATASETS = {
     "labels": np.int32,
@@ -51,6 +52,7 @@ class Attributes:
 
     names: list[str] | None = None
     channel_names: list[str] | None = None
+    categories: list[str] | None = None  # the columns whose levels are attributes, such as `region=North`
     has_channel_axis: bool = False
     is_time_axis: bool = True
     spacing: float | None = None
@@ -173,8 +175,12 @@ def _write_fit(file: h5py.File, fit: Fit) -> None:
         write_sweep_fit(file.create_group(f"sweep/{k}"), each, attributes.has_channel_axis, True)
     write_profiles(file, description.profiles)
     write_preprocessing(file.create_group("preprocessing"), description.preprocessing)
-    write_record(file.create_group("input"), replace(attributes, names=None, channel_names=None))
-    for name, names in (("attributes", attributes.names), ("channels", attributes.channel_names)):
+    write_record(
+        file.create_group("input"), replace(attributes, names=None, channel_names=None, categories=None)
+    )
+    for name, names in zip(
+        NAME_DATASETS, (attributes.names, attributes.channel_names, attributes.categories), strict=True
+    ):
         if names:
             file.create_dataset(name, data=names, dtype=h5py.string_dtype())
 
@@ -193,13 +199,15 @@ def open_result(path: Path, key: Part) -> Iterator[h5py.File]:
 def read_fit(path: Path, key: Part) -> Fit:
     """Read all of a result or a model that is not by sample."""
     with open_result(path, key) as file:
-        names, channel_names = (
-            file[name].asstr()[...].tolist() if name in file else None for name in ("attributes", "channels")
+        names, channel_names, categories = (
+            file[name].asstr()[...].tolist() if name in file else None for name in NAME_DATASETS
         )
         chosen = read_sweep_fit(file)
         description = Description(
             sample_count=len(file["labels"]) if "labels" in file else int(chosen.clustering.counts.sum()),
-            attributes=read_record(file["input"], Attributes, names=names, channel_names=channel_names),
+            attributes=read_record(
+                file["input"], Attributes, names=names, channel_names=channel_names, categories=categories
+            ),
             preprocessing=read_preprocessing(file["preprocessing"]),
             radii=chosen.radii,
             config=file.attrs["config"],

@@ -9,6 +9,7 @@ from typing import Any
 from tsclust.errors import Part, Remedy, UserError, listing
 from tsclust.io.input.naming import stem_of
 from tsclust.io.input.selection import position_range
+from tsclust.io.input.table_columns import Wanted
 from tsclust.io.input.tables import vocabulary
 from tsclust.io.input.tables.cells import Kind
 from tsclust.io.input.tables.content import Content
@@ -20,14 +21,6 @@ from tsclust.io.input.tables.vocabulary import is_id_name, is_sure_id, is_time_n
 MOST_KEYS = 8  # columns that are tried together as the id
 
 Choice = tuple[Mapping[str, Any], str]  # values of `input` settings, and the reading that they stand for
-
-
-@dataclass(frozen=True)
-class Wanted:
-    """The names that a fitted model has. They tell the readings from a table's other columns."""
-
-    attributes: Sequence[str] = ()
-    channels: Sequence[str] = ()
 
 
 @dataclass
@@ -45,13 +38,17 @@ class Roles:
     spare_keys: list[str] = field(default_factory=list)  # might tell samples apart that the id does not
     spare_times: list[str] = field(default_factory=list)  # might be the time, if a wide table's ids repeat
     is_time_axis: bool = True
+    levels: dict[str, list[str]] = field(default_factory=dict)  # of each category
+    level_source: str = "head"  # or `table`, if later rows have further levels, or a fitted `model`
+    spare_categories: list[str] = field(default_factory=list)
+    described: dict[str, bool] = field(default_factory=dict)  # whether each such column holds numbers
     reasons: dict[str, str] = field(default_factory=dict)  # why each column of numbers is left out
     # Columns that are left out for what the head holds, and how many different numbers would disprove that.
     watched: dict[str, int] = field(default_factory=dict)
 
     @property
     def taken(self) -> set[str | None]:
-        return {*self.id, *self.time, self.weight, self.flag, self.classes}
+        return {*self.id, *self.time, self.weight, self.flag, self.classes, *self.levels}
 
 
 def one_or_list(names: Sequence[str]) -> str | list[str]:

@@ -13,9 +13,12 @@ from tsclust.io.input.divided_sample_file import DividedWriter, divided_writer
 from tsclust.io.input.formats import Location
 from tsclust.io.input.sample_file import SampleWriter
 from tsclust.io.input.selection import position_range
+from tsclust.io.input.table_columns import Wanted
 from tsclust.io.input.tables.archive import write_archive
+from tsclust.io.input.tables.carrying import columns_record
+from tsclust.io.input.tables.categories import categories_hint
 from tsclust.io.input.tables.cells import Kind
-from tsclust.io.input.tables.columns import Roles, Wanted
+from tsclust.io.input.tables.columns import Roles
 from tsclust.io.input.tables.division import Share, open_table
 from tsclust.io.input.tables.job import Axes, Job
 from tsclust.io.input.tables.late_numbers import LateNumbers
@@ -50,7 +53,7 @@ class Conversion:
     location: Location
     wanted: Wanted | None = None
     marks: Mapping[str, str] = field(default_factory=dict)
-    varied: set[str] = field(default_factory=set)  # columns whose numbers the head does not show
+    varied: set[str] = field(default_factory=set)  # columns whose numbers or levels the head does not show
 
     def write(self, target: Path, world: Group) -> None:
         """Write the sample file into a folder that the caller will remove. Collective.
@@ -106,6 +109,7 @@ class Conversion:
                 roles=roles,
                 writer=writer,
                 readings=Readings(writer.scratch),
+                wanted=self.wanted or Wanted(),
             )
             _write(job, location)
         job.findings.sentinels.check()
@@ -132,6 +136,7 @@ class Conversion:
                     file[TABLE_COLUMNS] = job.first.names.choose(job.roles.values, "input.attributes")
                 choice = final_choice(job, file, keeps_steps=bool(self.wanted and self.wanted.attributes))
                 found["time_name"] = " ".join(job.roles.time)
+                found |= columns_record(job, self.location).as_marks()
                 lines = _account(job, self.location)
             found["reading"] = "\n".join(lines)
             marks = {
@@ -158,7 +163,7 @@ def _account(job: Job, location: Location) -> list[str]:
     """Return the lines that say how the table was read, and what was left out."""
     table, roles = job.first, job.roles
     more = f" and {len(location.files) - 1:,} more" if len(location.files) > 1 else ""
-    used = roles.taken | set(roles.values)
+    used = {*roles.taken, *roles.values, *roles.described}
     left_out = [name for name in table.head.columns if name not in used]
     numbers = dict.fromkeys(
         name for name in left_out if name in roles.reasons or table.kinds[name] == Kind.NUMBER
@@ -167,6 +172,8 @@ def _account(job: Job, location: Location) -> list[str]:
         "id": roles.id,
         "time": roles.time,
         "samples" if roles.layout == "columns" else "values": roles.values,
+        "categories": list(roles.levels),
+        "described": list(roles.described),
         "weights": [roles.weight],
         "classes": [roles.classes],
         "rows chosen by": [roles.flag],
@@ -176,6 +183,7 @@ def _account(job: Job, location: Location) -> list[str]:
         f"{table.name}{more}: {', '.join([location.format, *table.notes])}",
         f"layout: {roles.layout} ({MEANINGS[roles.layout]})",
         *(f"{role}: {listing(names, 8)}" for role, names in columns.items() if any(names)),
+        *categories_hint(roles),
         *_left_out_numbers(list(numbers), roles),
         *job.omissions,
         *job.notes[:MOST_NOTES],

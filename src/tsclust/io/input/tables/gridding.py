@@ -15,6 +15,7 @@ from tsclust.io.input.tables.placing import Clash, Placing
 from tsclust.io.input.tables.readings import Readings, record_type
 from tsclust.io.input.tables.time_grid import TimeGrid
 from tsclust.io.input.tables.times import Unit
+from tsclust.io.input.tables.uneven_grids import WidenedGrid, grid_of
 
 
 def place_readings(
@@ -43,7 +44,7 @@ def place_readings(
     width = len(channels) if channels else 1
     job.readings.renumbering = numbers
     readings = job.readings.delivered(ids, record_type(job.dtype, width))
-    grid = TimeGrid(readings, ids, unit, time, settings)
+    grid = grid_of(readings, ids, unit, time, settings, job.wanted.attributes)
     shape = (ids.count, grid.length, width)
     placing = Placing(readings, grid.steps_of, (len(ids.own), grid.length, width), settings.timezone)
     job.expect_samples(*shape)
@@ -60,6 +61,8 @@ def place_readings(
     job.axes = Axes(attributes=names, channels=channels, times=times)
     counted = ", counted from each sample's first reading" if settings.align == "first" else ""
     job.notes.append(f"steps of {grid.spacing} from {names[0]} to {names[-1]}{counted}")
+    if isinstance(grid, WidenedGrid) and grid.unfitted:
+        job.omissions.append(f"times left out, since the model has no such step: {listing(grid.unfitted, 8)}")
     if gaps := math.prod(shape) - filled:
         job.notes.append(f"{gaps:,} of {math.prod(shape):,} values have no reading")
     if merged and settings.duplicates == "error":
@@ -77,7 +80,9 @@ def _places(readings: Readings, clash: Clash) -> Iterator[tuple[str, int]]:
             yield part.origin.place(int(row))
 
 
-def _clash_error(job: Job, ids: SampleIds, unit: Unit, grid: TimeGrid, clash: Clash) -> UserError:
+def _clash_error(
+    job: Job, ids: SampleIds, unit: Unit, grid: TimeGrid | WidenedGrid, clash: Clash
+) -> UserError:
     """Return the error that names the rows of two readings of one cell. Collective."""
     own = list(itertools.islice(_places(job.readings, clash), 2))
     places = job.world.allreduce_object(own, lambda earlier, later: (earlier + later)[:2])

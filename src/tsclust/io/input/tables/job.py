@@ -12,6 +12,7 @@ from tsclust.arrays import Array
 from tsclust.errors import Remedy, UserError
 from tsclust.io.input.divided_sample_file import DividedWriter
 from tsclust.io.input.naming import LONGEST_ID, long_id
+from tsclust.io.input.table_columns import Wanted
 from tsclust.io.input.tables.batch import FLOAT32_HOLDS, Batch, batches
 from tsclust.io.input.tables.closing_rows import ClosingRows
 from tsclust.io.input.tables.columns import Roles
@@ -52,6 +53,7 @@ class Job:
     roles: Roles
     writer: DividedWriter
     readings: Readings
+    wanted: Wanted = field(default_factory=Wanted)
     notes: list[str] = field(default_factory=list)
     omissions: list[str] = field(default_factory=list)  # notes on numbers that are left out
     axes: Axes = field(default_factory=Axes)
@@ -63,7 +65,9 @@ class Job:
 
     def __post_init__(self) -> None:
         types = dict(zip(self.first.head.columns, self.first.head.dtypes, strict=True))
-        is_float32 = all(types[name] in FLOAT32_HOLDS for name in self.roles.values)
+        is_float32 = bool(self.roles.values) and all(
+            types[name] in FLOAT32_HOLDS for name in self.roles.values
+        )
         self.dtype = self.settings.dtype or ("float32" if is_float32 else "float64")
         self._closing_rows: ClosingRows | None = None  # of the table that is being read
         self._has_shared_sums = False
@@ -103,7 +107,10 @@ class Job:
         """Yield the columns that have a role, without closing rows of sums. Pass each batch to `values`."""
         roles, findings = self.roles, self.findings
         labels = [name for name in (*roles.id, *roles.time, roles.weight, roles.flag, roles.classes) if name]
-        labels += findings.watch.columns_in(table)
+        labels += [*roles.levels, *roles.described, *findings.watch.columns_in(table)]
+        if not roles.values:  # Categories alone have no sums.
+            yield from batches(table, labels)
+            return
         self._closing_rows = ClosingRows(table, roles, findings.sum_rows)
         for batch in self._closing_rows.without_sums(batches(table, labels, roles.values), self._share_sums):
             findings.watch.check(batch.frame, table)
@@ -113,6 +120,8 @@ class Job:
 
     def values(self, batch: Batch) -> Array:
         """Return the numbers of the value columns as (rows, columns), in the file's precision."""
+        if not self.roles.values:
+            return np.empty((len(batch), 0), self.dtype)
         assert self._closing_rows
         values = batch.numbers(self.roles.values)
         values = self.findings.sentinels.screen(values, lambda row: batch.origin.place(row))

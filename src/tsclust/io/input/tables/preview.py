@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from tsclust.errors import UserError
 from tsclust.io.input.formats import Location
-from tsclust.io.input.tables.columns import Wanted
+from tsclust.io.input.table_columns import Wanted
 from tsclust.io.input.tables.division import open_table
 from tsclust.io.input.tables.roles import find_roles
 from tsclust.settings import InputSettings

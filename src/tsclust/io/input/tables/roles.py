@@ -7,9 +7,12 @@ import polars as pl
 
 from tsclust.errors import Key, Remedy, UserError, listing
 from tsclust.io.input.naming import CALENDAR, is_time_stem, words_of
+from tsclust.io.input.table_columns import Wanted
 from tsclust.io.input.tables import cells, vocabulary
+from tsclust.io.input.tables.carrying import check_described_apply, take_described
+from tsclust.io.input.tables.categories import check_categories_apply, take_named_categories
 from tsclust.io.input.tables.cells import Kind
-from tsclust.io.input.tables.columns import Choice, Columns, Roles, Wanted
+from tsclust.io.input.tables.columns import Choice, Columns, Roles
 from tsclust.io.input.tables.late_numbers import placeholder_columns
 from tsclust.io.input.tables.sums import head_without_sums
 from tsclust.io.input.tables.table import Table, repeated_names
@@ -29,8 +32,12 @@ def find_roles(table: Table, several_files: bool, wanted: Wanted, varied: Collec
         table.head = head_without_sums(table.head)
     columns = Columns(table, wanted, varied)
     roles = columns.roles
+    take_described(columns)
+    take_named_categories(columns)
     if roles.layout == "auto":
         roles.layout = _layout(columns, several_files)
+    check_categories_apply(roles, table.settings)
+    check_described_apply(roles)
     if unused := table.settings.given(*UNUSED_SETTINGS[roles.layout]):
         raise UserError(
             Key(f"input.{unused[0]}"),
@@ -160,7 +167,7 @@ def _are_parts_of_each_period(columns: Columns, times: list[str], stem: str, seq
 
 def _check_values(columns: Columns) -> None:
     roles, table = columns.roles, columns.table
-    if not roles.values:
+    if not (roles.values or any(roles.levels.values())):
         raise UserError(
             f"{table.name} has no column of readings; it has {listing(columns.all)}. "
             "If those are not its columns, check ",
@@ -190,7 +197,7 @@ def _watch_left_out(columns: Columns) -> None:
         return
     limits = placeholder_columns(columns.table)
     limits |= {name: 1 for name, kind in columns.kinds.items() if kind == Kind.EMPTY}
-    closed = {*roles.values, *roles.taken, *columns.varied}
+    closed = {*roles.values, *roles.taken, *roles.described, *columns.varied}
     eligible = set(columns.chosen(entries or [":"], "values")) - closed
     roles.watched |= {
         name: limit

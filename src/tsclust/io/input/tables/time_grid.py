@@ -54,6 +54,17 @@ class TimeGrid:
         self._step_limit = min(MOST_STEPS, max(SPARSEST * readings.count, SMALL_GRID) / ids.count)
         self._are_monthly = unit == "date" and are_monthly(extent.earlier, extent.later)
         self._in_months = self._are_monthly
+        self._lay_steps(column)
+
+    def _lay_steps(self, column: str) -> None:
+        """Find the origins, the step and the length. Collective."""
+        readings, ids, unit, settings, extent = (
+            self._readings,
+            self._ids,
+            self._unit,
+            self._settings,
+            self._extent,
+        )
         if settings.step:
             self.step, self._in_months = self._given_step(settings.step, column)
         # An origin is the time of step 0: one for each sample if they are aligned, and else one for all.

@@ -10,6 +10,7 @@ import polars as pl
 from tsclust.arrays import Array
 from tsclust.errors import Key, UserError, listing
 from tsclust.io.input.tables.batch import Batch, batches
+from tsclust.io.input.tables.carrying import Carrier
 from tsclust.io.input.tables.cells import same_spelling
 from tsclust.io.input.tables.findings import FAILURES, first_failure
 from tsclust.io.input.tables.gridding import place_readings
@@ -25,7 +26,7 @@ def write_long(job: Job) -> None:
     """Write a table with a row for each reading, with the samples in the order of their ids. Collective."""
     roles = job.roles
     reader = _time_reader(job)
-    weights = _Weights(job)
+    weights, carrier = _Weights(job), Carrier(job)
     categories = pl.Categories.random()
     alive = pl.Series(dtype=pl.Categorical(categories))  # Polars forgets categories that no column has
     with job.reading():
@@ -35,12 +36,14 @@ def write_long(job: Job) -> None:
                 values = job.values(batch)
                 job.readings.add(Part(batch.origin, numbers=samples, times=times, codes=codes, values=values))
                 weights.add(batch, samples)
+                carrier.add_readings(batch, samples, times, codes)
     ids, numbers = ordered(same_spelling(categories.to_series()), job.world)
     own = ids.repeats(ids.ids.str.to_lowercase())["sample"][:8].to_list()
     if alike := job.world.allreduce_object(own, lambda one, other: sorted(one + other)[:8]):
         names = listing(map(ids.name, alike))
         job.notes.append(f"different samples, though they differ only in letter case: {names}")
     weights.write(ids, numbers)
+    carrier.write_readings(ids, numbers)
     place_readings(job, ids, numbers, reader.unit, roles.values)
     job.write_ids(ids)
 
@@ -65,7 +68,7 @@ def write_columns(job: Job) -> None:
 def write_files(job: Job, files: list[Path]) -> None:
     """Write a sample for each file, named after it. Collective."""
     reader = _time_reader(job)
-    weights = _Weights(job)
+    weights, carrier = _Weights(job), Carrier(job)
     met = 0
     with job.reading():
         for table in job.share.tables():
@@ -75,6 +78,7 @@ def write_files(job: Job, files: list[Path]) -> None:
                 values = job.values(batch)
                 job.readings.add(Part(batch.origin, numbers=samples, times=times, codes=codes, values=values))
                 weights.add(batch, samples)
+                carrier.add_readings(batch, samples, times, codes)
             met += len(table.files)
     folder = job.world.on_root(lambda: _common_folder(files))
     own = [files[number] for number in job.share.files]
@@ -83,6 +87,7 @@ def write_files(job: Job, files: list[Path]) -> None:
     ids = SampleIds(texts, job.world)
     numbers = job.share.first_file + np.arange(met)
     weights.write(ids, numbers)
+    carrier.write_readings(ids, numbers)
     place_readings(job, ids, numbers, reader.unit, job.roles.values)
     job.write_ids(ids)
 

@@ -1,5 +1,6 @@
 """Reads a column of times: numbers, labels such as wk3, dates, or times of day."""
 
+import re
 from collections.abc import Iterable
 from functools import cached_property
 from typing import Literal, NamedTuple
@@ -61,7 +62,7 @@ class TimeReader:
         self.order = order
         self._head = head
         self._zone = settings.timezone if settings else None
-        has_long_steps = settings and settings.step and settings.step.endswith(("d", "w", "mo", "q", "y"))
+        has_long_steps = settings and re.search(r"[0-9] ?(d|w|mo|q|y)$", settings.step or "")
         self._is_by_day = bool(has_long_steps or (settings and isinstance(settings.period, str)))
         self._where = settings.path if settings else head.name
         text = cells.as_text(head.head(1000)).drop_nulls()

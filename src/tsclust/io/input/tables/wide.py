@@ -12,6 +12,8 @@ from tsclust.io.input.naming import stem_of
 from tsclust.io.input.selection import position_range
 from tsclust.io.input.tables import cells
 from tsclust.io.input.tables.batch import Batch, Origin
+from tsclust.io.input.tables.carrying import Carrier
+from tsclust.io.input.tables.categories import Indicators
 from tsclust.io.input.tables.columns import Choice, offer, one_or_list
 from tsclust.io.input.tables.gridding import place_readings
 from tsclust.io.input.tables.ids import SampleIds
@@ -48,9 +50,13 @@ def write_wide(job: Job) -> None:
             ".",
         )
     steps = np.arange(len(roles.values), dtype=np.float64) if times is None else times
-    job.expect_samples(job.first.head_height, len(roles.values))
+    indicators, carrier = Indicators(job), Carrier(job)
+    attributes = [*roles.values, *indicators.names]
+    job.expect_samples(job.first.head_height, len(attributes))
     with job.reading():
-        rows = _read(job, steps if is_gridded else None)
+        rows = _read(job, steps if is_gridded else None, indicators, carrier)
+    indicators.finish()
+    carrier.write_samples()
     if empty := world.total(rows.empty):
         job.notes.append(f"rows of empty cells skipped, though the numbering counts them: {empty:,}")
     earlier = world.number(rows.filled + rows.empty)[0].start
@@ -68,13 +74,13 @@ def write_wide(job: Job) -> None:
         place_readings(job, ids, np.arange(ids.own.start, ids.own.stop), unit, None)
     else:
         job.axes = Axes(
-            attributes=roles.values if job.first.has_header else None,
+            attributes=attributes if job.first.has_header or roles.levels else None,
             times=None if times is None else real_times(times, unit),
             is_time_axis=roles.is_time_axis,
         )
 
 
-def _read(job: Job, steps: Array | None) -> _Rows:
+def _read(job: Job, steps: Array | None, indicators: Indicators, carrier: Carrier) -> _Rows:
     """Write this rank's values and weights. Given the times of `steps`, keep the values as readings."""
     roles = job.roles
     rows = _Rows()
@@ -82,7 +88,8 @@ def _read(job: Job, steps: Array | None) -> _Rows:
     for batch, positions in _chosen_batches(job, rows):
         rows.ids.append(_ids(batch, roles.id) if roles.id else pl.Series(positions))
         rows.origins.append(batch.origin)
-        values = job.values(batch)
+        values = indicators.appended(job.values(batch), batch)
+        carrier.add_samples(batch)
         if steps is None:
             job.write_samples(values)
         else:

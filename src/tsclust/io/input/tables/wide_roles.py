@@ -7,6 +7,7 @@ import numpy as np
 
 from tsclust.io.input.naming import is_time_stem, names_tell_time, stem_of
 from tsclust.io.input.tables import vocabulary
+from tsclust.io.input.tables.categories import take_likely_categories
 from tsclust.io.input.tables.cells import Kind
 from tsclust.io.input.tables.columns import Columns
 from tsclust.io.input.tables.content import numbers_in
@@ -26,6 +27,7 @@ def assign_wide(columns: Columns) -> None:
     columns.reserve(entries, "attributes")
     if _starts_with_classes(columns):
         roles.classes = columns.all[0]
+    take_likely_categories(columns)
     if settings.id is None:
         roles.id = _id(columns)
     roles.spare_keys = columns.keys()
@@ -33,7 +35,9 @@ def assign_wide(columns: Columns) -> None:
     roles.values = columns.readings(columns.chosen(entries or [":"], "attributes"))
     if not entries:
         _leave_out_or_doubt(columns)
-    if table.has_header and roles.values:
+    if roles.levels:
+        roles.is_time_axis = False
+    elif table.has_header and roles.values:
         is_named = names_tell_time(roles.values) or vocabulary.are_months(roles.values)
         roles.is_time_axis = is_named or _are_alike(roles.values, table)
 
