@@ -4,9 +4,8 @@ from sklearn import metrics
 
 import tsclust
 from tsclust import KMeans
-from tsclust.errors import UserError
 
-from jobs import fit, random_walks, write_samples
+from jobs import block_of, fit, random_walks, read_result, same_bits, search_of, write_samples
 
 
 @pytest.mark.parametrize(
@@ -57,7 +56,64 @@ def test_the_commands_take_medoids_of_unequal_lengths(command):
     assert command("predict", "results", "input.path=data.h5")[0] == 0
 
 
-@pytest.mark.parametrize("options", [{"metric": "consensus"}, {"metric": "features"}, {"method": "spectral"}])
-def test_fits_that_measure_no_distance_to_a_sample_are_refused(options):
-    with pytest.raises(UserError, match="medoid"):
-        KMeans(2, centroid="medoid", **options).fit(random_walks(30, 24))
+INDIRECT = {
+    "consensus": ({"metric": "consensus"}, None),
+    "features": ({"metric": "features"}, 18),
+    "features-kmeans": ({"metric": "features", "method": "kmeans"}, None),
+    "spectral": ({"method": "spectral"}, None),
+    "spectral-dtw": ({"metric": "dtw", "method": "spectral"}, 18),
+}
+
+
+@pytest.mark.parametrize("name", INDIRECT)
+def test_the_medoid_among_points_or_ballots_is_shown_as_its_sample(name, tmp_path):
+    options, shortest = INDIRECT[name]
+    samples = random_walks(40, 24, shortest=shortest, dtype=np.float64)[:, :, 0]
+    found = fit(samples, 3, centroid="medoid", restarts=2, **options)
+    metric = found.model.metric_on(block_of(samples))
+    points = metric.as_centroids(metric.block.gather(np.arange(40)))
+    matrix = np.linalg.norm(points[:, None] - points, axis=2)
+    for cluster, centroid in enumerate(found.model.centroids):
+        (row,) = [row for row in range(40) if np.array_equal(samples[row], centroid, equal_nan=True)]
+        members = found.labels == cluster
+        assert matrix[row, members].sum() == pytest.approx(matrix[members][:, members].sum(axis=1).min())
+        np.testing.assert_allclose(found.distances[members], matrix[row, members], atol=1e-6)
+    assert found.inertia == pytest.approx(found.distances.sum())
+    assert (found.agreement is not None) == (name == "consensus")
+
+    model = KMeans(3, centroid="medoid", n_init=2, outliers="none", **options).fit(samples)
+    model.save(tmp_path / "model.h5")
+    loaded = tsclust.load(tmp_path / "model.h5")
+    np.testing.assert_array_equal(loaded.restored_centers_, found.model.centroids)
+    assert np.array_equal(loaded.predict(samples), found.labels)
+    assert loaded.score(samples) == pytest.approx(-found.inertia)
+
+
+@pytest.mark.parametrize("name", ["dtw", "consensus", "features"])
+def test_a_resumed_fit_has_the_same_bits(name):
+    samples = random_walks(30, 24, shortest=None if name == "consensus" else 18)
+    options = {"metric": name, "centroid": "medoid", "restarts": 2}
+    unbroken = search_of(samples, 4, **options)
+    steps = list(unbroken.steps())
+    for step in steps[len(steps) * 3 // 4], steps[-2]:
+        resumed = search_of(samples, 4, **options)
+        list(resumed.steps(step))
+        assert same_bits(resumed.result(), unbroken.result())
+
+
+@pytest.mark.parametrize("name", ["dtw", "consensus", "features"])
+def test_a_streamed_job_that_is_stopped_and_resumed_has_the_same_result(name, command, monkeypatch):
+    write_samples("data.h5", random_walks(40, 24, shortest=18 if name in ("dtw", "features") else None))
+    job = "input.path=data.h5", "cluster.k=3", f"cluster.metric={name}", "cluster.centroid=medoid"
+    job += "cluster.restarts=1", "cluster.stability=1"
+    assert command(*job, "output.dir=held")[0] == 0
+    monkeypatch.setattr("tsclust.parallel.memory.MemoryEstimate.fit_in", lambda *_: False)
+    for _ in range(2):
+        assert command(*job, "output.dir=streamed", "checkpoint.time_limit=0")[0] == 75
+    status, said, _ = command(*job, "output.dir=streamed")
+    assert status == 0 and "Resuming" in said
+    held, streamed = read_result("held"), read_result("streamed")
+    for key in "centroids", "labels", "distances":
+        np.testing.assert_array_equal(held[key], streamed[key])
+    assert command("predict", "held", "input.path=data.h5", "output.dir=new")[0] == 0
+    assert np.array_equal(read_result("new")["labels"], held["labels"])

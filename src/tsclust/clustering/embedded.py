@@ -8,6 +8,7 @@ import numpy as np
 from tsclust.arrays import Array
 from tsclust.clustering.central_members import central_series, cheapest_members
 from tsclust.clustering.lloyd import State
+from tsclust.clustering.medoids.metric import with_centroid, without_medoids
 from tsclust.clustering.model import Model
 from tsclust.clustering.spectral.embedding import LandmarkGraph
 from tsclust.clustering.stages import Stage, averages, model_of, restarts_for, stage_for
@@ -33,14 +34,18 @@ class Embedded:
     def __init__(self, block: Block, value_range: ValueRange, settings: ClusterSettings) -> None:
         self._samples = stage_for(block, value_range, settings)
         self._own: tuple[Embedding, ...] = ()
-        self.metric, found = self._samples.metric, validate(block, _a_point)
+        self.metric = without_medoids(self._samples.metric)
+        found = validate(block, _a_point)
         if kind := embedding_class(settings.metric):
             self._own = (kind.fit(block, found.hashes, settings.seed),)
             self.metric = self._own[0].apply(self.metric)
             found = validate(self.metric.block, _a_point)
         self.restarts = restarts_for(settings, block.sample_count * POINT_VALUES)
         self._between_samples = Stage(
-            metric=self.metric, value_range=found.value_range, settings=settings, restarts=self.restarts
+            metric=with_centroid(self.metric, settings.centroid),
+            value_range=found.value_range,
+            settings=settings,
+            restarts=self.restarts,
         )
         self._graph = None
         if is_spectral(settings):
@@ -54,7 +59,10 @@ class Embedded:
         samples, points, k = self._samples, winners[-1].centroids, len(numbers)
         stage, embeddings = self._embedded(k)
         block = samples.metric.block
-        if self._own:  # A mean of series that differ in phase would be flat, so a member is shown.
+        if samples.settings.centroid == "medoid":
+            members = cheapest_members(block, stage.metric.costs(points, labels), labels, k)
+            shown = model_of(samples, samples.metric.as_centroids(members), labels, numbers)
+        elif self._own:  # A mean of series that differ in phase would be flat, so a member is shown.
             zeros = np.zeros((k, self.metric.block.width))
             means = averages(self.metric, self._between_samples.value_range, zeros, labels)
             curves = central_series(block, self.metric.costs(means, labels), labels, k)
@@ -76,7 +84,7 @@ class Embedded:
             spectral = self._graph.embedding(k)
             points = spectral.points_of(self._graph.links)
             stage = self._between_samples._replace(
-                metric=on_points(points, self.metric.prune),
+                metric=with_centroid(on_points(points, self.metric.prune), self._samples.settings.centroid),
                 value_range=validate(points, _a_point).value_range,
             )
             self._latest[k] = stage, (*self._own, spectral)

@@ -7,10 +7,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from tsclust.arrays import Array
+from tsclust.clustering.central_members import cheapest_members
 from tsclust.clustering.lloyd import State
+from tsclust.clustering.medoids.metric import with_centroid
 from tsclust.clustering.model import Model, slopes_of
 from tsclust.clustering.stages import AUTO_RESTARTS, Stage, averages, model_of, stage_for
-from tsclust.metrics.base import ValueRange
+from tsclust.metrics.base import Metric, ValueRange
 from tsclust.metrics.registry import Voter, is_embedded, traits_of
 from tsclust.metrics.vote import Vote
 from tsclust.parallel.block import Block
@@ -79,12 +81,8 @@ class Consensus:
             return self._voters[len(earlier)][1]._replace(
                 name=f"voter {len(earlier) + 1}/{len(self._voters)}"
             )
-        votes = [
-            stage.metric.assigner().assign(state.centroids)
-            for (_, stage), state in zip(self._voters, earlier, strict=True)
-        ]
         return Stage(
-            metric=Vote.among(self.metric.block, votes, k),
+            metric=self._vote(k, earlier),
             value_range=self._value_range,
             settings=self._settings,
             restarts=self.restarts,
@@ -102,11 +100,26 @@ class Consensus:
             for (kind, stage), state in zip(self._voters, winners, strict=False)
         )
         ballots = winners[-1].centroids
-        likest = voters[0].centroids[ballots[:, : len(ballots)].argmax(axis=1)]  # of the first voter's
-        centroids = averages(self.metric, self._value_range, likest, labels)
-        shown = model_of(self._voters[0][1], centroids, labels, numbers)
+        k = len(ballots)
+        first = self._voters[0][1]
+        if self._settings.centroid == "medoid":
+            costs = self._vote(k, winners[:-1]).costs(ballots, labels)
+            centroids = cheapest_members(self.metric.block, costs, labels, k)
+            first = first._replace(metric=with_centroid(self.metric, "medoid"))
+        else:
+            likest = voters[0].centroids[ballots[:, :k].argmax(axis=1)]  # of the first voter's
+            centroids = averages(self.metric, self._value_range, likest, labels)
+        shown = model_of(first, centroids, labels, numbers)
         parameters = replace(shown.parameters, metric=self._settings.metric)
         return replace(shown, parameters=parameters, voters=voters, ballots=ballots[np.argsort(numbers)])
+
+    def _vote(self, k: int, fits: Sequence[State]) -> Metric:
+        """Return the metric on the labels that the voters' fits give the samples."""
+        votes = [
+            stage.metric.assigner().assign(state.centroids)
+            for (_, stage), state in zip(self._voters, fits, strict=True)
+        ]
+        return with_centroid(Vote.among(self.metric.block, votes, k), self._settings.centroid)
 
 
 def method_for(

@@ -7,7 +7,7 @@ import numpy as np
 
 from tsclust.arrays import Array
 from tsclust.clustering.lloyd import Step
-from tsclust.clustering.medoids.metric import metric_with
+from tsclust.clustering.medoids.metric import metric_with, with_centroid, without_medoids
 from tsclust.metrics.base import Metric
 from tsclust.metrics.distance import MetricParameters
 from tsclust.metrics.embedding import Embedding
@@ -29,6 +29,9 @@ class Model:
 
     A model with `embeddings` maps a sample through each in turn, and measures its point against
     `embedded_centroids`, (k, dimensions). Its `centroids`, too, only show the clusters.
+
+    With medoids, those `ballots` or `embedded_centroids` are real samples', and `centroids` holds the
+    samples.
     """
 
     parameters: MetricParameters
@@ -52,14 +55,16 @@ class Model:
 
     def metric_on(self, block: Block) -> Metric:
         """Return the model's metric for a block of preprocessed samples. Collective."""
+        if self.embeddings:
+            return with_centroid(self._through(self.embeddings, block), self.parameters.centroid)
         if not self.voters:
-            return self._through(self.embeddings, block)
+            return metric_with(block, self.parameters)
         slopes = slopes_of(block) if any(voter.is_of_slopes for voter in self.voters) else block
         votes = [
             voter.metric_on(slopes if voter.is_of_slopes else block).assigner().assign(voter.centroids)
             for voter in self.voters
         ]
-        return Vote.among(block, votes, len(self.centroids))
+        return with_centroid(Vote.among(block, votes, len(self.centroids)), self.parameters.centroid)
 
     def distance_on(self, block: Block) -> Metric:
         """Return the distance between a block's preprocessed samples, by which clusters are scored.
@@ -73,7 +78,7 @@ class Model:
     def _through(self, embeddings: Sequence[Embedding], block: Block) -> Metric:
         metric = metric_with(block, self.parameters)
         for embedding in embeddings:
-            metric = embedding.apply(metric)
+            metric = embedding.apply(without_medoids(metric))
         return metric
 
     def restored(self, preprocessing: Preprocessing) -> tuple[Array, str]:

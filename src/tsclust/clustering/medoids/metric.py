@@ -12,6 +12,7 @@ from tsclust.metrics.assigner import Assigner
 from tsclust.metrics.base import Metric, ValueRange
 from tsclust.metrics.centroid_rule import CentroidRule
 from tsclust.metrics.distance import MetricParameters
+from tsclust.metrics.vote import Vote
 from tsclust.parallel.block import BATCH_VALUES, Block
 
 
@@ -23,8 +24,7 @@ class Medoids(Metric):
 
     def __init__(self, block: Block, parameters: MetricParameters, prune: bool = True) -> None:
         super().__init__(block, parameters, prune)
-        kind = metric_class(parameters.metric, block.grid)
-        self.plain = kind(block, replace(parameters, centroid="auto"), prune)
+        self.plain = self._plain_class()(block, replace(parameters, centroid="auto"), prune)
 
     def assigner(self, centroid_rule: CentroidRule | None = None) -> Assigner:
         return _PlainAssigner(self)
@@ -73,6 +73,9 @@ class Medoids(Metric):
     def pair_work(self) -> float:
         return self.plain.pair_work
 
+    def _plain_class(self) -> type[Metric]:
+        return metric_class(self.parameters.metric, self.block.grid)
+
     def _by_length(self, centroids: Array) -> Iterator[tuple[int, Array, Array]]:
         """Yield each length, a mask of the medoids that have it, and those without their padding."""
         channels = self.parameters.channels
@@ -91,6 +94,13 @@ class Medoids(Metric):
     def _limited(self, plain_costs: Array, limits: Array | None) -> Array:
         costs = self.plain.distances(plain_costs)
         return costs if limits is None else np.minimum(costs, limits)
+
+
+class _VoteMedoids(Medoids, Vote):
+    """A vote in which each centroid is one sample's ballot."""
+
+    def _plain_class(self) -> type[Metric]:
+        return Vote
 
 
 class _PlainAssigner(Assigner):
@@ -112,6 +122,14 @@ def metric_with(block: Block, parameters: MetricParameters, prune: bool = True) 
     """Return the metric that the parameters define, for a block."""
     kind = Medoids if parameters.centroid == "medoid" else metric_class(parameters.metric, block.grid)
     return kind(block, parameters, prune)
+
+
+def with_centroid(metric: Metric, centroid: str) -> Metric:
+    """Return the same distance, with medoids if the `centroid` setting asks for them."""
+    if centroid != "medoid":
+        return metric
+    kind = _VoteMedoids if isinstance(metric, Vote) else Medoids
+    return kind(metric.block, replace(metric.parameters, centroid=centroid), metric.prune)
 
 
 def without_medoids(metric: Metric) -> Metric:
