@@ -4,7 +4,7 @@ from tsclust.clustering.constrained import size_limits
 from tsclust.clustering.embedded_limits import check_embedded_job, check_feature_shape
 from tsclust.errors import ForFiles, ForPython, Key, Remedy, UserError, listing
 from tsclust.metrics import check_device
-from tsclust.metrics.registry import is_embedded, metric_names, traits_of
+from tsclust.metrics.registry import metric_names, traits_of
 from tsclust.parallel.grid import Grid
 from tsclust.parallel.group import Group
 from tsclust.pipeline.categories import check_categories
@@ -68,17 +68,7 @@ def check_time_axis(cluster: ClusterSettings, length: int, channels: int) -> Non
 
 def _check_metric(cluster: ClusterSettings) -> None:
     traits = traits_of(cluster.metric)
-    if cluster.centroid == "medoid":
-        if traits.voters or is_embedded(cluster):
-            raise UserError(
-                Key("cluster.centroid"),
-                ": a medoid is chosen by distances between samples, but this fit clusters ",
-                "its voters' labels" if traits.voters else "the points of an embedding",
-                ". Set ",
-                Remedy({"cluster.centroid": "auto"}),
-                "; the result still names each cluster's most central sample.",
-            )
-    elif cluster.centroid not in traits.centroid_rules:
+    if cluster.centroid not in (*traits.centroid_rules, "medoid"):
         raise UserError(
             Key("cluster.centroid"),
             f": {cluster.metric} has no plain {cluster.centroid}. Set ",
