@@ -183,6 +183,33 @@ def test_a_fit_in_python_gets_exact_means_in_its_report_and_its_figure(customers
     assert all(map(shows, (text.get_text() for text in model.plot().axes[0].texts), means))
 
 
+def test_categories_and_described_columns_are_tabulated(command, visit):
+    random, is_large = np.random.default_rng(0), np.arange(200) < 60
+    columns = {
+        "id": [f"c{row}" for row in range(200)],
+        "bill": random.normal(50 + 400 * is_large, 3),
+        "tariff": np.where(random.random(200) < 0.1 + 0.85 * is_large, "<b>night</b>", "flat"),
+        "sex": random.choice(["f", "m"], 200),
+        "age": random.integers(20, 60, 200) + 10 * is_large,
+    }
+    pl.DataFrame(columns).write_parquet("homes.parquet")
+    roles = "input.categories=[tariff]", "output.describe=[sex,age]"
+    status, _, error = command("input.path=homes.parquet", "cluster.k=2", "preprocess.scale=standard", *roles)
+    assert status == 0, error
+    page, members = visit("results/report.html"), labelled(Path(), "homes.parquet").filter(cluster=1)
+    for name in ("tariff", "sex"):
+        panel = page.locator(f"section:has(h3:text-is('{name}'))")
+        for level, share in zip(
+            panel.locator("th").all_text_contents()[1:], cells(panel)[2][1:], strict=True
+        ):
+            assert shows(share.removesuffix("%"), 100 * (members[name] == level).mean())
+    assert shows(cells(page.locator(".described").last)[2][1], members["age"].mean())
+    profile = {row[0]: row[2] for row in cells(page.locator(".profile").nth(1))}
+    assert shows(profile["tariff=flat"].removesuffix("%"), 100 * (members["tariff"] == "flat").mean())
+    page.select_option("[name=order]", label="age")
+    assert order(page) == [1, 0] and page.locator("b").count() == 0
+
+
 def test_all_channels_are_drawn_unless_one_is_chosen(sensors, visit):
     page = visit(sensors / "results/report.html")
     assert page.locator("#overlay .sized svg").count() == 5

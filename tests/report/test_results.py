@@ -121,6 +121,8 @@ def test_any_k_of_a_sweep_can_be_shown(patients, report):
         (["cluster.metric=shape", "preprocess.length=16"], "Shape-based"),
         (["cluster.metric=consensus", "preprocess.length=16", "cluster.restarts=1"], "voters agree"),
         (["cluster.metric=features"], "Convolution features"),
+        (["cluster.metric=dtw", "cluster.centroid=medoid"], "medoid, a real member"),
+        (["cluster.method=spectral", "preprocess.length=16"], "Euclidean"),
         (["preprocess.missing=drop", "input.attributes=0:16"], "Left out for gaps"),
         (["preprocess.missing=mean", "input.weight=weights"], "of the weight"),
     ],
