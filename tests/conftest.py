@@ -1,4 +1,5 @@
 import os
+import signal
 from importlib.util import find_spec
 
 import pytest
@@ -30,5 +31,11 @@ def command(tmp_path, monkeypatch, capsys):
 
 @pytest.fixture(autouse=True)
 def patient_stop(monkeypatch):
-    """A job that is told to stop in this process must not end it, however slow the machine or the compiler."""
+    """A job that is stopped in this process must not end it, or leave a signal ignored."""
     monkeypatch.setattr("tsclust.commands.checkpoints.GRACE_SECONDS", 600)
+    handlers = {
+        number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM, signal.SIGUSR1)
+    }
+    yield
+    for number, handler in handlers.items():
+        signal.signal(number, handler)
