@@ -177,3 +177,14 @@ def test_flat_series_that_form_a_cluster_are_no_misfits():
     model = KMeans(4, scale="zscore").fit(np.vstack([waves(), np.ones((12, 32))]))
     assert model.counts_[3] == 12 and not model.outliers_[300:].any()
     assert not model.predict_outliers(np.full((1, 32), 7.0)).any()
+
+
+def test_an_outlier_that_overflows_when_it_is_scaled_is_named_with_advice_that_works(command):
+    samples = (groups() / 100).astype(np.float32)
+    samples[5, 3] = np.finfo(np.float32).min  # as rasters mark a gap
+    np.save("a.npy", samples)
+    words = "input.path=a.npy", "cluster.k=3", "preprocess.scale=standard", "output.report=false"
+    status, _, error = command(*words)
+    assert status == 2 and "a.npy, row 5" in error and "input.dtype=float64" in error
+    assert command(*words, "input.dtype=float64")[0] == 0
+    assert np.flatnonzero(tsclust.load("results").outliers_).tolist() == [5]

@@ -34,7 +34,7 @@ CHANNELS = [[[1, 1], [2, 2], [3, 3]], [[1, 1], [2, 2], [3, NAN]]]
         (
             np.float32([[0], [0], [0], [1e-30], [1e30]]),
             {"scale": "robust"},
-            "After preprocessing, a value is inf",
+            "After preprocessing, a value of .* is inf",
         ),
     ],
 )

@@ -10,7 +10,7 @@ from functools import partial
 import numpy as np
 
 from tsclust.arrays import Array
-from tsclust.errors import Key, Part, Remedy, UserError
+from tsclust.errors import ForFiles, Key, Part, Remedy, UserError
 from tsclust.metrics.rounding import is_constant
 from tsclust.parallel.block import Block
 from tsclust.preprocess.advice import InputNames, fit_refusal
@@ -94,7 +94,7 @@ def prepare(
 
     kept, gap_counts = passes.screened()
     prepared = _changed(block, fitted, kept, gap_counts)
-    validation = validation or validate(prepared, _after_preprocessing)
+    validation = validation or _validated(prepared, names.place if kept is None else None)
     set_aside = passes.set_aside if passes.set_aside is None or kept is None else passes.set_aside[kept]
     if find_outliers is not None and not is_swayed:
         set_aside = find_outliers(View(prepared, extremes=validation.extremes, is_final=True))
@@ -155,6 +155,29 @@ def after_steps(block: Block, steps: Sequence[Step], kept: Array | None = None) 
     flat = replace(block, length=block.width, channels=1)
     flat = flat.transformed(partial(apply_steps, steps), length * channels, kept)
     return replace(flat, length=length, channels=channels)
+
+
+def _validated(prepared: Block, place: Place | None) -> Validation:
+    """Validate the samples after their steps. `place` names their rows, unless some were dropped. Collective.
+
+    A scaling that ignores a far sample can carry that sample's values past the range of their type.
+    """
+
+    def place_of(row: int, column: int | None) -> str:
+        words = _after_preprocessing(row, column)
+        return words if place is None else f"{words} of {place(row, None)}"
+
+    try:
+        return validate(prepared, place_of)
+    except UserError as mistake:
+        if prepared.dtype != np.float32:
+            raise
+        raise UserError(
+            *mistake.args,
+            " If the value there stands for a gap, make it one. Otherwise give the data as float64",
+            ForFiles(" with ", Remedy({"input.dtype": "float64"})),
+            ".",
+        ) from None
 
 
 def _after_preprocessing(row: int, column: int | None) -> str:
