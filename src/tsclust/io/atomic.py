@@ -31,12 +31,11 @@ def staged(*targets: Path) -> Iterator[list[Path]]:
     try:
         yield asides
         for aside in asides:
-            _flush(aside)
+            flush(aside)
         with _unfinished_lock:  # a signal must not end the process between two renames
             for aside, target in zip(asides, targets, strict=True):
                 aside.replace(target)
-        with suppress(OSError):  # not every file system can flush a folder
-            _flush(targets[-1].parent)
+        flush_folder(targets[-1].parent)
     finally:
         for aside in asides:
             _remove(aside)
@@ -130,7 +129,14 @@ def new_hdf5(path: Path, is_begun: bool = False, **options: Any) -> Iterator[h5p
             raise stream.failure
 
 
-def _flush(path: Path) -> None:
+def flush_folder(folder: Path) -> None:
+    """Wait until the names in a folder are on disk, on the file systems that can."""
+    with suppress(OSError):
+        flush(folder)
+
+
+def flush(path: Path) -> None:
+    """Wait until all that this node has written to a file is on disk."""
     # Windows flushes only a file that is open for writing.
     descriptor = os.open(path, os.O_RDONLY if path.is_dir() else os.O_RDWR)
     try:

@@ -10,6 +10,7 @@ from typing import Any
 from tsclust import __version__
 from tsclust.errors import Key, Remedy, UserError
 from tsclust.io.atomic import make_writable_folder, scratch_folder, staged, sweep
+from tsclust.io.background_flush import CacheFolder, is_unflushed, unmark
 from tsclust.io.input.changes import FileWatch
 from tsclust.io.input.database_url import server_identity
 from tsclust.io.input.formats import Location, locate
@@ -28,7 +29,7 @@ LEAST_DIVIDED_BYTES = 2**20  # The root converts a smaller table sooner than all
 
 def open_samples(
     settings: InputSettings,
-    folder: Path,
+    folder: Path | CacheFolder,
     world: Group,
     say: Callable[[str], None],
     resuming: bool = False,
@@ -43,9 +44,13 @@ def open_samples(
     stopped job on the same database. `wanted` are a fitted model's attribute and channel names, which tell
     a table's readings from its other columns. Under `input.period`, the samples are the periods.
     The sample file also gets the columns that the `output` needs.
+
+    If the `folder` is a `CacheFolder`, a job on one node goes on while the file is flushed. A query's
+    rows may be impossible to fetch again, so they are always on disk first.
     """
     location = world.on_root(lambda: locate(settings))
-    converted = folder / CONVERTED
+    cache = folder if isinstance(folder, CacheFolder) else None
+    converted = (folder.path if isinstance(folder, CacheFolder) else folder) / CONVERTED
     is_reused = False
     if not location.is_array:
         attributes, channels = wanted
@@ -60,7 +65,9 @@ def open_samples(
         key = world.on_root(lambda: _key_unless_current(settings, location, converted, resuming, listed))
         is_reused = key is None
         if key:
-            write_converted(settings, location, converted, world, listed, conversion_key=key)
+            if location.format == "database" or world.node().size < world.size:
+                cache = None
+            write_converted(settings, location, converted, world, listed, cache, conversion_key=key)
     with world.agreed():
         if location.is_array:
             source = Source(settings, checks_whole=world.is_root)
@@ -94,13 +101,14 @@ def describe_reading(source: Source) -> list[str]:
 
 
 @contextmanager
-def unfinished_file(target: Path, world: Group) -> Iterator[Path]:
+def unfinished_file(target: Path, world: Group, cache: CacheFolder | None = None) -> Iterator[Path]:
     """Yield a path in a temporary folder, and rename the file there to `target` on success. Collective."""
     with ExitStack() as stack:
         world.on_root(lambda: sweep(target))
         path = world.on_root(lambda: stack.enter_context(scratch_folder(beside=target))) / target.name
         yield path
-        world.on_root(lambda: _publish(path, target))
+        publish = cache.publish if cache else _publish
+        world.on_root(lambda: publish(path, target))
 
 
 def write_converted(
@@ -109,6 +117,7 @@ def write_converted(
     target: Path,
     world: Group,
     wanted: Wanted | None = None,
+    cache: CacheFolder | None = None,
     **marks: str,
 ) -> None:
     """Convert a table into the sample file `target`, unless the table changes meanwhile. Collective.
@@ -121,10 +130,10 @@ def write_converted(
         from tsclust.io.input.tables.table import Indivisible
 
         with suppress(Indivisible):
-            return _convert(settings, location, target, world, wanted, marks)
+            return _convert(settings, location, target, world, wanted, marks, cache=cache)
     with world.agreed(), world.idle_barrier():
         if world.is_root:
-            _convert(settings, location, target, Group(), wanted, marks)
+            _convert(settings, location, target, Group(), wanted, marks, cache=cache)
     return None
 
 
@@ -144,6 +153,8 @@ def _convert(
     world: Group,
     wanted: Wanted | None,
     marks: dict[str, str],
+    *,
+    cache: CacheFolder | None,
 ) -> None:
     """Convert the table on these ranks. A database needs no watch: one query sees one state of it."""
     files = [] if location.format == "database" else location.files
@@ -152,7 +163,7 @@ def _convert(
     from tsclust.io.input.tables.conversion import Conversion
 
     conversion = Conversion(settings=settings.of_series, location=location, wanted=wanted, marks=marks)
-    with unfinished_file(target, world) as path:
+    with unfinished_file(target, world, cache) as path:
         with watch.explaining_failures(), watch.explaining_bus_errors():
             conversion.write(path, world)
         world.on_root(watch.check)
@@ -161,6 +172,7 @@ def _convert(
 def _publish(path: Path, target: Path) -> None:
     with staged(target) as (aside,):
         path.replace(aside)
+    unmark(target)
 
 
 def _key_unless_current(
@@ -173,7 +185,7 @@ def _key_unless_current(
     """Return None if `target` already holds the table. Otherwise make its folder, and return its new key."""
     identity = (__version__, settings.model_dump(exclude_defaults=True), _table_identity(settings, location))
     key = hashlib.sha256(ascii((identity, wanted)).encode()).hexdigest()
-    stored_key = read_mark(target, "conversion_key")
+    stored_key = None if is_unflushed(target) else read_mark(target, "conversion_key")
     if location.format == "database":
         key = QUERY_PREFIX + key
     if stored_key == key and (resuming or location.format != "database"):

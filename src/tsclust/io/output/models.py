@@ -1,5 +1,7 @@
 """Writes and reads a model and its outcome as an HDF5 group: the root of a result, or one k of its sweep."""
 
+import io
+from collections.abc import Mapping
 from dataclasses import fields, replace
 from typing import Any, TypeVar
 
@@ -10,11 +12,13 @@ from tsclust.clustering.lloyd import Step
 from tsclust.clustering.model import Clustering, Model
 from tsclust.io.output.embeddings import read_embeddings, write_embeddings
 from tsclust.metrics.distance import MetricParameters
+from tsclust.parallel.group import Group
 from tsclust.scores.choosing_k import SweepFit
 from tsclust.scores.scoring import Scores
 
 HISTORY = np.dtype([("iteration", np.int64), ("reassigned", np.int64), ("inertia", np.float64)])
 OPTIONAL_ARRAYS = ("ballots", "embedded_centroids", "distance_limits", "takes_flat")  # of a model
+MOST_IMAGE_BYTES = 2**20  # of the centroids of a fit that another rank prepares for the root
 
 Record = TypeVar("Record")
 
@@ -35,6 +39,31 @@ def write_sweep_fit(
     if scores.cluster_stability is not None:
         group["stability"] = np.array(scores.cluster_stability, np.float64)
     _write_model(group, clustering.model, has_channel_axis)
+
+
+def sweep_images(sweep: Mapping[int, SweepFit], has_channel_axis: bool, world: Group) -> dict[int, bytes]:
+    """Return on the root, by k, HDF5 files in memory that hold some of the fits. Collective.
+
+    The other ranks make them, since HDF5 copies a whole group much sooner than h5py creates its many small
+    parts. They leave to the root the fits whose time goes to large arrays.
+    """
+    ks = [k for k, each in sweep.items() if each.clustering.model.centroids.nbytes <= MOST_IMAGE_BYTES]
+    if not ks or world.size == 1:
+        return {}
+    own = {}
+    for k in [] if world.is_root else ks[world.rank - 1 :: world.size - 1]:
+        stream = io.BytesIO()
+        with h5py.File(stream, "w") as file:
+            write_sweep_fit(file.create_group("fit"), sweep[k], has_channel_axis, True)
+        own[k] = stream.getvalue()
+    return {k: image for part in world.gather(own) or () for k, image in part.items()}
+
+
+def copy_sweep_images(file: h5py.File, images: Mapping[int, bytes]) -> None:
+    """Add the fits from `sweep_images` to the file's sweep."""
+    for k, image in sorted(images.items()):
+        with h5py.File(io.BytesIO(image)) as source:
+            source.copy("fit", file.require_group("sweep"), str(k))
 
 
 def read_sweep_fit(group: h5py.Group) -> SweepFit:

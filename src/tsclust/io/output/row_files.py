@@ -40,12 +40,13 @@ class SharedFile:
         except OSError as error:
             self._record(error)
 
-    def close(self) -> None:
+    def close(self, is_flushed: bool = True) -> None:
         try:
             if self._stream:
                 with self._stream:
                     self._stream.flush()
-                    os.fsync(self._stream.fileno())
+                    if is_flushed:
+                        os.fsync(self._stream.fileno())
         except OSError as error:
             self._record(error)
 
@@ -54,16 +55,17 @@ class SharedFile:
 
 
 @contextmanager
-def shared_file(path: Path, world: Group) -> Iterator[SharedFile]:
+def shared_file(path: Path, world: Group, is_flushed: bool = True) -> Iterator[SharedFile]:
     """Yield this rank's handle, and wait until all ranks have closed theirs. Collective.
 
     A rank's failure is raised on the root, which removes the unfinished files and ends the job.
+    Unless `is_flushed`, the bytes may still be in the node's memory alone.
     """
     file = SharedFile(path)
     try:
         yield file
     finally:
-        file.close()
+        file.close(is_flushed)
     failure = world.allreduce_object(file.failure, lambda earlier, later: earlier or later)
     if isinstance(failure, FileNotFoundError):
         raise UserError(
