@@ -7,7 +7,8 @@ its ranks' clocks to the latest of them plus a network cost, by the latency and 
 (1994). A message carries its sender's clock. `time.perf_counter` reads this clock, so the job's own timings
 are modelled too. An MPI call that has no cost here raises an error.
 
-File calls cost their CPU time, and `fsync` its real wait. --file-latency and --file-bandwidth add the cost of
+File calls cost their CPU time, and `fsync` its real wait. An `fsync` on another thread runs beside the job,
+and delays the job's next one until it has ended. --file-latency and --file-bandwidth add the cost of
 a shared file system to every open, read and write. The model leaves out contention for memory, network and
 disks, pages read through a memory map, sleeps, and MPI's start. It needs Linux, and one thread a rank.
 """
@@ -17,6 +18,7 @@ import json
 import os
 import runpy
 import sys
+import threading
 import time
 from collections import Counter, defaultdict
 from pathlib import Path
@@ -59,12 +61,20 @@ def charge_mpi():
 def charge_files():
     """Charge the waits of `fsync`, and count the files that are opened and the kernels that are compiled."""
     fsync = os.fsync
+    flushed_at = 0.0  # when the flushes of other threads end, on the virtual clock
+
+    def waited(descriptor):
+        started = time.monotonic()
+        fsync(descriptor)
+        return time.monotonic() - started
 
     def charged_fsync(descriptor):
-        with clock.stopped():
-            started = time.monotonic()
-            fsync(descriptor)
-            clock.seconds += time.monotonic() - started
+        nonlocal flushed_at
+        if threading.current_thread() is threading.main_thread():
+            with clock.stopped():
+                clock.seconds = max(clock.seconds, flushed_at) + waited(descriptor)
+        else:
+            flushed_at = max(clock.seconds, flushed_at) + waited(descriptor)
 
     def count(event, arguments):
         if event == "open":

@@ -42,7 +42,7 @@ def main(arguments: argparse.Namespace, world: Group) -> int:
         folder.check_spares([path])
         source = open_samples(
             settings.input,
-            folder.path,
+            folder.cache,
             world,
             messages.printer(world),
             wanted=wanted_names(fit),

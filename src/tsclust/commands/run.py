@@ -93,7 +93,7 @@ def _run(
     is_resuming = checkpoints.is_present and not settings.output.overwrite
     source = open_samples(
         settings.input,
-        folder.path,
+        folder.cache,
         world,
         messages.printer(world),
         resuming=is_resuming,

@@ -13,6 +13,7 @@ import numpy as np
 from tsclust.arrays import Array
 from tsclust.metrics.base import Metric
 from tsclust.parallel.block import Block
+from tsclust.parallel.grid import even_part
 from tsclust.scores.pair_distances import PairDistances
 from tsclust.scores.sampling import FEWEST_MEMBERS
 from tsclust.simd.jit import kernel
@@ -150,10 +151,11 @@ def _score(block: Block, pieces: Pieces, labelings: list[_Labeling]) -> list[Sil
         # The mean squared distance to a cluster's members, less its variance, is that to its centre.
         own_squares[rows, index] = (squares - variances[index][:, None]).min(axis=0)
     to_next_centre = group.allgatherv(own_squares).T
-    return [
-        _summary(labeling, moments[index], variances[index], sums[index, 2], to_next_centre[index])
-        for index, labeling in enumerate(labelings)
+    summaries = [
+        _summary(labelings[index], moments[index], variances[index], sums[index, 2], to_next_centre[index])
+        for index in even_part(len(labelings), group)
     ]
+    return group.allreduce_object(summaries, lambda earlier, later: earlier + later)
 
 
 def _to_other_clusters(table: Array, first: int, labeling: _Labeling) -> tuple[Array, Array]:

@@ -14,6 +14,8 @@ from tsclust.arrays import Array
 from tsclust.clustering.model import Clustering
 from tsclust.io.input.table_columns import level_positions
 from tsclust.io.output.result import Description
+from tsclust.parallel.grid import even_part
+from tsclust.parallel.group import Group
 from tsclust.simd.jit import kernel
 
 # The columns of `labels.csv`, by their datasets in a result.
@@ -118,8 +120,8 @@ def _id_cells(ids: Array) -> Array:
     return ids
 
 
-def write_centroids(path: Path, clustering: Clustering, description: Description) -> None:
-    """Write the centroids in the input's units, as far as that can be done.
+def write_centroids(path: Path, clustering: Clustering, description: Description, world: Group) -> None:
+    """Write the centroids in the input's units, as far as that can be done. Collective.
 
     An unknown value is left blank.
     """
@@ -132,14 +134,23 @@ def write_centroids(path: Path, clustering: Clustering, description: Description
         attributes = replace(attributes, names=None)
     centroids = clustering.model.restored(preprocessing)[0]
     names = attributes.column_names(centroids.shape[1] // parameters.channels, parameters.channels)
-    write_centroid_table(path, names, clustering.counts, centroids)
+    write_centroid_table(path, names, clustering.counts, centroids, world)
 
 
-def write_centroid_table(path: Path, names: Sequence[str], counts: Array, centroids: Array) -> None:
-    with path.open("wb") as file:
-        file.write(b",".join(map(_cell, ["cluster", "size", *names])) + b"\n")
-        for cluster, (count, centroid) in enumerate(zip(counts, centroids, strict=True)):
-            file.write(b"%d,%d,%b\n" % (cluster, count, _numbers(centroid.ravel())))
+def write_centroid_table(
+    path: Path, names: Sequence[str], counts: Array, centroids: Array, world: Group | None = None
+) -> None:
+    """Write a row for each centroid. The ranks divide the spelling, and the root writes. Collective."""
+    world = world or Group()
+    lines = (
+        b"%d,%d,%b\n" % (cluster, counts[cluster], _numbers(centroids[cluster].ravel()))
+        for cluster in even_part(len(counts), world)
+    )
+    text = world.gatherv(np.frombuffer(b"".join(lines), np.uint8))
+    if text is not None:
+        with path.open("wb") as file:
+            file.write(b",".join(map(_cell, ["cluster", "size", *names])) + b"\n")
+            file.write(text.data)
 
 
 def write_representatives(

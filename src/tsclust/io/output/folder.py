@@ -9,6 +9,7 @@ from pathlib import Path
 
 from tsclust.errors import Key, Remedy, UserError
 from tsclust.io.atomic import make_writable_folder, sweep
+from tsclust.io.background_flush import CacheFolder
 from tsclust.io.input.sample_file import CONVERTED
 from tsclust.io.output.checkpoint import Record, read_checkpoint
 from tsclust.io.output.folder_lock import folder_lock
@@ -45,6 +46,7 @@ class OutputFolder:
         self.path = Path(settings.dir).expanduser()
         self._overwrite, self._world = settings.overwrite, world
         self._takes_distances = settings.all_distances
+        self.cache = CacheFolder(self.path)  # for the converted input
 
     @contextmanager
     def claimed(self) -> Iterator["OutputFolder"]:
@@ -115,6 +117,7 @@ class OutputFolder:
     def _claim(self, stack: ExitStack) -> None:
         make_writable_folder(self.path, Key("output.dir"))
         stack.enter_context(folder_lock(self.path))
+        stack.callback(self.cache.wait)
         for output in (self.path / name for name in (*self.names, CHECKPOINT, CONVERTED)):
             if output.is_dir():
                 raise UserError(f"The folder {output} is in the way of a result. ", *_ANOTHER_FOLDER, ".")

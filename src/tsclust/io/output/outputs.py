@@ -83,11 +83,12 @@ def write_outputs(
     with ExitStack() as stack:
         temporary = stack.enter_context(staged(*targets.values())) if world.is_root else []
         paths = world.broadcast_object(dict(zip(targets, temporary, strict=False)))
-        if world.is_root and MODEL in paths:
-            write_model(paths[MODEL], fit)
+        if MODEL in paths:
+            write_model(paths[MODEL], fit, world)
+        if CENTROIDS in paths:
+            write_centroids(paths[CENTROIDS], fit.clustering, fit.description, world)
+        folder.cache.wait()
         _write_rows(outputs, paths, settings.all_distances, grid)
-        if world.is_root and CENTROIDS in paths:
-            write_centroids(paths[CENTROIDS], fit.clustering, fit.description)
         if world.is_root and (found := outputs.representatives):
             channels = fit.clustering.model.parameters.channels
             headings = fit.description.attributes.column_names(found.values.shape[1] // channels, channels)

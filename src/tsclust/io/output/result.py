@@ -17,10 +17,18 @@ from tsclust.clustering.model import Clustering
 from tsclust.errors import Key, Part, UserError
 from tsclust.io.atomic import new_hdf5
 from tsclust.io.hdf5 import open_hdf5, reading
-from tsclust.io.output.models import read_record, read_sweep_fit, write_record, write_sweep_fit
+from tsclust.io.output.models import (
+    copy_sweep_images,
+    read_record,
+    read_sweep_fit,
+    sweep_images,
+    write_record,
+    write_sweep_fit,
+)
 from tsclust.io.output.preprocessing_group import read_preprocessing, write_preprocessing
 from tsclust.io.output.profiles import Profiles, read_profiles, shareable, write_profiles
 from tsclust.io.output.report_sample import ReportSample, write_report_sample
+from tsclust.parallel.group import Group
 from tsclust.preprocess import Preprocessing
 from tsclust.scores.choosing_k import SweepFit
 from tsclust.scores.scoring import Scores
@@ -147,8 +155,12 @@ def add_report(path: Path, report_sample: ReportSample, summary: dict[str, Any])
         write_report_sample(file, report_sample, summary)
 
 
-def write_model(path: Path, fit: Fit) -> None:
-    """Write what a prediction needs, and nothing that names the samples or their source."""
+def write_model(path: Path, fit: Fit, world: Group) -> None:
+    """Write what a prediction needs, and nothing that names the samples or their source. Collective."""
+    sweep = fit.description.sweep
+    images = sweep_images(sweep, fit.description.attributes.has_channel_axis, world)
+    if not world.is_root:
+        return
     stored = read_stored(fit.description.config)
     times = {key: value for key, value in stored["input"].items() if key in TIME_KEYS}
     sections = {"input": times, "preprocess": stored["preprocess"], "cluster": stored["cluster"]}
@@ -157,7 +169,9 @@ def write_model(path: Path, fit: Fit) -> None:
     config = yaml.dump(sections, Dumper=Dumper, sort_keys=False, allow_unicode=True)
     description = replace(fit.description, config=config, profiles=shareable(fit.description.profiles))
     with new_hdf5(path) as file:
-        _write_fit(file, fit._replace(description=description))
+        own = {k: each for k, each in sweep.items() if k not in images}
+        _write_fit(file, fit._replace(description=replace(description, sweep=own)))
+        copy_sweep_images(file, images)
 
 
 def _write_fit(file: h5py.File, fit: Fit) -> None:
