@@ -6,6 +6,7 @@ from tsclust import KMeans
 from tsclust.scores.chance import chance_levels
 from tsclust.scores.reference import ByAttributes, ByComponents, OneMode, Reference
 from tsclust.scores.relational import relational_labels
+from tsclust.scores.scoring import distance_scores
 
 from jobs import block_of, metric_of, random_walks
 
@@ -103,3 +104,19 @@ def test_strays_beside_one_cloud_are_no_groups():
     samples = np.random.default_rng(0).normal(size=(1500, 4))
     samples[:2] += 300 * np.eye(2, 4)
     assert not shows_groups(samples, outliers="none")
+
+
+def test_a_reference_keeps_a_scale_that_all_attributes_share():
+    random = np.random.default_rng(0)
+    values = random.normal(size=(400, 30)) * random.lognormal(0, 0.4, (400, 1))
+    radii = np.linalg.norm([values, ByComponents(values).draw(random)], axis=2)
+    assert radii[1].std() == pytest.approx(radii[0].std(), rel=0.2)
+
+
+def test_a_tail_has_a_higher_level_than_a_group_of_its_size():
+    samples = np.sort(np.random.default_rng(0).lognormal(0, 0.6, (300, 1)), axis=0)
+    labels = {2: (np.arange(300) >= 270).astype(np.int32)}
+    for is_tail in True, False:
+        metric = metric_of(samples if is_tail else samples + 100 * labels[2][:, None])
+        level = distance_scores(metric, labels, is_whole=True)[2].silhouette_by_chance
+        assert (level > chance_levels(metric, [2])[0].silhouette) == is_tail

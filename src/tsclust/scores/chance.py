@@ -28,8 +28,8 @@ FEWEST_SAMPLES = 64
 MOST_SAMPLES = 400
 MOST_VALUES = 60_000  # of a reference, unless it would have too few samples
 SEEDED_SAMPLES = 600  # A reference gets as many restarts as seed about this many samples in all.
-DEVIATIONS = 2.25  # The chance level lies so many standard deviations above the references' mean.
-# The silhouette's is then raised by a share and an amount, since no reference imitates its data exactly.
+DEVIATIONS = 2.25  # The silhouette's level lies so many standard deviations above the references' mean.
+# It is then raised by a share and an amount, since no reference imitates its data exactly.
 RELATIVE_EXCESS = 0.03
 LEAST_EXCESS = 0.003
 
@@ -66,13 +66,16 @@ def chance_levels(metric: Metric, ks: Sequence[int]) -> list[Chance]:
                 metric.on(Block.whole(alone, drawn, channels=block.channels)), tried, number
             )
     found = block.grid.world.allgatherv(found).reshape(len(KINDS), DRAWS, len(tried), 2)
-    levels = (found.mean(axis=1) + DEVIATIONS * found.std(axis=1, ddof=1)).max(axis=0)
+    silhouettes = found[..., 0]
+    levels = (silhouettes.mean(axis=1) + DEVIATIONS * silhouettes.std(axis=1, ddof=1)).max(axis=0)
+    # One reference with a chance gap would inflate a standard deviation, so the separation goes by rank.
+    second_highest = np.sort(found[..., 1].reshape(-1, len(tried)), axis=0)[-2]
     by_k = {
         k: Chance(
             silhouette=min(1.0, silhouette + RELATIVE_EXCESS * abs(silhouette) + LEAST_EXCESS),
             separation=max(0.0, separation),
         )
-        for k, (silhouette, separation) in zip(tried, levels.tolist(), strict=True)
+        for k, silhouette, separation in zip(tried, levels.tolist(), second_highest.tolist(), strict=True)
     }
     return [by_k[min(k, most)] for k in ks]
 

@@ -1,6 +1,7 @@
 """Scores the clustering for each k of a search, and chooses among them."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple
 
@@ -10,8 +11,10 @@ from tsclust.arrays import Array
 from tsclust.clustering.cluster_sums import cluster_radii
 from tsclust.clustering.model import Clustering
 from tsclust.clustering.search import Search
+from tsclust.metrics.base import Metric
 from tsclust.metrics.registry import traits_of
 from tsclust.scores.best_k import best_k
+from tsclust.scores.continuity import continuities
 from tsclust.scores.indices import VarianceIndices, cluster_means, variance_indices
 from tsclust.scores.sampling import SAMPLES_A_CLUSTER, rows_of_missed_clusters, sample_size, sampled_rows
 from tsclust.scores.scoring import Scores, distance_scores
@@ -64,13 +67,25 @@ def choose(
         weights *= block.weights[rows]
     sample = block.subset(rows, weights)
     by_k = dict(zip(search.ks, labelings, strict=True))
-    found = distance_scores(search.metric.on(sample), by_k, is_whole=size >= block.sample_count)
+    metric = search.metric.on(sample)
+    found = distance_scores(metric, by_k, is_whole=size >= block.sample_count)
+    found = _with_continuities(search, metric, by_k, found)
     for k, by_cluster in stabilities(search, rows, weights, by_k).items():
         found[k] = found[k].with_stability(by_cluster)
     for k, fit in fits.items():
         fits[k] = fit._replace(scores=found[k].with_indices(indices[k]))
     best = best_k({k: fit.scores for k, fit in fits.items()}).k
     return clustering if best == search.ks[-1] else search.result(best), fits
+
+
+def _with_continuities(
+    search: Search, metric: Metric, labelings: dict[int, Array], scores: dict[int, Scores]
+) -> dict[int, Scores]:
+    """Add the continuities, if they can decide between values of k. Collective."""
+    is_of_series = traits_of(search.settings.metric).compares_series
+    if not (is_of_series and any(scores[k].is_separated for k in search.ks[:-1])):
+        return scores
+    return {k: replace(scores[k], continuity=each) for k, each in continuities(metric, labelings).items()}
 
 
 def _indices(search: Search, clustering: Clustering) -> VarianceIndices:

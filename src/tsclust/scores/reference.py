@@ -20,6 +20,7 @@ MOST_TERMS = 3  # of one marginal's quantile function
 FITTED_COLUMNS = 512  # at a time
 SHAPED_COMPONENTS = 16  # The later principal components are taken to be normal.
 SPHERE_ROUNDS = 4
+SCALED_COMPONENTS = 64  # At most so many show how the samples differ in scale.
 
 
 @cache
@@ -142,17 +143,34 @@ class ByAttributes(Cloud):
 
 
 class ByComponents(Cloud):
-    """Keeps the covariance, and the skew and tails of the principal components, which become independent."""
+    """Keeps the covariance, and the skew and tails of the principal components, which are uncorrelated.
+
+    If some samples are far out in all components at once, as when customers differ in size, then each drawn
+    sample has a scale that its components share.
+    """
 
     def __init__(self, values: Array) -> None:
         self._means = values.mean(axis=0)
         scores, self._loadings = _components(values - self._means)
         self._shape = scores.shape
         self._marginals = OneMode(scores[:, :SHAPED_COMPONENTS])
+        # With as many components as samples, all samples would have the same radius.
+        squares = scores[:, : min(SCALED_COMPONENTS, len(scores) // 4 + 1)] ** 2
+        radii = np.sqrt(squares.mean(axis=1, keepdims=True))
+        excess = radii.var() - 1 / (2 * squares.shape[1])  # over that of independent normal components
+        self._scale_deviation = np.sqrt(max(0.0, excess)) / radii.mean()
+        self._scales = OneMode(radii) if excess > 0 and squares.shape[1] > 2 else None
 
     def draw(self, random: np.random.Generator) -> Array:
         scores = random.standard_normal(self._shape)
-        scores[:, :SHAPED_COMPONENTS] = self._marginals.at(scores[:, :SHAPED_COMPONENTS])
+        shaped = scores[:, :SHAPED_COMPONENTS]
+        if self._scales is not None:
+            normal = shaped.copy()
+            draws = self._scales.at(random.standard_normal((len(scores), 1)))
+            scores *= np.maximum(1 + self._scale_deviation * draws, 0.05)
+            # The marginals hold the scale's tails already, so they get normal scores in the same order.
+            np.put_along_axis(shaped, shaped.argsort(axis=0), np.sort(normal, axis=0), axis=0)
+        shaped[:] = self._marginals.at(shaped)
         return self._means + _uncorrelated(scores) @ self._loadings
 
 

@@ -14,7 +14,9 @@ from tsclust.parallel.block import Block
 from tsclust.preprocess.validation import validate
 from tsclust.scores.chance import chance_levels
 from tsclust.scores.indices import VarianceIndices, cluster_means, variance_indices
-from tsclust.scores.silhouette import silhouettes
+from tsclust.scores.silhouette import Silhouette, silhouettes
+
+TAIL_EXCESS = 0.1  # If a cluster is a tail, the level rises by this share of its distance from 0 or 1.
 
 
 @dataclass(frozen=True)
@@ -29,12 +31,14 @@ class Scores:
     davies_bouldin: float | None = None
     separation_by_chance: float | None = None
     fewest_members: int | None = None  # of any cluster, among the scored samples
+    continuity: float | None = None  # in a sweep under a metric for series
     stability: float | None = None  # the mean over the clusters
     cluster_stability: tuple[float | None, ...] | None = None
 
     def overall(self) -> dict[str, float | None]:
         """Return, by name, the scores of the clustering as a whole."""
-        return {name: score for name, score in vars(self).items() if name != "cluster_stability"}
+        left_out = "cluster_stability", "continuity"  # The second only compares the fits of a sweep.
+        return {name: score for name, score in vars(self).items() if name not in left_out}
 
     def with_stability(self, by_cluster: Array) -> "Scores":
         """Return these scores with the clusters' (k,) stabilities, which are NaN where unknown, added."""
@@ -72,17 +76,25 @@ def distance_scores(metric: Metric, labelings: Mapping[int, Array], is_whole: bo
     scores = dict.fromkeys(labelings, Scores())
     levels = chance_levels(metric, list(defined)) if defined else []
     for (k, silhouette), chance in zip(defined.items(), levels, strict=True):
-        # Cutting strays off any cloud with long tails can score as high as these do.
-        level = max(chance.silhouette, silhouette.score) if silhouette.is_one_cloud else chance.silhouette
         scores[k] = Scores(
             silhouette=silhouette.score,
-            silhouette_by_chance=level,
+            silhouette_by_chance=_level_for(silhouette, chance.silhouette),
             silhouette_samples=metric.block.sample_count,
             separation=silhouette.separation,
             fewest_members=silhouette.fewest_members,
             separation_by_chance=chance.separation,
         )
     return scores
+
+
+def _level_for(silhouette: Silhouette, level: float) -> float:
+    """Return the references' level for the silhouette, raised if the clusters were cut from long tails.
+
+    The score then depends on a few extreme samples, which references of a few hundred imitate badly.
+    """
+    if silhouette.has_tail:
+        level += TAIL_EXCESS * min(abs(level), 1 - level)
+    return max(level, silhouette.score) if silhouette.is_one_cloud else level
 
 
 def sample_scores(model: Model, sample: Block, labels: Array, is_whole: bool) -> Scores:

@@ -21,6 +21,7 @@ from tsclust.simd.jit import kernel
 BUFFER_VALUES = 2**22  # a batch of labelings keeps about this many floats
 VALUES_A_LABEL = 16  # of those, beside one for each pair of a sample and a cluster
 SMALL_CLUSTER_ALLOWANCE = 2.5  # The separation is less by this, over the root of a cluster's members.
+TAIL_RATIO = 1.25  # Margins have this mean, in standard deviations, just short of a half-normal's.
 
 Pieces = Callable[[], Iterable[tuple[slice, Array]]]  # as `PairDistances.pieces`
 
@@ -32,6 +33,7 @@ class Silhouette(NamedTuple):
     separation: float | None  # above zero if a gap parts all clusters; None if too many are too small
     fewest_members: int  # of any cluster
     is_one_cloud: bool  # one cluster has nearly all the samples, and the others only one or two each
+    has_tail: bool  # a cluster is a stray or two, or is densest at its border, as a cloud's tail is
 
 
 class _Labeling(NamedTuple):
@@ -222,26 +224,35 @@ def _summary(
     weights = labeling.weights
     widths = labeling.zero_if_alone((nearest - moments[0]) / np.maximum(nearest, moments[0]))
     margins = labeling.zero_if_alone(to_next_centre - moments[1] + variances[labeling.labels])
-    counts = np.sort(np.bincount(labeling.labels, weights > 0))
+    members = np.bincount(labeling.labels, weights > 0)
+    ratios = _margin_ratios(labeling, margins)
+    counts = np.sort(members)
     return Silhouette(
         score=float(np.average(widths, weights=weights)),
-        separation=_separation(labeling, margins),
+        separation=_separation(ratios, members),
         fewest_members=int(counts[0]),
         is_one_cloud=bool(counts[-2] <= 2 and counts[-1] > 0.8 * counts.sum()),
+        has_tail=bool((ratios[members >= FEWEST_MEMBERS] < TAIL_RATIO).any() or counts[0] <= 2),
     )
 
 
-def _separation(labeling: _Labeling, margins: Array) -> float | None:
-    """Return the separation, from how much nearer each sample is to its own centre than to the next.
+def _margin_ratios(labeling: _Labeling, margins: Array) -> Array:
+    """Return each cluster's mean margin, in standard deviations.
+
+    A sample's margin is how much nearer it is to its own centre than to the next.
+    """
+    means = labeling.cluster_means(margins)
+    deviations = np.sqrt(labeling.cluster_means((margins - means[labeling.labels]) ** 2))
+    return np.nan_to_num(means / deviations).clip(-100, 100)
+
+
+def _separation(ratios: Array, counts: Array) -> float | None:
+    """Return the separation, from the clusters' `_margin_ratios` and numbers of members.
 
     A piece cut from a cloud has members right up to its border: margins spread evenly from zero have a
     mean of 1.73 standard deviations, and bell-shaped ones fewer. Few members can reach more by chance.
     """
-    counts = np.bincount(labeling.labels, labeling.weights > 0)
     is_judged = counts >= FEWEST_MEMBERS
     if is_judged.sum() < 2 or counts[is_judged].sum() < 0.9 * counts.sum():
         return None
-    means = labeling.cluster_means(margins)
-    deviations = np.sqrt(labeling.cluster_means((margins - means[labeling.labels]) ** 2))
-    ratios = np.nan_to_num(means / deviations).clip(-100, 100)
     return float((ratios - 1.9 - SMALL_CLUSTER_ALLOWANCE / np.sqrt(counts))[is_judged].min())
