@@ -36,7 +36,9 @@ def read_fitted(path: str | os.PathLike[str]) -> Fitted:
     columns = read_columns(file, "load")
     ids = columns.pop("ids")
     clustering = replace(fit.clustering, **columns)  # type: ignore[arg-type]
-    stored = read_stored(fit.description.config) | {"parallel": {}}  # how a job ran stays with that job
+    stored: dict[str, Any] = read_stored(fit.description.config) | {
+        "parallel": {}
+    }  # how a job ran stays with that job
     with open_result(file, "load") as opened:
         report = read_report_sample(opened)
     return Fitted(

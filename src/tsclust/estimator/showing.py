@@ -50,7 +50,7 @@ def frame_of(fitted: Fitted) -> Any:
         import pandas as pd
     except ImportError:
         raise UserError("to_frame needs pandas. Install it, or use ids_, labels_ and distances_.") from None
-    columns = columns_of(fitted.ids()[:0], fitted.fit.clustering) | fitted.columns_by_sample
+    columns = columns_of(fitted.ids()[:0], fitted.fit.clustering) | dict(fitted.columns_by_sample)
     index = (
         pd.Index(fitted.names) if fitted.index is None and isinstance(fitted.names, range) else fitted.index
     )

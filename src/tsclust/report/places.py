@@ -3,10 +3,10 @@
 import math
 from typing import Any
 
-import h5py
 import numpy as np
 
 from tsclust.arrays import Array
+from tsclust.io.output.result import ResultFile, ResultGroup
 from tsclust.report.page import packed
 
 MOST_PERIODS, MOST_SIDE = 4000, 360  # that are drawn
@@ -14,7 +14,7 @@ MOST_LABELS = 2**22  # are held at a time
 EASTWARD = ("lon", "longitude", "x")
 
 
-def calendar_of(file: h5py.File) -> dict[str, Any] | None:
+def calendar_of(file: ResultFile) -> dict[str, Any] | None:
     """Return each period's most common cluster and its share, among evenly spaced series."""
     if "periods" not in file:
         return None
@@ -33,7 +33,7 @@ def calendar_of(file: h5py.File) -> dict[str, Any] | None:
     }
 
 
-def map_of(file: h5py.File) -> dict[str, Any] | None:
+def map_of(file: ResultFile) -> dict[str, Any] | None:
     """Return the clusters of evenly spaced points of the last two axes, with north at the top."""
     if "map" not in file:
         return None
@@ -64,7 +64,7 @@ def map_of(file: h5py.File) -> dict[str, Any] | None:
     }
 
 
-def _coordinates(group: h5py.Group, name: str, size: int) -> Array:
+def _coordinates(group: ResultGroup, name: str, size: int) -> Array:
     return group[f"coordinates/{name}"][...] if f"coordinates/{name}" in group else np.arange(size)
 
 
@@ -74,11 +74,11 @@ def _words(coordinates: Array) -> list[str]:
     return [value.decode(errors="backslashreplace") for value in coordinates.tolist()]
 
 
-def _period_count(file: h5py.File) -> int:
+def _period_count(file: ResultFile) -> int:
     return len(file["periods/names"]) if "periods" in file else 1
 
 
-def _labels_of(file: h5py.File, series: Array) -> Array:
+def _labels_of(file: ResultFile, series: Array) -> Array:
     """Return the (series, periods) labels of some rising series."""
     periods = _period_count(file)
     step = max(1, MOST_LABELS // periods)

@@ -3,7 +3,6 @@
 from pathlib import Path
 from typing import Any
 
-import h5py
 import numpy as np
 
 from tsclust.io.output.profiles import Profile
@@ -17,7 +16,7 @@ from tsclust.io.output.report_sample import (
     read_report_sample,
     stride_of,
 )
-from tsclust.io.output.result import Attributes, Fit, open_result, read_fit
+from tsclust.io.output.result import Attributes, Fit, ResultFile, open_result, read_fit
 from tsclust.report.page import packed, page, texts
 from tsclust.report.places import calendar_of, map_of
 from tsclust.report.profiles import attribute_names, first_shown, profiles_of
@@ -97,7 +96,7 @@ def _drawn(sample: ReportSample, is_time_axis: bool) -> dict[str, Any]:
     }
 
 
-def _index(file: h5py.File) -> dict[str, Any] | None:
+def _index(file: ResultFile) -> dict[str, Any] | None:
     """Return every sample's id, cluster, distance and flag, unless there are none or too many."""
     if "ids" not in file or not 0 < len(file["ids"]) <= MOST_INDEXED:
         return None

@@ -43,7 +43,7 @@ def write_map(path: Path, result: Path, points: Map, source: Source) -> None:
                 _write_coordinate(file, name, coordinate)
             for dataset, (name, fill, meaning) in VARIABLES.items():
                 name = unused_name(name, {*sizes, *coordinates})
-                variable = file.createVariable(name, fill.dtype, tuple(sizes), fill_value=fill)
+                variable = file.createVariable(name, fill.dtype.str[1:], tuple(sizes), fill_value=fill)
                 variable.setncatts({"long_name": meaning, **points.links})
                 _scatter(stored[dataset], variable, source)
     except RuntimeError as failure:  # The netCDF library reports a full disk in this way.

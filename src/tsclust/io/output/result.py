@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import h5py
 import numpy as np
@@ -37,6 +37,8 @@ from tsclust.settings.dialect import Dumper
 from tsclust.settings.schema import TIME_KEYS, read_stored
 
 FORMAT_VERSION = 1
+ResultFile: TypeAlias = h5py.File  # as `open_result` yields it
+ResultGroup: TypeAlias = h5py.Group
 NAME_DATASETS = ("attributes", "channels", "categories")
 # The datasets that have an entry for each sample, beside `ids`. Each is a field of `Clustering` too.
 ROW_DATASETS = {
