@@ -39,3 +39,15 @@ def patient_stop(monkeypatch):
     yield
     for number, handler in handlers.items():
         signal.signal(number, handler)
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_make_scheduler(config, log):
+    """Give each worker whole files, and one of them all the MPI tests, which share their launches."""
+    from xdist.scheduler import LoadFileScheduling
+
+    class Scheduling(LoadFileScheduling):
+        def _split_scope(self, nodeid):
+            return "mpi" if nodeid.startswith("tests/mpi/") else super()._split_scope(nodeid)
+
+    return Scheduling(config, log)
