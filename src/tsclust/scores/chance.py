@@ -65,11 +65,11 @@ def chance_levels(metric: Metric, ks: Sequence[int]) -> list[Chance]:
             found[place] = _scores(
                 metric.on(Block.whole(alone, drawn, channels=block.channels)), tried, number
             )
-    found = block.grid.world.allgatherv(found).reshape(len(KINDS), DRAWS, len(tried), 2)
-    silhouettes = found[..., 0]
+    by_kind = block.grid.world.allgatherv(found).reshape(len(KINDS), DRAWS, len(tried), 2)
+    silhouettes = by_kind[..., 0]
     levels = (silhouettes.mean(axis=1) + DEVIATIONS * silhouettes.std(axis=1, ddof=1)).max(axis=0)
     # One reference with a chance gap would inflate a standard deviation, so the separation goes by rank.
-    second_highest = np.sort(found[..., 1].reshape(-1, len(tried)), axis=0)[-2]
+    second_highest = np.sort(by_kind[..., 1].reshape(-1, len(tried)), axis=0)[-2]
     by_k = {
         k: Chance(
             silhouette=min(1.0, silhouette + RELATIVE_EXCESS * abs(silhouette) + LEAST_EXCESS),

@@ -71,7 +71,7 @@ def stabilities(
             tasks.append(partial(_refitted, settings=settings, labelings=own, resample=resample))
             works.append(share * sum(fit_work(search.metric, k) for k in own))
     outcomes = side_by_side(sample, tasks, works)
-    return {k: sum(outcome[k] for outcome in outcomes if k in outcome) / count for k in ks}
+    return {k: sum((outcome[k] for outcome in outcomes if k in outcome), np.zeros(k)) / count for k in ks}
 
 
 def jaccard_indices(labels: Array, others: Array, weights: Array, k: int) -> Array:
@@ -119,6 +119,7 @@ def _refitted(
     weights = group.allgatherv(block.weighted(np.ones(block.count)))
     random = np.random.default_rng([settings.seed, resample, len(weights)])
     count = len(weights)
+    drawn: Array
     if settings.min_size is None and settings.max_size is None and settings.shares is None:
         drawn = weights * np.bincount(random.integers(count, size=count), minlength=count)
     else:  # Samples without weight would fill the limits at no cost, so all keep some (Rubin, 1981).
