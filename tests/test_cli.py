@@ -18,7 +18,7 @@ import pytest
         ("job.yaml", "Check the path"),
         ("predict input.path=a.csv", "First name the result.h5"),
         ("predict job.yaml input.path=a.csv", "First name the result.h5"),
-        ("inspect input.path=a.csv cluster.metric=dwt", "takes euclidean, dtw"),
+        ("inspect input.path=a.csv cluster.metric=dwt", "takes euclidean, cosine, dtw"),
     ],
 )
 def test_a_mistaken_command_line_gets_one_line_of_advice(command, words, advice):

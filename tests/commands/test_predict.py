@@ -56,7 +56,7 @@ def test_the_fitted_samples_get_the_fitted_bits_in_any_pieces(command, monkeypat
         monkeypatch.setattr(module, name, 20)
     assert command("predict", "results/result.h5", *both, "parallel.threads=3")[0] == 0
     fit, new = read_result("results"), read_result("predictions")
-    assert set(fit) - set(new) == {"history"}
+    assert set(fit) - set(new) == {"history", "stability"}
     for name in ("labels", "distances", "centroids", "counts", "ids", "inertia", "reach", "all_distances"):
         np.testing.assert_array_equal(new[name], fit[name], name)
     assert summary("predictions")["preprocess"] == summary("results")["preprocess"]

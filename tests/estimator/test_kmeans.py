@@ -117,7 +117,11 @@ def test_a_generator_or_none_draws_the_seed():
 
 def test_every_setting_is_a_parameter_with_its_default_and_help():
     keys = [key for key in declarations() if key.startswith(("cluster.", "preprocess."))]
-    assert {NAMES[key] for key in keys} <= set(NAMES.values()) == set(inspect.signature(KMeans).parameters)
+    assert (
+        {NAMES[key] for key in keys}
+        <= set(NAMES.values())
+        == inspect.signature(KMeans).parameters.keys() - {"verbose"}
+    )
     chosen = settings_from(KMeans(2).get_params())
     assert (chosen.cluster, chosen.preprocess) == (ClusterSettings(k=2), PreprocessSettings())
     assert all(f"\n{name} : " in KMeans.__doc__ for name in NAMES.values())

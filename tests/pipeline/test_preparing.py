@@ -150,8 +150,8 @@ def test_the_advice_on_an_empty_year_and_an_empty_country_ends(command, missing)
 
 def test_the_advice_on_mixed_scales_and_on_too_many_clusters_works(command):
     attempt = attempt_with([table("data.h5", noise=0), "output.report=false"])
-    for outcome in follow_advice(attempt, {"cluster.k": 4}, "differ in scale"):
-        assert outcome.remedies == [{"cluster.k": 3}]
+    assert attempt({"cluster.k": 4}).remedies == [{"preprocess.scale": "standard", "cluster.k": 3}]
+    assert succeed(follow_advice(attempt, {"cluster.k": 4}, "differ in scale"))
 
 
 @pytest.mark.parametrize("missing", ["mean", "median"])

@@ -66,7 +66,7 @@ def team_count(block: Block, works: Sequence[float], chain: float = 1.0) -> int:
 def _smallest_team(block: Block) -> int:
     """Return the fewest ranks that have room for a copy of the samples. Collective."""
     grid = block.grid
-    if grid.attribute_group.size > 1 or grid.device.kind != "cpu":
+    if not grid.allows_teams or grid.attribute_group.size > 1 or grid.device.kind != "cpu":
         return grid.world.size
     room = min(MOST_BYTES, block.allowance.copy_bytes / 2) if isinstance(block.values, np.ndarray) else 0
     needed = block.sample_count * (block.width * block.dtype.itemsize + ROW_BYTES)

@@ -72,7 +72,11 @@ def findings(summary: Summary) -> list[str]:
         "Davies-Bouldin": scores["davies_bouldin"],
         "voters' agreement": summary.get("agreement"),
     }
-    if shown := [f"{name} {score:,.3f}" for name, score in named.items() if score is not None]:
+    if shown := [
+        f"{name} {score:{',.3f' if score < 1e9 else '.3g'}}"
+        for name, score in named.items()
+        if score is not None
+    ]:
         lines.append(f"Scores: {', '.join(shown)}")
     return lines
 

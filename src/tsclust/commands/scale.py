@@ -28,6 +28,9 @@ LARGEST_COUNT = 1_000_000
 # Nothing may end a fit before its iterations are done, or add to its time.
 FIXED = (
     "cluster.restarts=1",
+    "cluster.refine=false",
+    "cluster.stability=0",
+    "parallel.teams=false",
     "cluster.stop_reassigned=0",
     "cluster.tolerance=0",
     "checkpoint.every=off",

@@ -27,12 +27,18 @@ class Grid:
     """
 
     def __init__(
-        self, world: Group, attribute_split: int = 1, threads: int | str = "auto", device: str = "cpu"
+        self,
+        world: Group,
+        attribute_split: int = 1,
+        threads: int | str = "auto",
+        device: str = "cpu",
+        allows_teams: bool = True,
     ) -> None:
         """Split the world into the groups. Collective."""
         if world.size % attribute_split:
             raise ValueError(f"an attribute split of {attribute_split} does not divide {world.size} ranks")
         self.world = world
+        self.allows_teams = allows_teams
         # Neighbours share rows: their partial distances are the heavy traffic, best kept within a node.
         self.attribute_group = world.split(world.rank // attribute_split)
         self.sample_group = world.split(world.rank % attribute_split)

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from tsclust.arrays import Array
-from tsclust.errors import Key, Remedy, UserError
+from tsclust.errors import Key, Part, Remedy, UserError
 from tsclust.io.input.source import Source
 from tsclust.metrics.registry import traits_of
 from tsclust.parallel.block import Block, check_local_rows
@@ -53,7 +53,7 @@ def read_block(source: Source, grid: Grid, settings: Settings, folder: Path) -> 
         )
     with grid.world.agreed():
         if (copy := job_shape_of(source, len(rows), settings, threads).copy_bytes) > budget:
-            _check_scratch(copy, folder, "Resampling")
+            _check_scratch(copy, folder, "Resampling to ", Key("preprocess.length"))
     block = _read(source, grid, rows, needs(rows), budget, folder)
     may_differ = traits_of(settings.cluster.metric).takes_unequal_lengths and not settings.preprocess.length
     if may_differ and grid.sample_group.size > 1:
@@ -79,10 +79,11 @@ def job_shape_of(source: Source, rows: int, settings: Settings, threads: int) ->
     )
 
 
-def _check_scratch(size: int, folder: Path, purpose: str) -> None:
+def _check_scratch(size: int, folder: Path, *purpose: Part) -> None:
     if size > (free := shutil.disk_usage(folder).free):
         raise UserError(
-            f"{purpose} takes a scratch copy of {size_in_words(size)} a rank, but ",
+            *purpose,
+            f" takes a scratch copy of {size_in_words(size)} a rank, but ",
             Key("output.dir"),
             f" has {size_in_words(free)} free. Choose another, or raise ",
             Key("parallel.memory"),

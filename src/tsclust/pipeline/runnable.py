@@ -34,7 +34,7 @@ def start_grid(settings: Settings, world: Group) -> Grid:
     """Check the settings, arrange the ranks as they ask, and open each rank's device. Collective."""
     check_runnable(settings, world.size)
     parallel = settings.parallel
-    grid = Grid(world, parallel.attribute_split, parallel.threads, parallel.device)
+    grid = Grid(world, parallel.attribute_split, parallel.threads, parallel.device, parallel.teams)
     check_device(grid)
     return grid
 

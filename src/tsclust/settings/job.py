@@ -51,6 +51,12 @@ class ParallelSettings(Section):
         "`even`, `measured`, or a positive number for each sample block, as in `[2,1]`",
         "Gives faster ranks more samples. `measured` times each rank for a tenth of a second.",
     )
+    teams: bool = setting(
+        True,
+        "`true` or `false`",
+        "Lets teams of ranks make fits side by side where the data is small. `false` always divides the "
+        "rows.",
+    )
     memory: Literal["auto"] | ByteSize = setting(
         "auto",
         "`auto` or a size such as `4GB`",
