@@ -150,8 +150,7 @@ def test_the_advice_on_an_empty_year_and_an_empty_country_ends(command, missing)
 
 def test_the_advice_on_mixed_scales_and_on_too_many_clusters_works(command):
     attempt = attempt_with([table("data.h5", noise=0), "output.report=false"])
-    assert attempt({"cluster.k": 4}).remedies == [{"preprocess.scale": "standard", "cluster.k": 3}]
-    assert succeed(follow_advice(attempt, {"cluster.k": 4}, "differ in scale"))
+    assert succeed(follow_advice(attempt, {"cluster.k": 4}, "(?s)differ in scale.*only 3 distinct"))
 
 
 @pytest.mark.parametrize("missing", ["mean", "median"])
