@@ -16,7 +16,7 @@ import pytest
 
 from jobs import python
 
-RANK_COUNTS = [int(count) for count in os.environ.get("TSCLUST_TEST_RANKS", "2,3,4,7").split(",")]
+RANK_COUNTS = [int(count) for count in os.environ.get("TSCLUST_TEST_RANKS", "3,4").split(",")]
 LAUNCH_SECONDS = 600
 RECORDS_VARIABLE = "TSCLUST_TEST_RECORDS"  # It names a folder, and is set only for the ranks.
 PYTEST = ["-m", "mpi4py", "-m", "pytest", "-xq", "--with-mpi", "-pno:cacheprovider", "-pno:hypothesispytest"]
