@@ -15,7 +15,9 @@ def teams_for(samples, width, ks, ranks, allowance=UNLIMITED):
     world = Group()
     world.size = ranks
     block = SimpleNamespace(
-        grid=SimpleNamespace(world=world, attribute_group=Group(), device=SimpleNamespace(kind="cpu")),
+        grid=SimpleNamespace(
+            world=world, allows_teams=True, attribute_group=Group(), device=SimpleNamespace(kind="cpu")
+        ),
         sample_count=samples,
         width=width,
         dtype=np.dtype(np.float32),

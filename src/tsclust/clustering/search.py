@@ -72,8 +72,8 @@ class Search:
             yield from self._side_by_side(Teams(self.metric.block.grid, count))
         for position in range(len(self._progress)):
             yield from self._in_turn(position)
-        counts = self.metric.block.grid.sample_group.allreduce_object(self._pair_counts, Counter.__add__)
-        self._pair_shares = {name: count / counts.total() for name, count in counts.items()}
+        counts = self.metric.block.grid.sample_group.allreduce_object(self._pair_counts, _added_counts)
+        self._pair_shares = {name: count / max(counts.total(), 1) for name, count in counts.items()}
 
     def stage_words(self, progress: Progress) -> str:
         """Say which fit the step just yielded belongs to, if there are several."""
@@ -286,3 +286,8 @@ class Search:
                 Key("cluster.init"), f" holds NaN, or a value beyond ±{LARGEST:g}. Give finite centroids."
             )
         return self.metric.given_centroids(centroids)
+
+
+def _added_counts(first: Counter[str], second: Counter[str]) -> Counter[str]:
+    """Add two counters, and keep the counts of zero that `+` would drop."""
+    return Counter({name: first[name] + second[name] for name in [*first, *second]})
