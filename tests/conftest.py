@@ -43,11 +43,16 @@ def patient_stop(monkeypatch):
 
 @pytest.hookimpl(optionalhook=True)
 def pytest_xdist_make_scheduler(config, log):
-    """Give each worker whole files, and one of them all the MPI tests, which share their launches."""
+    """Give each worker whole files, and one of them all the MPI tests, which share their launches.
+
+    The Slurm tests go with those, so that they start early and their waiting overlaps the other worker's
+    work.
+    """
     from xdist.scheduler import LoadFileScheduling
 
     class Scheduling(LoadFileScheduling):
         def _split_scope(self, nodeid):
-            return "mpi" if nodeid.startswith("tests/mpi/") else super()._split_scope(nodeid)
+            is_on_ranks = nodeid.startswith(("tests/mpi/", "tests/slurm/"))
+            return "ranks" if is_on_ranks else super()._split_scope(nodeid)
 
     return Scheduling(config, log)
