@@ -191,3 +191,12 @@ def test_predict_names_a_bad_value_wherever_it_lies(width, k, bad):
         model.predict(values)
     values[3000, 2] = 9e99
     assert (model.predict(values)[:-1] == model.labels_[:-1]).all()
+
+
+def test_the_score_counts_the_outliers_that_the_inertia_omits():
+    samples = np.random.default_rng(0).normal(size=(200, 4))
+    samples[7] = 1000
+    model = KMeans(2).fit(samples)
+    costs = np.square(samples[:, None] - model.cluster_centers_).sum(axis=2).min(axis=1)
+    assert model.score(samples) == pytest.approx(-costs.sum())
+    assert model.inertia_ == pytest.approx(np.delete(costs, 7).sum())

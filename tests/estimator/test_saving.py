@@ -1,3 +1,8 @@
+import pickle
+import shutil
+from pathlib import Path
+
+import h5py
 import numpy as np
 import pandas as pd
 import pytest
@@ -42,8 +47,62 @@ def test_a_runs_result_loads_with_its_ids_and_starts_a_fit(command):
     np.testing.assert_array_equal(refit.labels_, model.labels_)
 
 
+def contents(path):
+    """Return every dataset and attribute of a file, by its path."""
+    found = {}
+
+    def visit(name, item):
+        found.update({f"{name}@{key}": np.asarray(value) for key, value in item.attrs.items()})
+        if isinstance(item, h5py.Dataset):
+            found[name] = np.asarray(item[()])
+
+    with h5py.File(path) as file:
+        visit("", file)
+        file.visititems(visit)
+    return {name: repr(value.tolist()) for name, value in found.items()}
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        ("input.path=grid.npy", "input.axes=[sample,sample,time]", "input.period=6", "cluster.k=2..3"),
+        ("input.path=table.csv", "cluster.k=2", "input.categories=kind", "output.describe=note"),
+        ("predict", "fitted.h5", "input.path=table.csv"),
+    ],
+    ids=["periods of a map", "table", "prediction"],
+)
+def test_a_loaded_result_is_saved_whole(command, words):
+    np.save("grid.npy", WALKS.reshape(5, 8, 12))
+    frame = pd.DataFrame(WALKS[:, :3, 0], columns=["age", "cars", "debt"])
+    KMeans(2).fit(frame).save("fitted.h5")
+    frame.assign(kind=list("ab" * 20), note=list("wxyz" * 10)).to_csv("table.csv", index_label="id")
+    assert command(*words, "output.dir=.", "output.all_distances=true", "output.confidence=true")[0] == 0
+    with h5py.File("result.h5", "r+") as file:
+        file["mine"] = [1, 2]
+        file.attrs["note"] = "kept"
+    before, model = contents("result.h5"), load("result.h5")
+    for path in ("result.h5", "result.h5", "copy.h5"):
+        model.save(path)
+        assert contents(path) == before
+    pickle.loads(pickle.dumps(model)).save("result.h5")
+    assert contents("result.h5") == before
+    KMeans(2, random_state=1).fit(frame).save("result.h5")
+    model.save("late.h5")
+    assert before.keys() - contents("late.h5").keys() == {"all_distances", "mine", "@note"}
+
+
+@pytest.mark.parametrize("folder", ["scaled-sweep", "consensus"])
+def test_a_result_of_the_first_release_is_saved_whole(tmp_path, folder):
+    path = shutil.copy(Path(__file__).parents[1] / "io/output/version1" / folder / "result.h5", tmp_path)
+    before = contents(path)
+    load(path).save(path)
+    after = contents(path)
+    assert [name for name in before if after.get(name) != before[name]] in ([], ["@tsclust_version"])
+
+
 def test_another_k_is_saved_without_samples(tmp_path):
-    sweep = KMeans([2, 9]).fit(WALKS)
+    KMeans([2, 9]).fit(WALKS).save(tmp_path / "sweep.h5")
+    sweep = load(tmp_path / "sweep.h5")
     sweep.with_k(k := 11 - sweep.n_clusters_).save(tmp_path / "model.h5")
     loaded = load(tmp_path / "model.h5")
     assert (loaded.n_clusters, len(loaded.labels_)) == (k, 0)

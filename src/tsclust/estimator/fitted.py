@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,6 @@ from tsclust.estimator.parameters import section_from
 from tsclust.estimator.ranks import ranks_of
 from tsclust.estimator.samples import ArraySamples, samples_of
 from tsclust.io.input.naming import as_ids
-from tsclust.io.output.report_sample import ReportSample
 from tsclust.io.output.result import Fit
 from tsclust.parallel.exact import exact_sum
 from tsclust.pipeline.matching import check_matched
@@ -27,7 +27,8 @@ class Fitted:
     """A fit with this rank's labels. `names` are their samples' ids, or their positions among all samples.
 
     `index` holds the caller's own labels of the samples, if they had any. A report draws `samples`, which are
-    the caller's memory and are not pickled, or the `stored_report` of a loaded result.
+    the caller's memory and are not pickled. A result that was loaded from the file `origin` has its report
+    among the `small_parts`, which are not pickled either.
     Of the estimator's `parameters` that the methods take, only the threads and the device count.
     """
 
@@ -37,10 +38,11 @@ class Fitted:
     index: Any = None
     columns_by_sample: Mapping[str, Array] = field(default_factory=dict)  # further columns of `labels.csv`
     samples: ArraySamples | None = None
-    stored_report: tuple[ReportSample, dict[str, Any]] | None = None
+    origin: Path | None = None
+    small_parts: bytes = b""
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"samples": None, "stored_report": None}
+        return vars(self) | {"samples": None, "small_parts": b""}
 
     def shown_ids(self) -> Array:
         """Return the caller's labels of the samples.
@@ -73,7 +75,9 @@ class Fitted:
             return self
         cluster = self.settings.cluster.model_copy(update={"k": k})
         settings = self.settings.model_copy(update={"cluster": cluster})
-        return Fitted(fit=self.fit.of(k), settings=settings, names=range(0))
+        clustering, description = self.fit.of(k)
+        description = replace(description, config="", fingerprint="")  # Those were the whole sweep's.
+        return Fitted(fit=Fit(clustering, description), settings=settings, names=range(0))
 
     def shaped(self, centroids: Array) -> Array:
         """Give (k, width) centroids a channel axis if the samples had one."""

@@ -95,7 +95,10 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
             return predictor.distances()
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None, *, comm: Any = None) -> float:
-        """Return minus the inertia of these samples; with a communicator, of every rank's."""
+        """Return minus the inertia of all these samples, outliers too; with a communicator, of every rank's.
+
+        A model thus gains nothing in a grid search by setting samples aside, though `inertia_` omits those.
+        """
         return -self._fitted.inertia(X, sample_weight, self.__dict__, comm)
 
     def with_k(self, k: int) -> Self:
@@ -121,6 +124,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
     def save(self, path: str | os.PathLike[str], *, comm: Any = None) -> None:
         """Write a result file, for `tsclust.load` and `tsclust predict`.
 
+        A loaded result is written whole, with the raw samples that its report draws.
         After a fit across ranks, it has the samples' labels only if they all call this with `comm`.
         """
         write_fitted(path, self._fitted, comm)

@@ -15,17 +15,16 @@ from tsclust.estimator.parameters import checked
 from tsclust.estimator.ranks import ranks_of
 from tsclust.io.atomic import make_writable_folder, staged
 from tsclust.io.output.folder import result_in
-from tsclust.io.output.report_sample import read_report_sample
 from tsclust.io.output.result import (
     Fit,
     columns_of,
     lay_out_result,
-    open_result,
     read_columns,
     read_fingerprint,
     read_fit,
 )
 from tsclust.io.output.row_files import shared_file, write_columns
+from tsclust.io.output.run_parts import add_parts, read_small_parts
 from tsclust.parallel.group import Group
 from tsclust.settings.schema import read_stored
 
@@ -36,13 +35,14 @@ def read_fitted(path: str | os.PathLike[str]) -> Fitted:
     columns = read_columns(file, "load")
     ids = columns.pop("ids")
     clustering = replace(fit.clustering, **columns)  # type: ignore[arg-type]
-    stored: dict[str, Any] = read_stored(fit.description.config) | {
-        "parallel": {}
-    }  # how a job ran stays with that job
-    with open_result(file, "load") as opened:
-        report = read_report_sample(opened)
+    stored = read_stored(fit.description.config)
+    stored["parallel"] = {}  # How a job ran stays with that job.
     return Fitted(
-        fit=fit._replace(clustering=clustering), settings=checked(stored), names=ids, stored_report=report
+        fit=fit._replace(clustering=clustering),
+        settings=checked(stored),
+        names=ids,
+        origin=file.absolute(),
+        small_parts=read_small_parts(file),
     )
 
 
@@ -58,6 +58,8 @@ def write_fitted(path: str | os.PathLike[str], fitted: Fitted, comm: Any) -> Non
 def _write(path: Path, fitted: Fitted, pieces: list[dict[str, Array]]) -> None:
     clustering, description = fitted.fit
     config = fitted.settings.as_yaml()
+    if fitted.origin:  # Every rank has loaded all the labels.
+        pieces = pieces[:1]
     columns = {name: np.concatenate([piece[name] for piece in pieces]) for name in pieces[0]}
     if len(columns["ids"]) != description.sample_count:  # One rank's labels would pass for all.
         columns = {name: column[:0] for name, column in columns.items()}
@@ -76,5 +78,6 @@ def _write(path: Path, fitted: Fitted, pieces: list[dict[str, Array]]) -> None:
             offsets = lay_out_result(aside, Fit(clustering, description), columns, has_all_distances=False)
             with shared_file(aside, Group()) as file:
                 write_columns(file, offsets, columns, 0)
+            add_parts(aside, fitted.small_parts, fitted.origin)
     except OSError as error:  # as a mistake, it reaches every rank
         raise UserError(f"{path} cannot be written: {error.strerror}.") from error

@@ -76,18 +76,14 @@ def plot_of(fitted: Fitted, parameters: Mapping[str, Any]) -> Any:
 @contextmanager
 def _result_file(fitted: Fitted, parameters: Mapping[str, Any]) -> Iterator[Path]:
     """Yield a temporary result with all that a report draws: the page and the figure are made from files."""
-    report = fitted.stored_report
-    if (
-        report is None
-        and fitted.samples is not None
-        and len(fitted.names) == fitted.fit.description.sample_count
-    ):
+    report = None
+    if fitted.samples is not None and len(fitted.names) == fitted.fit.description.sample_count:
         sampler, (clustering, description) = _sampler(fitted, parameters), fitted.fit
         report = sampler.finish(clustering), findings_of(fitted.fit, fitted.ids(), 0, Group())
         description = replace(description, profiles=sampler.profiles(clustering))
         fitted = replace(fitted, fit=fitted.fit._replace(description=description))
     with scratch_folder() as folder:
-        write_fitted(path := folder / "result.h5", fitted, None)
+        write_fitted(path := folder / "result.h5", replace(fitted, origin=None), None)
         if report is not None:
             add_report(path, *report)
         yield path
