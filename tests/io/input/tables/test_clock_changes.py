@@ -99,6 +99,33 @@ def test_a_zone_excuses_no_other_duplicate(read, extra):
         read(long([*times, extra]), timezone="Europe/Berlin")
 
 
+@pytest.mark.parametrize("duplicates", ["mean", "sum", "first", "last"])
+def test_the_repeated_hour_is_averaged_whatever_becomes_of_duplicates(read, duplicates):
+    times = around("Europe/Berlin", "2024-10-27")
+    keys = {"timezone": "Europe/Berlin", "duplicates": duplicates}
+    check_by_wall_clock(read(long(f"{time:%Y-%m-%d %H:%M}" for time in times), **keys), times)
+    columns = "time,p|" + "".join(f"{time.isoformat()},{value}|" for value, time in enumerate(times))
+    check_by_wall_clock(read(columns, layout="columns", **keys), times)
+
+
+@pytest.mark.parametrize("has_both_passes", [True, False])
+@pytest.mark.parametrize(("step", "readings"), [("15min", 2), ("1h", 8), ("observed", 2)])
+def test_a_steady_load_has_the_same_sum_in_the_repeated_hour(read, step, readings, has_both_passes):
+    times = [time for time in around("Europe/Berlin", "2024-10-27", 15) if has_both_passes or not time.fold]
+    text = "id,time,a,b|" + "".join(f"p,{time:%Y-%m-%d %H:%M},1,3|" for time in times) * 2
+    table = read(text, timezone="Europe/Berlin", duplicates="sum", step=step, values=["a", "b"])
+    assert (table.values == [readings, 3 * readings]).all()
+
+
+@pytest.mark.parametrize("step", ["2h", "3h"])
+def test_steps_longer_than_the_repeated_hour_keep_the_total(read, step):
+    times = around("Europe/Berlin", "2024-10-27", 60)
+    table = read(
+        long(time.isoformat() for time in times), timezone="Europe/Berlin", step=step, duplicates="sum"
+    )
+    assert table.values.sum() == sum(range(len(times)))
+
+
 def test_daily_sums_are_those_of_local_days(read):
     times = around("Europe/Berlin", "2024-10-27", 60)
     sums = {"p": [sum(range(24)), sum(range(24, 49)), sum(range(49, 73))]}

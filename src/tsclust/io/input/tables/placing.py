@@ -1,12 +1,13 @@
 """Scatters readings into the array of samples, a window of samples at a time, and merges duplicates."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from tsclust.arrays import Array
-from tsclust.io.input.tables.clock_changes import is_repeated
+from tsclust.io.input.tables.clock_changes import HOUR, is_repeated
 from tsclust.io.input.tables.readings import Part, Readings
 from tsclust.io.input.tables.table import ahead
 
@@ -29,11 +30,20 @@ class _Window(NamedTuple):
     size: int
 
 
+class _Repeats(NamedTuple):
+    """Values at steps that a clock change repeats. `neighbours` are the cells an hour before and after."""
+
+    cells: Array
+    values: Array
+    times: Array
+    neighbours: Array
+
+
 class Placing:
     """Arranges readings as an array of `shape` (samples, steps, channels).
 
-    `steps_of` gives the step of each reading. If the times are local to a `zone`, two readings in the hour
-    that its clocks repeat are averaged, and are no error.
+    `steps_of` gives the step of each reading. If the times are local to a `zone`, the two passes of a step
+    that its clocks repeat are averaged, and are no error. A step of several hours is never repeated.
     """
 
     def __init__(
@@ -107,9 +117,8 @@ class Placing:
             twice += [(cells[is_twice], values[is_twice]) for is_twice in flags]
         if not twice:
             return filled, placed, 0
-        cells, values = map(np.concatenate, zip(*twice, strict=True))
-        distinct, which, counts = np.unique(cells, return_inverse=True, return_counts=True)
-        filled[distinct] = np.bincount(which, values) / counts
+        distinct, counts, means = _means_by_cell(*map(np.concatenate, zip(*twice, strict=True)))
+        filled[distinct] = means
         return filled, placed, int((counts > 1).sum())
 
     def _added(self, window: _Window, is_mean: bool) -> tuple[Array, int]:
@@ -121,10 +130,45 @@ class Placing:
             np.add.at(sums, cells, values.astype(np.float64))
             np.add.at(counts, cells, 1.0)
         if not is_mean:
+            doubled = self._doubled_cells(window, counts)
             np.minimum(counts, 1.0, out=counts)
+            counts[doubled] = 2.0
         with np.errstate(invalid="ignore"):
             sums /= counts
         return sums, placed
+
+    def _repeats(self, window: _Window) -> Iterator[_Repeats]:
+        """Yield each part's values at the steps that the clocks repeat whole."""
+        _, length, channels = self.shape
+        for whole in window.readings if self._zone else ():
+            if not (is_twice := self._is_in_repeated_hour(whole.times)).any():
+                continue
+            part = whole[np.flatnonzero(np.broadcast_to(whole.by_reading(is_twice), whole.shape))]
+            steps = self._steps_of(part)[:, None]
+            around = np.column_stack(
+                [self._steps_of(replace(part, times=part.times + by)) for by in (-HOUR, HOUR)]
+            )
+            is_short = (around != steps).all(axis=1, keepdims=True)
+            rows, columns = np.nonzero(is_short & ~np.isnan(part.values))
+            cells = self._cells(part, window.start)[rows, columns]
+            yield _Repeats(
+                cells=cells,
+                values=part.values[rows, columns],
+                times=part.by_reading(part.times)[rows],
+                neighbours=cells[:, None] + (around.clip(0, length - 1) - steps)[rows] * channels,
+            )
+
+    def _doubled_cells(self, window: _Window, counts: Array) -> Array:
+        """Return the cells that hold both passes of a repeated step, given each cell's count of values.
+
+        They have more values than a cell an hour away. Some files keep one pass only.
+        """
+        found = [np.empty(0, np.int64)]
+        for repeats in self._repeats(window):
+            is_usable = (counts[repeats.neighbours] > 0) & (repeats.neighbours != repeats.cells[:, None])
+            fewest = np.where(is_usable, counts[repeats.neighbours], np.inf).min(axis=1)
+            found.append(repeats.cells[counts[repeats.cells] > np.where(is_usable.any(axis=1), fewest, 1)])
+        return np.concatenate(found)
 
     def _picked(self, window: _Window, is_first: bool) -> tuple[Array, int]:
         """Return each cell's first or last value, by time and then by row, and the count of values placed."""
@@ -139,6 +183,11 @@ class Placing:
             wins = wins[times[wins] < before[wins]] if is_first else wins[::-1]
             wins = wins[np.unique(cells[wins], return_index=True)[1]]
             filled[cells[wins]] = values[wins]
+        if repeats := list(self._repeats(window)):
+            cells, values, times, _ = map(np.concatenate, zip(*repeats, strict=True))
+            is_picked = times == best_times[cells]
+            distinct, counts, means = _means_by_cell(cells[is_picked], values[is_picked])
+            filled[distinct[counts == 2]] = means[counts == 2]
         return filled, placed
 
     def _first_clash(self, window: _Window) -> Clash:
@@ -151,3 +200,9 @@ class Placing:
         _, length, channels = self.shape
         sample = window.start + cell // (length * channels)
         return Clash(sample=sample, channel=cell % channels, times=[float(next(times)), float(next(times))])
+
+
+def _means_by_cell(cells: Array, values: Array) -> tuple[Array, Array, Array]:
+    """Return the different cells, with the count and the mean of each one's values."""
+    distinct, which, counts = np.unique(cells, return_inverse=True, return_counts=True)
+    return distinct, counts, np.bincount(which, values) / counts
