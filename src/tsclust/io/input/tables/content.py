@@ -99,6 +99,22 @@ class Content:
         steps = np.diff(np.unique(self.numbers(name)))
         return len(steps) > 0 and bool(np.isclose(steps, steps.min()).mean() > 0.7)
 
+    def moves_evenly(self, name: str) -> bool:
+        """Return whether most changes from row to row have about one size, as in a part of a date."""
+        changes = np.abs(np.diff(self.numbers(name)))
+        changes = changes[changes > 0]
+        if len(changes) < 2:
+            return True
+        usual = np.sort(changes)[(len(changes) - 1) // 2]
+        return bool(np.isclose(changes, usual, rtol=0.12).mean() > 0.6)
+
+    def lies_among(self, name: str, others: Sequence[str]) -> bool:
+        """Return whether a column's range overlaps those of most other columns, in the first rows."""
+        numbers = numbers_in(self._table.glance[[name, *others]], self._table)
+        least, most = np.fmin.reduce(numbers), np.fmax.reduce(numbers)
+        overlaps = (least[1:] <= most[0]) & (least[0] <= most[1:])
+        return bool(overlaps.any() and 2 * overlaps.sum() >= len(others))
+
     def has_regular_times(self, name: str) -> bool:
         """Return whether most of the first times in a column are about one step after the one before."""
         column = self._head[name][:1000]

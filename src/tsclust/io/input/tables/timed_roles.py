@@ -22,6 +22,7 @@ def assign_timed(columns: Columns) -> None:
     elif roles.layout == "columns":
         roles.values = columns.of(Kind.NUMBER, Kind.EMPTY)
         columns.leave_out({name: _why_no_series(name, columns) for name in roles.values})
+        _doubt_parts_of_the_date(columns)
     elif columns.wanted.channels and all(map(columns.has, columns.wanted.channels)):
         roles.values = columns.named(columns.wanted.channels, "values")
     else:
@@ -36,6 +37,24 @@ def _why_no_series(name: str, columns: Columns) -> str | None:
     if columns.evidence.is_index(name) and columns.content.is_ordered(name):
         return "row numbers"
     return "times or parts of the date" if columns.evidence.is_calendar(name) else None
+
+
+def _doubt_parts_of_the_date(columns: Columns) -> None:
+    """Ask about columns that are left out as parts of the date, but jump about while the time runs evenly."""
+    roles = columns.roles
+    erratic = [
+        name
+        for name in roles.reasons
+        if columns.evidence.is_calendar(name) and not columns.content.moves_evenly(name)
+    ]
+    if erratic and columns.evidence.has_regular_times:
+        kept = {*roles.values, *erratic}
+        names = [name for name in columns.all if name in kept]
+        raise columns.ask(
+            f"the numbers in {listing(erratic)} may be parts of the date, or series",
+            (columns.excluding(erratic), "leave out"),
+            ({"values": ":" if len(erratic) == len(roles.reasons) else names}, "read as series"),
+        )
 
 
 def _why_no_value(name: str, columns: Columns) -> str | None:

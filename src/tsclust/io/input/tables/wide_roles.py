@@ -30,6 +30,8 @@ def assign_wide(columns: Columns) -> None:
     take_likely_categories(columns)
     if settings.id is None:
         roles.id = _id(columns)
+        if not entries:
+            _doubt_the_id(columns)
     roles.spare_keys = columns.keys()
     roles.spare_times = columns.times()
     roles.values = columns.readings(columns.chosen(entries or [":"], "attributes"))
@@ -87,6 +89,24 @@ def _id(columns: Columns) -> list[str]:
     if first in keys and (has_one_value or content.distinct(first) > content.height / 2):
         return [first]
     return []
+
+
+def _doubt_the_id(columns: Columns) -> None:
+    """Ask if text names the rows, and a column such as `ID` has scattered numbers like the attributes'."""
+    content, first, found = columns.content, columns.all[0], columns.roles.id
+    if len(found) != 1 or columns.kinds[found[0]] != Kind.NUMBER or columns.kinds.get(first) != Kind.TEXT:
+        return
+    name, others = found[0], columns.of(Kind.NUMBER)
+    if not vocabulary.is_short_code(name) or name in columns.codes or is_time_stem(columns.sequence()[0]):
+        return
+    is_numbering = content.is_evenly_spaced(name) and content.height > 2
+    is_sorted = content.is_ordered(name) and content.height > 7  # Fewer may be in order by chance.
+    if not (is_numbering or is_sorted) and content.is_unique(first) and content.lies_among(name, others):
+        raise columns.ask(
+            f"{first} and {name} may each name the samples",
+            ({"id": name}, f"if {name} does"),
+            ({"id": first, "attributes": ":"}, f"if {name} is an attribute"),
+        )
 
 
 def _telling_rows_apart(keys: list[str], columns: Columns) -> list[str]:
