@@ -12,7 +12,7 @@ import pytest
 
 from tsclust.clustering.search import Search
 from tsclust.commands import checkpoints
-from tsclust.io.output.folder import OUTPUTS
+from tsclust.io.output.own_files import OUTPUTS
 
 from jobs import LAUNCH_ENVIRONMENT, MPIRUN, read_result, tsclust, write_samples
 

@@ -12,6 +12,8 @@ import pytest
 import yaml
 from filelock import FileLock
 
+from tsclust.io.output.own_files import CHECKPOINT, OUTPUTS
+
 import naive
 from jobs import PROJECT, random_walks, read_result, write_samples
 
@@ -131,6 +133,32 @@ def test_a_strangers_file_is_not_replaced(refused):
     Path("labels.csv").write_text("mine")
     assert "labels.csv" in refused(*JOB, "output.dir=.")
     assert Path("labels.csv").read_text() == "mine"
+
+
+def test_overwrite_loses_no_file_of_the_users(command, refused):
+    write_samples("data.h5", SAMPLES)
+    Path("results").mkdir()
+    own = {name: f"my {name}" for name in (*OUTPUTS, CHECKPOINT, "labels.kept.csv")}
+    for name, text in own.items():
+        Path("results", name).write_text(text)
+    assert "renamed result.kept.h5" in refused(*JOB)
+    status, said, _ = command(*JOB, "output.overwrite=true", "output.report=false")
+    assert status == 0 and "labels.csv was not as a run wrote it, and is kept as labels.kept2.csv" in said
+    assert command(*JOB, "output.overwrite=true", "output.report=false", "cluster.seed=1")[0] == 0
+    found = {path.name: path.read_text("latin-1") for path in Path("results").iterdir()}
+    assert {text for text in found.values() if text.startswith("my ")} == set(own.values())
+    assert all(found[name] == own[name] for name in ("mixes.csv", "labels.nc", "report.html"))
+    assert sum(".kept" in name for name in found) == 8
+
+
+def test_a_rerun_spares_a_file_that_the_user_has_added_a_column_to(command, refused):
+    write_samples("data.h5", SAMPLES)
+    assert command(*JOB)[0] == 0
+    labels = Path("results/labels.csv")
+    labels.write_text(edited := labels.read_text().replace("\n", ",note\n"))
+    assert "labels.csv is in the way" in refused(*JOB)
+    assert command(*JOB, "output.csv=false")[0] == 0
+    assert labels.read_text() == edited and not Path("results/centroids.csv").exists()
 
 
 def test_an_earlier_result_starts_a_fit_with_its_numbers(command):

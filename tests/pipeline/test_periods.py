@@ -171,4 +171,14 @@ def test_a_rerun_keeps_the_users_own_files_of_these_names(command):
     for path in own_files:
         path.write_text("mine")
     run(command, *words)
+    run(command, *words, "cluster.seed=1", "output.overwrite=true")
     assert [path.read_text() for path in own_files] == ["mine", "mine"]
+
+
+def test_another_runs_mixes_stay_where_the_last_run_wrote_none(command):
+    write_samples("a.h5", planted_days(9, 4)[0])
+    run(command, "input.path=a.h5", "cluster.k=2", "input.period=24", "output.dir=days")
+    run(command, "input.path=a.h5", "cluster.k=2")
+    mixes = Path("days/mixes.csv").rename("results/mixes.csv")
+    run(command, f"input.path={mixes}", "cluster.k=2", "output.overwrite=true")
+    assert len(pd.read_csv(mixes)) == 9

@@ -14,7 +14,8 @@ from tsclust.commands.signals import TIME_LIMIT, StopRequest, seconds_allowed
 from tsclust.errors import UserError
 from tsclust.io.atomic import remove_unfinished
 from tsclust.io.output.checkpoint import write_checkpoint
-from tsclust.io.output.folder import CHECKPOINT, OutputFolder
+from tsclust.io.output.folder import OutputFolder
+from tsclust.io.output.own_files import CHECKPOINT
 from tsclust.parallel.group import Group
 from tsclust.settings.job import CheckpointSettings, seconds_in
 

@@ -1,13 +1,13 @@
 """The lines that `run` and `predict` print as they start and end."""
 
 from collections.abc import Callable
-from pathlib import Path
 
 import numpy as np
 
 from tsclust import __version__
 from tsclust.io.input.periods import Periods
 from tsclust.io.input.source import Source
+from tsclust.io.output.folder import OutputFolder
 from tsclust.io.output.outputs import Summary
 from tsclust.metrics.gpu import card_name
 from tsclust.parallel.grid import Grid
@@ -136,8 +136,8 @@ def convergence(summary: Summary) -> str:
     )
 
 
-def closing(summary: Summary, folder: Path) -> list[str]:
-    """Return the clusters' sizes, and where the time went."""
+def closing(summary: Summary, folder: OutputFolder) -> list[str]:
+    """Return the clusters' sizes, the files that were renamed, and where the time went."""
     seconds, counts = summary["seconds"], summary["counts"]
     if len(counts) <= SHOWN_CLUSTERS:
         lines = [f"Cluster sizes: {', '.join(f'{count:,}' for count in counts)}"]
@@ -147,8 +147,10 @@ def closing(summary: Summary, folder: Path) -> list[str]:
         lines.append(_pruning(summary["pruning"]))
     if summary["ranks"] > 1 and "balance" in summary:
         lines.append(_balance(summary["balance"]))
+    for name, spare in folder.renamed.items():
+        lines.append(f"{folder.path / name} was not as a run wrote it, and is kept as {spare}")
     phases = [f"{name} {time:.2f}" for name, time in seconds.items() if name != "total" and time >= 0.005]
-    return [*lines, f"Wrote {folder} in {seconds['total']:.2f} s ({', '.join(phases)})"]
+    return [*lines, f"Wrote {folder.path} in {seconds['total']:.2f} s ({', '.join(phases)})"]
 
 
 def _pruning(shares: dict[str, float]) -> str:

@@ -91,4 +91,4 @@ def _predict(job: FileJob, fit: Fit) -> None:
     )
     summary = job.publish(outcome, sampler)
     say(*messages.gaps(gap_counts, job.source), *messages.against_fit(comparison))
-    say(*messages.findings(summary), *messages.closing(summary, job.folder.path))
+    say(*messages.findings(summary), *messages.closing(summary, job.folder))

@@ -10,7 +10,7 @@ from pathlib import Path
 from tsclust.commands.arguments import add_result, result_path
 from tsclust.errors import UserError
 from tsclust.io.atomic import check_target, staged
-from tsclust.io.output.folder import REPORT
+from tsclust.io.output.own_files import REPORT
 from tsclust.parallel.group import Group
 from tsclust.report.page import check_page, write_page
 from tsclust.report.results import report_page

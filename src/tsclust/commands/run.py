@@ -148,5 +148,5 @@ def _fit(job: FileJob, start: Array | Fit | None, checkpoints: Checkpoints) -> b
         details={"restarts": search.restarts, "balance": job.stopwatch.balance(prepared.block.count)},
     )
     summary = job.publish(outcome, sampler)
-    say(*messages.findings(summary), messages.convergence(summary), *messages.closing(summary, folder.path))
+    say(*messages.findings(summary), messages.convergence(summary), *messages.closing(summary, folder))
     return True

@@ -57,6 +57,7 @@ class FileJob:
     def check_folder(self, k: int, other_inputs: Sequence[Path]) -> None:
         """Refuse, before the work, an output that would replace an input or fill the disk."""
         inputs = [*self.source.files, *other_inputs]
+        self.folder.expect(self.source)
         self.folder.check_spares(inputs)
         self.grid.world.on_root(lambda: check_table(self.settings, self.source, self.folder.path, inputs))
         self.folder.check_room(self.source.sample_count, k)

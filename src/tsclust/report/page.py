@@ -12,9 +12,9 @@ from tsclust import __version__
 from tsclust.arrays import Array
 from tsclust.errors import UserError
 from tsclust.io.atomic import check_target, staged
+from tsclust.io.output.own_files import REPORT, begins_as
 
 ASSETS = Path(__file__).with_name("assets")
-MARK = b'<meta name="generator" content="tsclust'
 # They share one scope, in this order, and put users' text on the page only as text nodes.
 SCRIPTS = (
     *("elements", "numbers", "axes", "chart", "download"),
@@ -55,17 +55,10 @@ def check_page(path: Path) -> None:
     if path.is_dir():
         raise UserError(f"{path} is a folder. Name a file, such as {path / 'page.html'}.")
     check_target(path, overwrite=True)
-    if path.exists() and not _is_page(path):
+    if path.exists() and not (path.is_file() and begins_as(path, REPORT)):
         raise UserError(f"{path} exists, and is no page of tsclust's. Give --html another name.")
 
 
 def write_page(path: Path, content: bytes) -> None:
     with staged(path) as (aside,):
         aside.write_bytes(content)
-
-
-def _is_page(path: Path) -> bool:
-    if not path.is_file():
-        return False
-    with path.open("rb") as file:
-        return MARK in file.read(200)

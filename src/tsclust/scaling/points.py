@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from tsclust.io.output.folder import RESULT, SUMMARY
+from tsclust.io.output.own_files import RESULT, SUMMARY
 from tsclust.io.output.result import read_fit
 from tsclust.parallel.stopwatch import PHASES
 from tsclust.scaling.study import Study

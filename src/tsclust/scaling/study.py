@@ -7,7 +7,7 @@ from typing import Literal
 from pydantic import BaseModel, ValidationError
 
 from tsclust.errors import Key, UserError
-from tsclust.io.output.folder import RESULT
+from tsclust.io.output.own_files import RESULT
 
 PLAN = "study.json"
 

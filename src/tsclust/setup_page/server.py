@@ -12,7 +12,7 @@ from flask import Flask, Response, abort, request
 
 from tsclust.errors import UserError
 from tsclust.io.atomic import check_target, staged
-from tsclust.io.output.folder import RESULT
+from tsclust.io.output.own_files import RESULT
 from tsclust.report.results import report_page
 from tsclust.settings.reading import SUFFIXES
 from tsclust.setup_page.draft import Draft

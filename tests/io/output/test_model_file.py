@@ -61,4 +61,4 @@ def test_a_users_own_model_in_the_folder_is_not_replaced(command):
     assert command(*RUN)[0] == 0
     tsclust.KMeans(5).fit(WALKS).save("results/model.h5")
     status, _, error = command(*RUN)
-    assert status == 2 and "model.h5 comes from other data" in error
+    assert status == 2 and "model.h5 is in the way" in error

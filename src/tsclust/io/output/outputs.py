@@ -22,7 +22,10 @@ from tsclust.io.output.csv_files import (
     write_centroids,
     write_representatives,
 )
-from tsclust.io.output.folder import (
+from tsclust.io.output.folder import OutputFolder
+from tsclust.io.output.map_file import describe_map, write_map
+from tsclust.io.output.mixes import describe_periods, write_mixes
+from tsclust.io.output.own_files import (
     CENTROIDS,
     LABELS,
     MAP,
@@ -32,10 +35,7 @@ from tsclust.io.output.folder import (
     REPRESENTATIVES,
     RESULT,
     SUMMARY,
-    OutputFolder,
 )
-from tsclust.io.output.map_file import describe_map, write_map
-from tsclust.io.output.mixes import describe_periods, write_mixes
 from tsclust.io.output.report_sample import ReportSample
 from tsclust.io.output.result import Fit, add_report, columns_of, lay_out_result, write_model
 from tsclust.io.output.row_files import shared_file, write_columns, write_tables, write_text
@@ -75,11 +75,9 @@ def write_outputs(
     Nothing in the folder changes until every file is complete.
     """
     world, fit, settings = grid.world, outputs.fit, job.output
-    is_wanted = dict.fromkeys((LABELS, CENTROIDS, REPRESENTATIVES), settings.csv) | {REPORT: settings.report}
-    is_wanted |= {MIXES: isinstance(outputs.source, Periods), MAP: outputs.source.is_map}
-    names = [name for name in folder.names if is_wanted.get(name, True)]
+    outdated: list[Path] = []
     targets = {TABLE: settings.table_path} if settings.table_path else {}
-    targets |= {name: folder.path / name for name in names}
+    targets |= {name: folder.path / name for name in folder.written}
     with ExitStack() as stack:
         temporary = stack.enter_context(staged(*targets.values())) if world.is_root else []
         paths = world.broadcast_object(dict(zip(targets, temporary, strict=False)))
@@ -112,11 +110,9 @@ def write_outputs(
             if REPORT in paths:
                 paths[REPORT].write_bytes(outputs.make_page(paths[RESULT]))
             paths[SUMMARY].write_text(json.dumps(summary, indent=2, allow_nan=False) + "\n", encoding="utf-8")
-    if world.is_root:
-        # A rerun of the same job has the same periods and map, so files of those names are the user's own.
-        spared = set() if settings.overwrite else {MIXES, MAP}
-        for name in set(folder.names) - set(names) - spared:  # An earlier run's file would now mislead.
-            (folder.path / name).unlink(missing_ok=True)
+            outdated = folder.make_way()
+    for path in outdated:  # An earlier run's file would now mislead.
+        path.unlink(missing_ok=True)
     return summary
 
 

@@ -12,7 +12,7 @@ from tsclust.io.input.source import Source
 from tsclust.io.input.table_columns import versions_of
 from tsclust.io.output.csv_files import HEADINGS
 from tsclust.io.output.excel_limits import check_fits_excel
-from tsclust.io.output.folder import OUTPUTS, SUMMARY
+from tsclust.io.output.own_files import OUTPUTS, SUMMARY
 from tsclust.settings import Settings
 
 KEY = "output.table"
