@@ -66,7 +66,20 @@ def test_a_mismatch_counts_like_two_standard_deviations(scale):
 
 def test_late_levels_count_and_spellings_are_merged(tmp_path, monkeypatch):
     monkeypatch.setattr(parquet, "BATCH_CELLS", 60)
-    plans = ["Basic"] * 50 + ["basic ", "Plus", "2.0", "10", "2", "", "lost", None, "NA", "Plus"]
+    plans = ["Basic"] * 48 + [
+        "Basic.",
+        "\uff22asic",
+        "basic ",
+        "Plus",
+        "2.0",
+        "10",
+        "2",
+        "",
+        "lost",
+        None,
+        "NA",
+        "Plus",
+    ]
     table = accounts().select("customer_id", plan=pl.Series(plans))
     samples = tsclust.read(table, categories="auto", gap_values=["lost"])
     assert samples.attribute_names == [f"plan={level}" for level in ("2", "10", "Basic", "NA", "Plus")]

@@ -84,7 +84,7 @@ def is_read_exactly(path, expected, settings, questions):
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
-@pytest.mark.parametrize("seed", [*range(8), 647, 689, 690])
+@pytest.mark.parametrize("seed", [*range(8), 647, 689, 690, 1210])
 def test_a_random_table_is_read_exactly_or_a_remedy_reads_it(tmp_path, layout, seed):
     path, expected = write_table(np.random.default_rng([seed, LAYOUTS.index(layout)]), layout, tmp_path)
     assert is_read_exactly(path, expected, {}, questions=2), next(tmp_path.glob("*.csv")).read_text()

@@ -245,3 +245,20 @@ def test_parts_of_unequal_precision_are_read_with_either_remedy(tmp_path):
         frame.write_parquet(tmp_path / f"{name}.parquet")
     tables = follow_advice(lambda given: opened(tmp_path / "*.parquet", **section(given, "input")).values)
     assert [values.dtype for values in tables] == [np.float64, np.float32]
+
+
+def test_an_empty_column_that_is_named_like_an_id_is_left_out(read):
+    read("id,name,income,rooms|a,,1.5,2|b,,2.5,3|").holds({"a": [1.5, 2], "b": [2.5, 3]})
+
+
+def test_a_series_named_like_a_part_of_the_date_is_asked_about(advised):
+    dates = [*DAYS, "2024-01-05"]
+    text = text_of({"date": dates, "weekday": [1, 2, 3, 4], "KO": [5.5, 6.5, 7, 8], "DAY": [3, 21, 9, 14]})
+    assert [table.ids for table in advised(text, "DAY may be parts of the date")] == [["KO"], ["KO", "DAY"]]
+
+
+def test_scattered_numbers_under_id_are_asked_about_only_among_their_like(advised, read):
+    table = {"team": ["early", "mid", "late"], "ID": [52, 17, 39], "rent": [20, 61, 33], "area": [41, 30, 8]}
+    found = advised(text_of(table), "team and ID may each name")
+    assert [each.values.shape for each in found] == [(3, 2), (3, 3)]
+    assert read(text_of(table | {"ID": [5200, 1700, 3900]})).ids == ["5200", "1700", "3900"]

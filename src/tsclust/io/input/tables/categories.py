@@ -30,14 +30,17 @@ def spelled(cell: str) -> str:
     return re.sub(r"^(-?[0-9]+)\.0+$", r"\1", " ".join(unicodedata.normalize("NFC", cell).split()))
 
 
+def _key_of(cell: str) -> str:
+    """Return what all spellings of a level share. Letter case, width and a closing period do not count."""
+    return re.sub(r"(?<=[^\W\d])\.$", "", spelled(unicodedata.normalize("NFKC", cell)).casefold())
+
+
 def levels_of(counts: Mapping[str, int], gap_values: Collection[object] | None = None) -> list[str]:
-    """Return the levels, in order, of cells with these counts. Each has its commonest letter case."""
+    """Return the levels, in order, of cells with these counts. Each has its commonest spelling."""
     spellings: Counter[str] = Counter()
     for cell, count in counts.items():
         spellings[spelled(cell)] += count
-    commonest = {
-        text.casefold(): text for text in sorted(spellings, key=lambda text: (spellings[text], text))
-    }
+    commonest = {_key_of(text): text for text in sorted(spellings, key=lambda text: (spellings[text], text))}
     keys = commonest.keys() - _gap_keys(gap_values)
     padded = {key: re.sub(r"[0-9]+", lambda digits: digits[0].zfill(20), key) for key in keys}
     return [commonest[key] for key in sorted(keys, key=lambda key: (padded[key], key))]
@@ -52,11 +55,13 @@ def cell_counts(column: pl.Series) -> Counter[str]:
 
 def codes_of(column: pl.Series, levels: list[str], gap_values: Collection[object] | None = None) -> Array:
     """Return the position of each cell's level as int8: -1 for a gap, and -2 for any other cell."""
-    known = dict.fromkeys(_gap_keys(gap_values), -1) | {
-        level.casefold(): at for at, level in enumerate(levels)
-    }
+    known = dict.fromkeys(_gap_keys(gap_values), -1) | {_key_of(level): at for at, level in enumerate(levels)}
+    # A stored model may have several levels of one key.
+    exact = {level.casefold(): at for at, level in enumerate(levels)}
     text = _as_text(column).fill_null("")
-    codes = {cell: known.get(spelled(cell).casefold(), -2) for cell in text.unique()}
+    codes = {
+        cell: exact.get(spelled(cell).casefold(), known.get(_key_of(cell), -2)) for cell in text.unique()
+    }
     return text.replace_strict(codes, return_dtype=pl.Int8).to_numpy() if codes else np.empty(0, np.int8)
 
 
@@ -65,7 +70,7 @@ def _as_text(column: pl.Series) -> pl.Series:
 
 
 def _gap_keys(gap_values: Collection[object] | None) -> set[str]:
-    return {"", *(spelled(str(value)).casefold() for value in gap_values or ())}
+    return {"", *(_key_of(str(value)) for value in gap_values or ())}
 
 
 def take_named_categories(columns: Columns) -> None:

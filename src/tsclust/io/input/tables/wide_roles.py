@@ -92,12 +92,13 @@ def _id(columns: Columns) -> list[str]:
 
 
 def _doubt_the_id(columns: Columns) -> None:
-    """Ask if text names the rows, and a column such as `ID` has scattered numbers like the attributes'."""
+    """Ask if text names the rows, and the numbers under `ID` or `no` scatter as the attributes do."""
     content, first, found = columns.content, columns.all[0], columns.roles.id
     if len(found) != 1 or columns.kinds[found[0]] != Kind.NUMBER or columns.kinds.get(first) != Kind.TEXT:
         return
     name, others = found[0], columns.of(Kind.NUMBER)
-    if not vocabulary.is_short_code(name) or name in columns.codes or is_time_stem(columns.sequence()[0]):
+    is_plainly_id = vocabulary.is_explicit_id(name) and not vocabulary.is_short_code(name)
+    if is_plainly_id or not is_id_name(name) or name in columns.codes or is_time_stem(columns.sequence()[0]):
         return
     is_numbering = content.is_evenly_spaced(name) and content.height > 2
     is_sorted = content.is_ordered(name) and content.height > 7  # Fewer may be in order by chance.
@@ -177,6 +178,8 @@ def _leave_out_or_doubt(columns: Columns) -> None:
         columns.doubt([name for name in others if name not in roles.reasons])
         return
     doubtful = [name for name in roles.values if _why_doubtful(name, columns)]
+    columns.leave_out({name: "no cell is filled" for name in doubtful if columns.kinds[name] == Kind.EMPTY})
+    doubtful = [name for name in doubtful if name not in roles.reasons]
     if columns.settings.id is None and not (roles.id or roles.classes) and len(roles.values) > 1:
         _doubt_the_layout(columns)
         if roles.values[0] not in doubtful and _looks_like_a_label(roles.values[0], columns):
