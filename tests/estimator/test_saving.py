@@ -81,14 +81,19 @@ def test_a_loaded_result_is_saved_whole(command, words):
         file["mine"] = [1, 2]
         file.attrs["note"] = "kept"
     before, model = contents("result.h5"), load("result.h5")
-    for path in ("result.h5", "result.h5", "copy.h5"):
-        model.save(path)
-        assert contents(path) == before
+    for _ in range(2):
+        model.save("result.h5")
+        assert contents("result.h5") == before
+    without_report = {name: value for name, value in before.items() if not name.startswith("report")}
+    model.save("copy.h5")
+    assert contents("copy.h5") == without_report != before
+    labels = pd.read_csv("labels.csv", index_col="id", dtype={"id": str, "series": str, "period": str})
+    pd.testing.assert_frame_equal(model.to_frame(), labels, check_dtype=False, check_index_type=False)
     pickle.loads(pickle.dumps(model)).save("result.h5")
     assert contents("result.h5") == before
     KMeans(2, random_state=1).fit(frame).save("result.h5")
     model.save("late.h5")
-    assert before.keys() - contents("late.h5").keys() == {"all_distances", "mine", "@note"}
+    assert without_report.keys() - contents("late.h5").keys() == {"all_distances", "mine", "@note"}
 
 
 @pytest.mark.parametrize("folder", ["scaled-sweep", "consensus"])

@@ -124,7 +124,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
     def save(self, path: str | os.PathLike[str], *, comm: Any = None) -> None:
         """Write a result file, for `tsclust.load` and `tsclust predict`.
 
-        A loaded result is written whole, with the raw samples that its report draws.
+        A loaded result loses nothing, but the raw samples of its report go into no other file.
         After a fit across ranks, it has the samples' labels only if they all call this with `comm`.
         """
         write_fitted(path, self._fitted, comm)

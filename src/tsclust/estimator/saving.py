@@ -24,7 +24,7 @@ from tsclust.io.output.result import (
     read_fit,
 )
 from tsclust.io.output.row_files import shared_file, write_columns
-from tsclust.io.output.run_parts import add_parts, read_small_parts
+from tsclust.io.output.run_parts import add_parts, read_period_names, read_small_parts
 from tsclust.parallel.group import Group
 from tsclust.settings.schema import read_stored
 
@@ -41,9 +41,19 @@ def read_fitted(path: str | os.PathLike[str]) -> Fitted:
         fit=fit._replace(clustering=clustering),
         settings=checked(stored),
         names=ids,
-        origin=file.absolute(),
+        columns_by_sample=_id_parts(ids, read_period_names(file)),
+        origin=file.resolve(),
         small_parts=read_small_parts(file),
     )
+
+
+def _id_parts(ids: Array, periods: list[str]) -> dict[str, Array]:
+    """Return each sample's series and period, if the samples are periods."""
+    if not periods:
+        return {}
+    firsts = np.strings.decode(ids[:: len(periods)], errors="replace").tolist()
+    series = np.array([first.removesuffix(f" / {periods[0]}") for first in firsts])
+    return {"series": series.repeat(len(periods)), "period": np.tile(periods, len(series))}
 
 
 def write_fitted(path: str | os.PathLike[str], fitted: Fitted, comm: Any) -> None:
@@ -73,11 +83,13 @@ def _write(path: Path, fitted: Fitted, pieces: list[dict[str, Array]]) -> None:
     make_writable_folder(path.parent, "The folder")
     if path.exists() and path.stat().st_size and read_fingerprint(path) is None:
         raise UserError(f"{path} exists, and is no result file that could be replaced. Choose another name.")
+    # The raw samples that a report draws stay in their file, and reach no other that may be passed on.
+    has_report = fitted.origin is None or fitted.origin == path.resolve()
     try:
         with staged(path) as (aside,):
             offsets = lay_out_result(aside, Fit(clustering, description), columns, has_all_distances=False)
             with shared_file(aside, Group()) as file:
                 write_columns(file, offsets, columns, 0)
-            add_parts(aside, fitted.small_parts, fitted.origin)
+            add_parts(aside, fitted.small_parts, fitted.origin, has_report)
     except OSError as error:  # as a mistake, it reaches every rank
         raise UserError(f"{path} cannot be written: {error.strerror}.") from error

@@ -23,15 +23,22 @@ def read_small_parts(path: Path) -> bytes:
     return stream.getvalue()
 
 
-def add_parts(path: Path, small_parts: bytes, origin: Path | None) -> None:
+def read_period_names(path: Path) -> list[str]:
+    """Return the names of a result's periods. There are none without `input.period`."""
+    with open_result(path, "load") as file:
+        return file["periods/names"].asstr()[...].tolist() if "periods" in file else []
+
+
+def add_parts(path: Path, small_parts: bytes, origin: Path | None, has_report: bool) -> None:
     """Add what a result lacks: from the image, and then from `origin` if that still holds the same fit."""
+    omitted = set() if has_report else {"report"}
     with new_hdf5(path, is_begun=True) as file:
         if small_parts:
             with h5py.File(io.BytesIO(small_parts)) as image:
-                _add_missing(image, file)
+                _add_missing(image, file, omitted)
         if origin and _holds_same_fit(origin, file):
             with open_result(origin, "save") as source:
-                _add_missing(source, file)
+                _add_missing(source, file, omitted)
 
 
 def _holds_same_fit(path: Path, file: h5py.File) -> bool:
@@ -41,8 +48,8 @@ def _holds_same_fit(path: Path, file: h5py.File) -> bool:
     return False
 
 
-def _add_missing(source: h5py.File, file: h5py.File) -> None:
-    for name in source.keys() - file.keys():
+def _add_missing(source: h5py.File, file: h5py.File, omitted: set[str]) -> None:
+    for name in source.keys() - file.keys() - omitted:
         source.copy(name, file)
     for name in source.attrs.keys() - file.attrs.keys():
         file.attrs[name] = source.attrs[name]
