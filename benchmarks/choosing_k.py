@@ -2,27 +2,31 @@
 
     python benchmarks/choosing_k.py [tuning | held-out] [--sets 40] [--seed 0] [--wild 0.01] [--verbose]
 
-The rules were tuned on the first family of generators only. A planted set counts as well grouped if the fit
+No rule was tuned on the second family of generators. A planted set counts as well grouped if the fit
 with the planted k finds the groups with an adjusted Rand index of at least 0.9. `--wild` replaces that share
-of each planted set's samples by far ones.
+of each planted set's samples by ones that are multiplied, scattered or spiked.
 """
 
 import argparse
 
+import choosing_k_held_out
+import choosing_k_sets
 import numpy as np
-from choosing_k_sets import FAMILIES
+from outliers import multiplied, scattered, spiked
 from sklearn.metrics import adjusted_rand_score
 
 from tsclust import KMeans
 from tsclust.scores.scoring import Scores
 
+FAMILIES = {"tuning": choosing_k_sets, "held-out": choosing_k_held_out}
 WELL_GROUPED = 0.9
 
 
 def with_wild_rows(random, case, share):
     samples = case.samples.copy()
     rows = random.choice(len(samples), int(share * len(samples)), replace=False)
-    samples[rows] += random.normal(0, 100 * np.nanstd(samples), samples[rows].shape)
+    fault = random.choice([multiplied, scattered, spiked])
+    samples[rows] = fault(random, samples[rows], np.nanstd(samples, axis=0))
     truth = case.truth.copy()
     truth[rows] = -1
     return case._replace(samples=samples, truth=truth)
@@ -30,7 +34,8 @@ def with_wild_rows(random, case, share):
 
 def swept(case, **more):
     options = {name: str(value) for name, value in case.options.items()}
-    return KMeans(range(2, 7 if len(case.samples) < 100 else 11), **options, **more).fit(case.samples)
+    most = 6 if len(case.samples) < 100 else 10 if len(case.samples) < 300 else 14
+    return KMeans(range(2, most + 1), **options, **more).fit(case.samples)
 
 
 def planted_index(model, case):
@@ -64,11 +69,11 @@ def main():
     parser.add_argument("--wild", type=float, default=0.0)
     parser.add_argument("--verbose", action="store_true")
     arguments = parser.parse_args()
-    structureless, planted = FAMILIES[arguments.family]
+    family = FAMILIES[arguments.family]
     say = print if arguments.verbose else lambda *_, **__: None
 
     found = []
-    for name, case in cases(planted, arguments):
+    for name, case in cases(family.PLANTED, arguments):
         model = swept(case)
         k, index = planted_index(model, case)
         if index >= WELL_GROUPED:
@@ -79,7 +84,7 @@ def main():
     print(f"Of {len(found)} well-grouped sets: k found in {right}, {ungrouped} called ungrouped", flush=True)
     if not arguments.wild:
         # The stability has no part in the verdict, and would take most of the time.
-        named = cases(structureless, arguments)
+        named = cases(family.STRUCTURELESS, arguments)
         grouped = [name for name, case in named if shows_groups(swept(case, stability=0))]
         say(*grouped, sep="\n")
         print(f"Of {arguments.sets} structureless sets: {len(grouped)} called grouped")

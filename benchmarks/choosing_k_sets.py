@@ -1,4 +1,4 @@
-"""Generates the data sets of choosing_k.py, with and without planted groups."""
+"""Generates data sets of choosing_k.py, with and without planted groups, on which the rules were tuned."""
 
 from typing import NamedTuple
 
@@ -261,26 +261,12 @@ def machines(random):
     return Case(samples, {"metric": metric, "scale": "zscore"}, truth)
 
 
-# Each family has generators without groups, and generators with planted ones.
-FAMILIES = {
-    "tuning": (
-        [
-            uniform,
-            gaussian,
-            correlated,
-            log_normal,
-            walks,
-            sheared_uniform,
-            gamma,
-            heavy_tailed,
-            spread_spectrum,
-            drifting_walks,
-            smoothed_noise,
-        ],
-        [blobs, warped, patients, uneven_ellipses, skewed_groups, profiles, shifted_events, operations],
-    ),
-    "held-out": (
-        [ball, factors, weibull, spending, prices, autoregressive],
-        [boxes, long_tailed_groups, daily_peaks, machines],
-    ),
-}
+STRUCTURELESS = [
+    *(uniform, gaussian, correlated, log_normal, walks, sheared_uniform, gamma, heavy_tailed),
+    *(spread_spectrum, drifting_walks, smoothed_noise, ball, factors, weibull, spending, prices),
+    autoregressive,
+]
+PLANTED = [
+    *(blobs, warped, patients, uneven_ellipses, skewed_groups, profiles, shifted_events, operations),
+    *(boxes, long_tailed_groups, daily_peaks, machines),
+]

@@ -120,3 +120,10 @@ def test_a_tail_has_a_higher_level_than_a_group_of_its_size():
         metric = metric_of(samples if is_tail else samples + 100 * labels[2][:, None])
         level = distance_scores(metric, labels, is_whole=True)[2].silhouette_by_chance
         assert (level > chance_levels(metric, [2])[0].silhouette) == is_tail
+
+
+def test_in_a_reference_small_customers_still_lie_closer_together():
+    random = np.random.default_rng(0)
+    values = random.lognormal(0, 0.6, (400, 1)) * random.chisquare(4, (400, 40))
+    drawn = ByComponents(values).draw(random)
+    assert stats.spearmanr(drawn.mean(axis=1), drawn.std(axis=1)).statistic > 0.7

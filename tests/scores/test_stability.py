@@ -59,10 +59,11 @@ def test_a_resample_with_too_few_distinct_samples_counts_against_that_k_alone():
     assert scores[4]["stability"] < 0.4 < scores[2]["stability"]
 
 
-def scores(silhouette, chance=0.3, separation=-1.0, stability=None):
+def scores(silhouette, chance=0.3, separation=-1.0, stability=None, valley=None):
     found = Scores(
         silhouette=silhouette, silhouette_by_chance=chance, silhouette_samples=300, separation=separation
     )
+    found = replace(found, valley=valley)
     return found if stability is None else found.with_stability(np.array([stability]))
 
 
@@ -73,14 +74,23 @@ def scores(silhouette, chance=0.3, separation=-1.0, stability=None):
         (scores(0.6, chance=0.7), scores(0.5), (3, "highest_above_chance", "silhouette")),
         (scores(0.6, stability=0.4), scores(0.5, stability=0.9), (3, "highest_of_the_stable", "stability")),
         (scores(0.6), scores(0.5, separation=0.1), (3, "finer_and_separated", "separation")),
-        (scores(0.6), scores(0.5, separation=-0.2, stability=0.9), (3, "finer_and_stable", "stability")),
-        (scores(0.6), scores(0.5, separation=-0.2, stability=0.6), (2, "highest_silhouette", "silhouette")),
+        (scores(0.6), scores(0.5, valley=4), (3, "finer_and_separated", "separation")),
+        (scores(0.6), scores(0.5, valley=2, stability=0.9), (3, "finer_and_stable", "stability")),
+        (scores(0.6), scores(0.5, valley=2, stability=0.6), (2, "highest_silhouette", "silhouette")),
+        (scores(0.6), scores(0.5, separation=0.1, stability=0.6), (2, "highest_silhouette", "silhouette")),
+        (scores(0.6), scores(0.5, separation=2, stability=0.6), (3, "finer_and_separated", "separation")),
         (scores(0.2), scores(0.1), (2, "no_groups", "silhouette")),
     ],
 )
 def test_each_reason_for_a_k(two, three, expected):
     choice = best_k({2: two, 3: three})
     assert (choice.k, choice.reason, choice.chosen_by, choice.highest_silhouette_k) == (*expected, 2)
+
+
+def test_unstable_clusters_lose_to_fewer_firm_ones_despite_their_silhouette():
+    finer = scores(0.6, stability=0.6)
+    assert best_k({2: scores(0.5, separation=1, stability=1), 3: finer})[:2] == (2, "highest_of_the_stable")
+    assert best_k({2: scores(0.5, stability=1), 3: finer}).k == 3
 
 
 def test_a_few_strays_make_no_finer_k():

@@ -6,18 +6,20 @@ from typing import Literal, NamedTuple
 
 from tsclust.scores.sampling import FEWEST_MEMBERS
 from tsclust.scores.scoring import Scores
-from tsclust.scores.silhouette import SMALL_CLUSTER_ALLOWANCE
 
 STABLE = 0.75  # A cluster with this stability is valid, by the guide of Hennig (2007).
 DISSOLVED = 0.5  # and one with no more than this is not
-NEARLY_SEPARATED = -0.1  # Pieces of an even, long cloud stay below this, however stable they are.
+SHALLOW_VALLEY = 1.0  # Pieces of an even, long cloud seldom reach this, however stable they are.
+DEEP_VALLEY = 3.0  # This valley needs no support from refits,
+WIDE_GAP = 1.5  # and nor does this separation.
 CONTINUOUS = 0.5  # Two clusters are one curve if their border has half the links of an even line.
 
 Reason = Literal[
     "highest_silhouette",
     "highest_above_chance",
-    "highest_of_the_stable",
+    "highest_without_strays",
     "highest_of_whole_groups",
+    "highest_of_the_stable",
     "finer_and_separated",
     "finer_and_stable",
     "no_groups",
@@ -55,24 +57,35 @@ def best_k(scores: Mapping[int, Scores]) -> Choice:
     grouped = [k for k in scores if scores[k].shows_groups]
     if not grouped:
         return Choice(k=1 if 1 in scores else highest, reason="no_groups", highest_silhouette_k=highest)
-    whole = _without_cut_curves(grouped, scores)
-    lasting = [k for k in whole if scores[k].stability is None or (scores[k].stability or 0) > DISSOLVED]
+    plain = _without_added_strays(grouped, scores)
+    whole = _without_cut_curves(plain, scores)
+    lasting = _without_doubtful(whole, scores)
     steps: dict[Reason, list[int]] = {
         "highest_silhouette": list(scores),
         "highest_above_chance": grouped,
+        "highest_without_strays": plain,
         "highest_of_whole_groups": whole,
-        "highest_of_the_stable": lasting or whole,
+        "highest_of_the_stable": lasting,
     }
-    best = max(lasting or whole, key=silhouette)
+    best = max(lasting, key=silhouette)
     reason = next(name for name, ks in steps.items() if max(ks, key=silhouette) == best)
     for k in sorted(k for k in whole if k > best):
         if (fewest := scores[k].fewest_members) is not None and fewest < FEWEST_MEMBERS:
             continue  # The separation passes over a few strays, so they would win as a further cluster.
-        if scores[k].is_separated:
-            best, reason = k, "finer_and_separated"
-        elif _is_stable_and_nearly_separated(k, scores[k]):
-            best, reason = k, "finer_and_stable"
+        if why := _why_sound(scores[k]):
+            best, reason = k, why
     return Choice(k=best, reason=reason, highest_silhouette_k=highest)
+
+
+def _without_added_strays(ks: list[int], scores: Mapping[int, Scores]) -> list[int]:
+    """Leave out each k that has no more clusters than a smaller k has, if those of strays do not count."""
+    kept = []
+    most = 0
+    for k in sorted(ks):
+        if (groups := k - (scores[k].stray_clusters or 0)) > most:
+            kept.append(k)
+            most = groups
+    return kept
 
 
 def _without_cut_curves(ks: list[int], scores: Mapping[int, Scores]) -> list[int]:
@@ -82,11 +95,24 @@ def _without_cut_curves(ks: list[int], scores: Mapping[int, Scores]) -> list[int
     return [k for k in ks if k < first or k in uncut]
 
 
-def _is_stable_and_nearly_separated(k: int, scores: Scores) -> bool:
-    """Return whether the refits vouch for clusters whose few members leave their separation in doubt."""
-    if scores.cluster_stability is None or scores.separation is None:
-        return False
-    weakest = min(each for each in scores.cluster_stability if each is not None)
-    allowance = SMALL_CLUSTER_ALLOWANCE / math.sqrt(scores.silhouette_samples / k)
-    excess = scores.separation + allowance - (scores.separation_by_chance or 0)
-    return weakest >= STABLE and excess > NEARLY_SEPARATED
+def _without_doubtful(ks: list[int], scores: Mapping[int, Scores]) -> list[int]:
+    """Leave out each k whose clusters dissolve in refits, or that is unsound beyond a firm, smaller k."""
+    firm = min((k for k in ks if scores[k].is_separated and _is_stable(scores[k])), default=math.inf)
+    lasting = [k for k in ks if scores[k].stability is None or (scores[k].stability or 0) > DISSOLVED]
+    return [k for k in lasting if k <= firm or _why_sound(scores[k])] or ks
+
+
+def _is_stable(scores: Scores) -> bool:
+    """Return whether there were refits, and every cluster came back in them."""
+    known = [each for each in scores.cluster_stability or () if each is not None]
+    return bool(known) and min(known) >= STABLE
+
+
+def _why_sound(scores: Scores) -> Reason | None:
+    """Return why all the clusters count as groups, if they do. Weak evidence needs the refits' support."""
+    valley = scores.valley or 0
+    is_stable = _is_stable(scores)
+    is_supported = is_stable or scores.stability is None or (scores.separation or 0) > WIDE_GAP
+    if valley >= DEEP_VALLEY or (scores.is_separated and is_supported):
+        return "finer_and_separated"
+    return "finer_and_stable" if is_stable and valley >= SHALLOW_VALLEY else None

@@ -6,7 +6,7 @@ other for the principal components (Tibshirani, Walther and Hastie, 2001, have u
 """
 
 from abc import ABC, abstractmethod
-from functools import cache
+from functools import cache, lru_cache
 from itertools import combinations
 from statistics import NormalDist
 
@@ -41,6 +41,7 @@ def _levels(scores: Array) -> Array:
     return ((scores.clip(-REACH, REACH) + REACH) * ((LEVELS - 1) / (2 * REACH)) + 0.5).astype(np.intp)
 
 
+@lru_cache(1)
 def _normal_scores(count: int) -> Array:
     """Return about the expected values of so many sorted standard normal draws (Blom, 1958)."""
     return np.array([NormalDist().inv_cdf((rank + 0.625) / (count + 0.25)) for rank in range(count)])
@@ -146,7 +147,8 @@ class ByComponents(Cloud):
     """Keeps the covariance, and the skew and tails of the principal components, which are uncorrelated.
 
     If some samples are far out in all components at once, as when customers differ in size, then each drawn
-    sample has a scale that its components share.
+    sample has a scale that its components share. That scale keeps its rank correlation with the first
+    component, since small customers lie closer together than large ones.
     """
 
     def __init__(self, values: Array) -> None:
@@ -160,14 +162,22 @@ class ByComponents(Cloud):
         excess = radii.var() - 1 / (2 * squares.shape[1])  # over that of independent normal components
         self._scale_deviation = np.sqrt(max(0.0, excess)) / radii.mean()
         self._scales = OneMode(radii) if excess > 0 and squares.shape[1] > 2 else None
+        self._correlation = 0.0
+        if self._scales is not None:
+            ranks = np.argsort([scores[:, 0], squares[:, 1:].sum(axis=1)], kind="stable").argsort()
+            self._correlation = np.corrcoef(_normal_scores(len(scores))[ranks])[0, 1]
 
     def draw(self, random: np.random.Generator) -> Array:
         scores = random.standard_normal(self._shape)
         shaped = scores[:, :SHAPED_COMPONENTS]
         if self._scales is not None:
             normal = shaped.copy()
-            draws = self._scales.at(random.standard_normal((len(scores), 1)))
-            scores *= np.maximum(1 + self._scale_deviation * draws, 0.05)
+            own_share = 1 - self._correlation**2
+            own = np.sqrt(own_share) * random.standard_normal((len(scores), 1))
+            draws = self._scales.at(self._correlation * normal[:, :1] + own)
+            scales = np.maximum(1 + self._scale_deviation * draws, 0.05)
+            scores[:, :1] *= scales**own_share
+            scores[:, 1:] *= scales
             # The marginals hold the scale's tails already, so they get normal scores in the same order.
             np.put_along_axis(shaped, shaped.argsort(axis=0), np.sort(normal, axis=0), axis=0)
         shaped[:] = self._marginals.at(shaped)

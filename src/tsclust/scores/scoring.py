@@ -31,13 +31,16 @@ class Scores:
     davies_bouldin: float | None = None
     separation_by_chance: float | None = None
     fewest_members: int | None = None  # of any cluster, among the scored samples
+    stray_clusters: int | None = None
+    valley: float | None = None
     continuity: float | None = None  # in a sweep under a metric for series
     stability: float | None = None  # the mean over the clusters
     cluster_stability: tuple[float | None, ...] | None = None
 
     def overall(self) -> dict[str, float | None]:
         """Return, by name, the scores of the clustering as a whole."""
-        left_out = "cluster_stability", "continuity"  # The second only compares the fits of a sweep.
+        # All but the first only compare the fits of a sweep.
+        left_out = "cluster_stability", "stray_clusters", "valley", "continuity"
         return {name: score for name, score in vars(self).items() if name not in left_out}
 
     def with_stability(self, by_cluster: Array) -> "Scores":
@@ -74,7 +77,9 @@ def distance_scores(metric: Metric, labelings: Mapping[int, Array], is_whole: bo
     found = zip(labelings, silhouettes(metric, list(labelings.values()), is_whole), strict=True)
     defined = {k: silhouette for k, silhouette in found if silhouette is not None}
     scores = dict.fromkeys(labelings, Scores())
-    levels = chance_levels(metric, list(defined)) if defined else []
+    # Clusters of strays leave the other samples cut into fewer pieces, which can score far higher by chance.
+    pieces = [max(2, k - silhouette.stray_clusters) for k, silhouette in defined.items()]
+    levels = chance_levels(metric, pieces) if defined else []
     for (k, silhouette), chance in zip(defined.items(), levels, strict=True):
         scores[k] = Scores(
             silhouette=silhouette.score,
@@ -83,6 +88,8 @@ def distance_scores(metric: Metric, labelings: Mapping[int, Array], is_whole: bo
             separation=silhouette.separation,
             fewest_members=silhouette.fewest_members,
             separation_by_chance=chance.separation,
+            stray_clusters=silhouette.stray_clusters,
+            valley=silhouette.valley,
         )
     return scores
 

@@ -1,4 +1,4 @@
-"""Computes the silhouette (Rousseeuw, 1987) under any metric, with the separation.
+"""Computes the silhouette (Rousseeuw, 1987) under any metric, with the scores of `gaps`.
 
 Each rank works on its own rows. The labelings of a sweep are scored in batches that fit a fixed buffer, and
 a batch shares one pass over the distances.
@@ -14,14 +14,12 @@ from tsclust.arrays import Array
 from tsclust.metrics.base import Metric
 from tsclust.parallel.block import Block
 from tsclust.parallel.grid import even_part
+from tsclust.scores.gaps import Clusters
 from tsclust.scores.pair_distances import PairDistances
-from tsclust.scores.sampling import FEWEST_MEMBERS
 from tsclust.simd.jit import kernel
 
 BUFFER_VALUES = 2**22  # a batch of labelings keeps about this many floats
 VALUES_A_LABEL = 16  # of those, beside one for each pair of a sample and a cluster
-SMALL_CLUSTER_ALLOWANCE = 2.5  # The separation is less by this, over the root of a cluster's members.
-TAIL_RATIO = 1.25  # Margins have this mean, in standard deviations, just short of a half-normal's.
 
 Pieces = Callable[[], Iterable[tuple[slice, Array]]]  # as `PairDistances.pieces`
 
@@ -31,8 +29,10 @@ class Silhouette(NamedTuple):
 
     score: float
     separation: float | None  # above zero if a gap parts all clusters; None if too many are too small
+    valley: float | None  # above zero if all clusters thin out towards their borders; None likewise
     fewest_members: int  # of any cluster
-    is_one_cloud: bool  # one cluster has nearly all the samples, and the others only one or two each
+    stray_clusters: int
+    is_one_cloud: bool  # all clusters but one are its outskirts or strays
     has_tail: bool  # a cluster is a stray or two, or is densest at its border, as a cloud's tail is
 
 
@@ -66,7 +66,7 @@ class _Labeling(NamedTuple):
 
     def zero_if_alone(self, amounts: Array) -> Array:
         """Return finite amounts, (..., samples), with zero for a sample that is alone in its cluster."""
-        return np.where(self.mass_of_fellows() > 0, np.nan_to_num(amounts), 0)
+        return np.where((self.mass_of_fellows() > 0) & np.isfinite(amounts), amounts, 0)
 
 
 def silhouettes(metric: Metric, labelings: Sequence[Array], is_whole: bool) -> list[Silhouette | None]:
@@ -224,35 +224,27 @@ def _summary(
     weights = labeling.weights
     widths = labeling.zero_if_alone((nearest - moments[0]) / np.maximum(nearest, moments[0]))
     margins = labeling.zero_if_alone(to_next_centre - moments[1] + variances[labeling.labels])
-    members = np.bincount(labeling.labels, weights > 0)
-    ratios = _margin_ratios(labeling, margins)
-    counts = np.sort(members)
-    return Silhouette(
-        score=float(np.average(widths, weights=weights)),
-        separation=_separation(ratios, members),
-        fewest_members=int(counts[0]),
-        is_one_cloud=bool(counts[-2] <= 2 and counts[-1] > 0.8 * counts.sum()),
-        has_tail=bool((ratios[members >= FEWEST_MEMBERS] < TAIL_RATIO).any() or counts[0] <= 2),
-    )
-
-
-def _margin_ratios(labeling: _Labeling, margins: Array) -> Array:
-    """Return each cluster's mean margin, in standard deviations.
-
-    A sample's margin is how much nearer it is to its own centre than to the next.
-    """
+    score = float(np.average(widths, weights=weights))
+    has_weight = weights > 0
     means = labeling.cluster_means(margins)
     deviations = np.sqrt(labeling.cluster_means((margins - means[labeling.labels]) ** 2))
-    return np.nan_to_num(means / deviations).clip(-100, 100)
-
-
-def _separation(ratios: Array, counts: Array) -> float | None:
-    """Return the separation, from the clusters' `_margin_ratios` and numbers of members.
-
-    A piece cut from a cloud has members right up to its border: margins spread evenly from zero have a
-    mean of 1.73 standard deviations, and bell-shaped ones fewer. Few members can reach more by chance.
-    """
-    is_judged = counts >= FEWEST_MEMBERS
-    if is_judged.sum() < 2 or counts[is_judged].sum() < 0.9 * counts.sum():
-        return None
-    return float((ratios - 1.9 - SMALL_CLUSTER_ALLOWANCE / np.sqrt(counts))[is_judged].min())
+    ratios = means / deviations
+    clusters = Clusters(
+        members=np.bincount(labeling.labels, has_weight),
+        masses=labeling.masses,
+        silhouettes=labeling.cluster_means(widths),
+        mean_margins=means,
+        margin_ratios=np.where(np.isnan(ratios), 0, ratios).clip(-100, 100),
+    )
+    is_stray = clusters.of_strays(score)
+    is_judged = clusters.judged(is_stray)
+    valleys = clusters.valleys(labeling.labels[has_weight], margins[has_weight])
+    return Silhouette(
+        score=score,
+        separation=None if is_judged is None else float(clusters.separations()[is_judged].min()),
+        valley=None if is_judged is None else float(valleys[is_judged].min()),
+        fewest_members=int(clusters.members.min()),
+        stray_clusters=int(np.count_nonzero(is_stray)),
+        is_one_cloud=clusters.are_one_cloud(is_stray),
+        has_tail=clusters.has_tail(),
+    )

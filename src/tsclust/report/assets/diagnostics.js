@@ -24,6 +24,7 @@ function reasonForK() {
   const reasons = {
     highest_silhouette: `${k} has the highest silhouette.`,
     highest_above_chance: `${k} has the highest silhouette of those that score above data without groups.`,
+    highest_without_strays: `${k} has the highest silhouette, but for larger k that only add clusters of strays.`,
     highest_of_whole_groups: `${k} has the highest silhouette of those that split no continuous group${although}`,
     highest_of_the_stable: `${k} has the highest silhouette of those whose clusters last through refits.`,
     finer_and_separated: `${k} wins by separation: a gap parts each cluster from the others${although}`,
