@@ -91,6 +91,7 @@ def test_unstable_clusters_lose_to_fewer_firm_ones_despite_their_silhouette():
     finer = scores(0.6, stability=0.6)
     assert best_k({2: scores(0.5, separation=1, stability=1), 3: finer})[:2] == (2, "highest_of_the_stable")
     assert best_k({2: scores(0.5, stability=1), 3: finer}).k == 3
+    assert best_k({2: scores(0.5, separation=1, stability=1), 3: scores(0.6, stability=0.9)}).k == 3
 
 
 def test_a_few_strays_make_no_finer_k():

@@ -96,10 +96,10 @@ def _without_cut_curves(ks: list[int], scores: Mapping[int, Scores]) -> list[int
 
 
 def _without_doubtful(ks: list[int], scores: Mapping[int, Scores]) -> list[int]:
-    """Leave out each k whose clusters dissolve in refits, or that is unsound beyond a firm, smaller k."""
+    """Leave out each k whose clusters dissolve in refits, or that is in doubt beyond a firm, smaller k."""
     firm = min((k for k in ks if scores[k].is_separated and _is_stable(scores[k])), default=math.inf)
     lasting = [k for k in ks if scores[k].stability is None or (scores[k].stability or 0) > DISSOLVED]
-    return [k for k in lasting if k <= firm or _why_sound(scores[k])] or ks
+    return [k for k in lasting if k <= firm or _is_stable(scores[k]) or _why_sound(scores[k])] or ks
 
 
 def _is_stable(scores: Scores) -> bool:
