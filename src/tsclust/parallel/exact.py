@@ -11,9 +11,11 @@ import numpy as np
 
 from tsclust.arrays import Array
 from tsclust.parallel.group import Group
+from tsclust.parallel.regions import Region, first_piece, next_piece
 from tsclust.parallel.threads import SINGLE_THREAD, ThreadPool
-from tsclust.simd.jit import kernel
-from tsclust.simd.lanes import aligned, convert, load, load_first, padded, prefetch, reinterpret, store
+from tsclust.simd.atomics import this_call
+from tsclust.simd.jit import inline, kernel
+from tsclust.simd.lanes import aligned, convert, load, load_first, padded, prefetch, reinterpret, splat, store
 
 WIDTH = 16
 ROUNDER = 1.5 * 2.0**52  # Adding it rounds to a whole number, which the low bits of the sum then hold.
@@ -23,7 +25,8 @@ DIGITS = 2048 // DIGIT_BITS + 4
 GUARD_BITS = 36
 MOST_LIMBS = 8
 RUN = 512  # Long rows are moved this many columns at a time, so that their sums stay in the cache.
-_NO_NUMBERS = np.empty(0)
+LONG_ROW = 2 * RUN  # columns
+_NO_NUMBERS, _NO_SUMS = np.empty(0), np.empty((0, 0, 0, 0), np.int64)
 
 
 @kernel
@@ -60,8 +63,8 @@ def exact_sum(values: Array, group: Group) -> float:
     return from_digits(group.allreduce(to_digits(values)))
 
 
-@kernel
-def _move_rows(
+@inline
+def _move_part(
     values: Array,
     rows: Array,
     sources: Array,
@@ -73,7 +76,7 @@ def _move_rows(
     right: int,
     sums: Array,
 ) -> None:
-    """Move the columns from `left` to `right` of some rows between the groups' sums. See `GroupSums.move`."""
+    """Move the columns from `left` to `right` of some rows between the groups' sums."""
     columns = values.shape[1]
     lead = 2 + 512 // (right - left + WIDTH)  # Rows are prefetched this far ahead.
     _, limbs, stride = sums.shape
@@ -95,6 +98,44 @@ def _move_rows(
                 if source >= 0:
                     index = (source * limbs + place) * stride + column
                     store(sums, index, load(sums, index, WIDTH) - whole)
+
+
+@kernel
+def _move_rows(
+    worker: int,
+    region: Region,
+    values: Array,
+    rows: Array,
+    sources: Array,
+    targets: Array,
+    weights: Array,
+    scales: Array,
+    limb: float,
+    sums: Array,
+    private: Array,
+) -> None:
+    """Do what `GroupSums.move` says. The region divides the columns of long rows, and otherwise the rows.
+
+    In that case each helper adds to its own `private` sums, which are zero before and after.
+    """
+    columns = values.shape[1]
+    start, stop = first_piece(worker, region, this_call())
+    while start < stop:
+        if columns > LONG_ROW:
+            part, left, right, own = slice(0, len(rows)), start, min(start + RUN, stop), sums
+            start = right
+        else:
+            part, left, right = slice(start, stop), 0, columns
+            own = private[worker - 1] if worker else sums
+            start = stop
+        _move_part(values, rows[part], sources[part], targets[part], weights, scales, limb, left, right, own)
+        if start == stop:
+            start, stop = next_piece(worker, region)
+    if worker == 0 and columns <= LONG_ROW:
+        for helper in range(region.workers - 1):
+            for index in range(0, sums.size, WIDTH):
+                store(sums, index, load(sums, index, WIDTH) + load(private[helper], index, WIDTH))
+                store(private[helper], index, splat(0, np.int64, WIDTH))
 
 
 @kernel
@@ -141,11 +182,8 @@ class GroupSums:
         exponents = np.maximum(np.frexp(largest)[1], -900)  # The floor keeps the scale finite.
         self.scales[: self._columns] = np.ldexp(self.limb, -exponents)
         self._units = 1 / self.scales  # This is exact, since the scales are powers of two.
-        self.digits = self.zeros(groups, limbs)
-
-    def zeros(self, groups: int, limbs: int) -> Array:
-        """Return empty sums, of shape (groups, limbs, padded columns)."""
-        return aligned((groups, limbs, len(self.scales)), np.int64)
+        self.digits = aligned((groups, limbs, len(self.scales)), np.int64)
+        self._private = _NO_SUMS
 
     def move(
         self,
@@ -157,31 +195,16 @@ class GroupSums:
         pool: ThreadPool = SINGLE_THREAD,
     ) -> None:
         """Take `values[rows]` out of the groups `sources` (-1 for none) and put them into `targets`."""
-        groups, limbs, _ = self.digits.shape
+        if self._columns > LONG_ROW:
+            region = pool.region(self._columns, 2 * len(rows), RUN)
+        else:
+            # A helper's own sums must be merged and cleared, which pays only if it has many rows a group.
+            region = pool.region(len(rows), 2 * self._columns + 100, multiple=4 * len(self.digits))
+            if len(self._private) < region.workers - 1:
+                self._private = aligned((region.workers - 1, *self.digits.shape), np.int64)
         factors = _NO_NUMBERS if weights is None else weights
-        private = {0: self.digits}
-
-        def add(part: slice, left: int, right: int, sums: Array) -> None:
-            moves = rows[part], sources[part], targets[part]
-            _move_rows(values, *moves, factors, self.scales, self.limb, left, right, sums)
-
-        def by_columns(_: int, left: int, right: int) -> None:
-            for start in range(left, right, RUN):
-                add(slice(None), start, min(start + RUN, right), self.digits)
-
-        def by_rows(worker: int, start: int, stop: int) -> None:
-            if worker not in private:
-                private[worker] = self.zeros(groups, limbs)
-            add(slice(start, stop), 0, self._columns, private[worker])
-
-        if self._columns > 2 * RUN:
-            pool.spread(by_columns, self._columns, 2 * len(rows), RUN)
-            return
-        # A thread's own sums must be cleared and merged, which pays only if it has many rows a group.
-        pool.spread(by_rows, len(rows), 2 * self._columns + 100, multiple=4 * groups)
-        for worker, digits in private.items():
-            if worker:
-                self.digits += digits
+        moves = rows, sources, targets
+        _move_rows(0, region, values, *moves, factors, self.scales, self.limb, self.digits, self._private)
 
     def totals(self, digits: Array, divisors: Array = _NO_NUMBERS) -> Array:
         """Return the merged digits of some groups, in any shape, as (groups, columns) float64.

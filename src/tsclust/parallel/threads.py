@@ -4,15 +4,17 @@ import math
 import os
 from collections import Counter
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 from functools import cache, cached_property
 from pathlib import Path
 
 from tsclust.parallel.group import Group
+from tsclust.parallel.regions import DISMISSED, Region, new_control, serve_regions
 
 SMALLEST_PIECE = 200_000  # Fewer values than this are processed sooner than a thread wakes.
 FEWEST_PIECES = 20  # It takes this many such pieces, in all, to repay starting and ending the threads.
+REGION_GAIN = 20  # A thread joins a parallel region this many times sooner than it wakes.
 
 
 @cache
@@ -66,6 +68,8 @@ class ThreadPool:
         self.size = size
         self._is_busy = False
         self._offered = 0.0  # The work so far that was worth dividing.
+        self._control = new_control(size)
+        self._serving: dict[int, Future[None]] = {}  # by worker, the last call of `serve_regions`
 
     @cached_property
     def _executor(self) -> ThreadPoolExecutor:
@@ -74,6 +78,7 @@ class ThreadPool:
     def close(self) -> None:
         """End the other threads."""
         if "_executor" in vars(self):
+            self._control[DISMISSED] = True
             self._executor.shutdown()
 
     def spread(
@@ -84,14 +89,11 @@ class ThreadPool:
         Pieces start at multiples of `multiple`. No two calls at once have the same `worker`, which is
         below `size`. A call made from within a piece runs whole on its thread, as worker 0.
         """
-        is_whole = count * cost < 2 * SMALLEST_PIECE or count <= multiple or self.size == 1 or self._is_busy
-        if not is_whole:
-            self._offered += count * cost
-        if is_whole or self._offered < FEWEST_PIECES * SMALLEST_PIECE:
+        workers = self._workers(count, cost, multiple, SMALLEST_PIECE)
+        if workers == 1:
             if count:
                 work(0, 0, count)
             return
-        workers = min(self.size, int(count * cost / SMALLEST_PIECE), -(-count // multiple))
         pieces = _guided_pieces(count, cost, multiple, workers)
         waiting = iter(pieces)
 
@@ -99,7 +101,7 @@ class ThreadPool:
             for piece in waiting:
                 work(worker, *piece)
 
-        self._is_busy = True
+        self._is_busy = self._control[DISMISSED] = True
         helpers = [self._executor.submit(serve, worker) for worker in range(1, workers)]
         try:
             serve(0)
@@ -110,6 +112,25 @@ class ThreadPool:
             self._is_busy = False
         for helper in started:
             helper.result()
+
+    def region(self, count: int, cost: float, multiple: int = 1) -> Region:
+        """Return a parallel region for one call of a kernel, and wake its helpers. See `spread`."""
+        workers = self._workers(count, cost, multiple, SMALLEST_PIECE / REGION_GAIN)
+        for worker in range(1, workers):
+            self._control[DISMISSED] = False
+            if worker not in self._serving or self._serving[worker].done():
+                self._serving[worker] = self._executor.submit(serve_regions, worker, self._control)
+        return Region(self._control, count, multiple, workers)
+
+    def _workers(self, count: int, cost: float, multiple: int, smallest: float) -> int:
+        """Return how many threads should divide a loop, so that each touches at least `smallest` values."""
+        if self.size == 1 or self._is_busy:
+            return 1
+        workers = min(self.size, int(count * cost / smallest), -(-count // multiple))
+        if workers < 2:
+            return 1
+        self._offered += count * cost
+        return workers if self._offered >= FEWEST_PIECES * SMALLEST_PIECE else 1
 
 
 SINGLE_THREAD = ThreadPool(1)

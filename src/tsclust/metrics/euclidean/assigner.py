@@ -13,14 +13,14 @@ from tsclust.arrays import Array
 from tsclust.metrics.assigner import Assigner, Candidates
 from tsclust.metrics.candidate_gains import CandidateGains
 from tsclust.metrics.distance import Distance
-from tsclust.metrics.euclidean.bounds import EPOCHS, Bounds, Drift, find_due, no_bounds, slot_count
+from tsclust.metrics.euclidean.bounds import EPOCHS, Bounds, Drift, no_bounds, slot_count
 from tsclust.metrics.euclidean.dense import pair_cycles
 from tsclust.metrics.euclidean.distance import TrueDistance
 from tsclust.metrics.euclidean.duals import PenalisedBounds, list_candidates
-from tsclust.metrics.euclidean.estimates import Scratch
 from tsclust.metrics.euclidean.kernels import NO_PAIRS, Kernels
-from tsclust.metrics.euclidean.nearest import settle
+from tsclust.metrics.euclidean.nearest import Tier
 from tsclust.metrics.euclidean.products import TILE, QuantisedCentroids
+from tsclust.metrics.euclidean.scratch import Scratch
 
 MOST_DUE = 0.3  # With a larger share of the rows due, new bounds soon repay their full pass.
 SLOW_EPOCHS = 3  # A fit that still has many rows due after these will go on for long.
@@ -84,7 +84,7 @@ class EuclideanAssigner(Assigner):
                 while start < stop:
                     part = slice(first + start, first + min(stop, start + step))
                     due = due_rows[part] - chunk.start
-                    is_multiplied = estimates.multiply_shared(samples, due, quantised, scratch)
+                    is_multiplied = estimates.multiply_if_shared(Tier(samples, quantised), due)
                     done, count = list_candidates(
                         samples, due, due_weights[part], *given, is_multiplied, scratch.pairs
                     )
@@ -98,31 +98,16 @@ class EuclideanAssigner(Assigner):
     def _assign_filtered(self, centroids: Array, is_first: bool) -> Array:
         block, kernels = self._block, self._kernels
         centroids = centroids.copy()  # The bounds and the sketches keep them.
-        estimates, true = kernels.estimates, TrueDistance(block, centroids)
-        quantised, all_bounds, drift = self._advance(centroids, is_first)
-        spare = block.spare_row_bytes - all_bounds.gaps.shape[1] * all_bounds.gaps.itemsize
+        estimates = kernels.estimates
+        quantised, bounds, drift = self._advance(centroids, is_first)
+        spare = block.spare_row_bytes - bounds.gaps.shape[1] * bounds.gaps.itemsize
         if not is_first:
-            spare -= estimates.keep_rows(spare, self._wants_int16(all_bounds, drift))
+            spare -= estimates.keep_rows(spare, self._wants_int16(bounds, drift))
         sketched = None if kernels.is_split else kernels.sketcher.advance(centroids, quantised, spare)
-        counts = [(0, 0)]
-        for chunk, values in block.chunks():
-            bounds, samples = all_bounds.of(chunk), estimates.rows(chunk, values)
-
-            def work(scratch: Scratch, start: int, stop: int) -> None:
-                while start < stop:
-                    start, count = find_due(bounds, drift, start, stop, scratch.due)
-                    due = scratch.due[:count]
-                    if sketched:
-                        sketches = samples._replace(integers=sketched.integers[chunk])
-                        due = estimates.unproven(sketches, due, sketched.centroids, bounds, drift, scratch)
-                    counts.append((count, len(due)))
-                    for pairs in estimates.near_ties(samples, due, quantised, bounds, drift, scratch):
-                        settle(bounds, *pairs, true.measure(values, *pairs))
-
-            estimates.spread(work, len(values), len(centroids), self._due_share)
-        kernels.sketcher.due, kernels.sketcher.unproven = map(sum, zip(*counts, strict=True))
-        self._due_share = kernels.sketcher.due / max(block.count, 1)
-        return all_bounds.labels
+        due, unproven = estimates.label(centroids, quantised, sketched, bounds, drift, self._due_share)
+        kernels.sketcher.due, kernels.sketcher.unproven = due, unproven
+        self._due_share = due / max(block.count, 1)
+        return bounds.labels
 
     def _advance(self, centroids: Array, is_first: bool) -> tuple[QuantisedCentroids, Bounds, Drift]:
         """Account for the centroids' move, or start afresh if the bounds cannot be kept."""

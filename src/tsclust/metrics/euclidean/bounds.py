@@ -154,7 +154,7 @@ def _list_expired(bounds: Bounds, clocks: Array, start: int, stop: int, due: Arr
     return count
 
 
-@kernel
+@inline
 def find_due(bounds: Bounds, drift: Drift, start: int, stop: int, due: Array) -> tuple[int, int]:
     """List the rows from `start` whose label may have changed, as far as `due` has room.
 

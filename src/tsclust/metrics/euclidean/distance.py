@@ -17,8 +17,8 @@ RELAYED_PAIRS = 8192  # One message holds this many, so that the ranks work as a
 _NO_SUMS, _EVERY_ROW = np.empty((0, WIDTH)), np.empty(0, np.int32)
 
 
-@kernel
-def _pair_costs(
+@inline
+def pair_costs(
     values: Array, centroids: Array, left: int, rows: Array, clusters: Array, sums: Array, costs: Array
 ) -> None:
     """Fill `costs` for the pairs of `rows` and `clusters`. If `rows` is empty, pair i has row i.
@@ -51,6 +51,9 @@ def _pair_costs(
         if len(sums):
             store(sums, pair * WIDTH, running)
         costs[pair] = total(running)
+
+
+_pair_costs = kernel(pair_costs)
 
 
 @inline

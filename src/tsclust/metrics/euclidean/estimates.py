@@ -5,39 +5,25 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from tsclust.arrays import Array
-from tsclust.metrics.euclidean.bounds import Bounds, Drift, no_bounds
-from tsclust.metrics.euclidean.nearest import LABEL, MULTIPLY, SCREEN, SIFT, estimate
+from tsclust.metrics.euclidean.attribute_split import label_shared, multiply_shared
+from tsclust.metrics.euclidean.bounds import Bounds, Drift
+from tsclust.metrics.euclidean.distance import TrueDistance
+from tsclust.metrics.euclidean.nearest import Tier, label_rows, screen
 from tsclust.metrics.euclidean.products import (
-    PANEL,
     STEP,
     STRIP,
     TILE,
     QuantisedCentroids,
     Rows,
-    Tile,
     quantise_centroids,
     quantise_rows,
 )
+from tsclust.metrics.euclidean.scratch import Scratch, new_scratches, own_scratch
+from tsclust.metrics.euclidean.sketch import Sketched
 from tsclust.parallel.block import Block
 from tsclust.simd.lanes import aligned, padded
 
-BATCH_ROWS = 65_536
-BATCH_PAIRS = 2**18
 SHORT_ROW = 64  # columns
-NO_BOUNDS, NO_LIMITS = no_bounds(0, 0, 0), np.empty(0)
-
-
-class Scratch:
-    """One thread's working arrays. Ranks that share rows keep a whole batch's products, to merge them."""
-
-    def __init__(self, block: Block, k: int, earlier: "Scratch | None") -> None:
-        self.k = k
-        tiles = max(1, min(BATCH_PAIRS // (k * TILE), block.count // TILE + 1))
-        is_shared = block.grid.attribute_group.size > 1
-        self.due = np.empty(tiles * TILE if is_shared else min(BATCH_ROWS, 2 * block.count), np.int32)
-        self.tile: Tile = Tile.for_clusters(k, earlier.tile if earlier else None)
-        self.products = aligned((tiles if is_shared else 1, padded(k, PANEL), TILE), np.int32)
-        self.pairs = np.empty((2, tiles * TILE * k), np.int32)
 
 
 class Estimates:
@@ -48,7 +34,8 @@ class Estimates:
         self._longest = float(norms.max(initial=0))
         self._own_origin = np.zeros(padded(len(block.columns), STRIP), block.dtype)
         self._own_origin[: len(block.columns)] = origin[block.own_columns]
-        self._scratches: dict[int, Scratch] = {}
+        self._is_split = block.grid.attribute_group.size > 1
+        self._scratches: Scratch | None = None
         self._integers = np.empty((0, 0), np.int16)
 
     def rows(self, chunk: slice, values: Array) -> Rows:
@@ -82,88 +69,70 @@ class Estimates:
             np.ascontiguousarray(centroids), self._origin, self._block.columns, self._longest, unit
         )
 
-    def spread(self, work: Callable[[Scratch, int, int], None], count: int, k: int, share: float = 1) -> None:
-        """Give the threads runs of rows, of which about a `share` will be estimated.
-
-        Where ranks share rows, the threads divide each batch's arithmetic instead.
-        """
-
-        def with_scratch(worker: int, start: int, stop: int) -> None:
-            work(self._scratch(worker, k), start, stop)
-
-        if self._block.grid.attribute_group.size > 1:
-            with_scratch(0, 0, count)
-        else:
-            cost = 2 + share * (self._block.width + 32) * (k + 32) / 64
-            self._block.grid.pool.spread(with_scratch, count, cost, TILE)
-
-    def near_ties(
+    def label(
         self,
-        samples: Rows,
-        due: Array,
-        centroids: QuantisedCentroids,
+        centroids: Array,
+        quantised: QuantisedCentroids,
+        sketched: Sketched | None,
         bounds: Bounds,
         drift: Drift,
-        scratch: Scratch,
-    ) -> Iterator[tuple[Array, Array]]:
-        """Label the due rows, and yield the rows and clusters that only the true distance can decide."""
-        return self._pairs(LABEL, samples, due, (centroids, bounds, drift, NO_LIMITS), scratch)
+        due_share: float,
+    ) -> tuple[int, int]:
+        """Bring all rows' labels and bounds up to date for the (k, width) centroids.
+
+        About `due_share` of the rows are due. Return how many were, and how many of those were estimated
+        from all their columns.
+        """
+        block, scratches = self._block, self._scratches_for(len(centroids))
+        cost, estimated = self._row_cost(len(centroids), due_share), np.zeros(2, np.int64)
+        for chunk, values in block.chunks():
+            own = bounds if len(values) == block.count else bounds.of(chunk)
+            first = whole = Tier(self.rows(chunk, values), quantised)
+            if self._is_split:
+                true = TrueDistance(block, centroids)
+                estimated[1] += label_shared(block.grid, whole, true, own, drift, scratches)
+                continue
+            if sketched:
+                sketches = Rows(values, whole.rows.norms, self._own_origin, sketched.integers[chunk])
+                first = Tier(sketches, sketched.centroids)
+            region, first_tier = block.grid.pool.region(len(values), cost, TILE), 0 if sketched else 1
+            label_rows(0, region, (first, whole), first_tier, centroids, own, drift, scratches, estimated)
+        by_sketch, by_columns = estimated.tolist()
+        return max(by_sketch, by_columns), by_columns
+
+    def spread(self, work: Callable[[Scratch, int, int], None], count: int, k: int) -> None:
+        """Give the threads runs of rows. Where ranks share rows, they divide each batch's product instead."""
+        scratches = self._scratches_for(k)
+
+        def with_scratch(worker: int, start: int, stop: int) -> None:
+            work(own_scratch(scratches, worker), start, stop)
+
+        if self._is_split:
+            with_scratch(0, 0, count)
+        else:
+            self._block.grid.pool.spread(with_scratch, count, self._row_cost(k, 1), TILE)
 
     def pairs_within(
-        self, samples: Rows, due: Array, centroids: QuantisedCentroids, limits: Array, scratch: Scratch
+        self, tier: Tier, due: Array, limits: Array, scratch: Scratch
     ) -> Iterator[tuple[Array, Array]]:
         """Yield the due rows and the clusters that may cost less than the row's limit."""
-        return self._pairs(SCREEN, samples, due, (centroids, *NO_BOUNDS, limits), scratch)
-
-    def _pairs(
-        self,
-        step: int,
-        samples: Rows,
-        due: Array,
-        given: tuple[QuantisedCentroids, Bounds, Drift, Array],
-        scratch: Scratch,
-    ) -> Iterator[tuple[Array, Array]]:
-        """Multiply the due rows, take the next step of `estimate`, and yield the pairs that it lists."""
-        if not self.multiply_shared(samples, due, given[0], scratch):
-            step |= MULTIPLY
+        is_multiplied = self.multiply_if_shared(tier, due)
         while len(due):
-            done, count = estimate(step, samples, due, *given, scratch.tile, scratch.products, scratch.pairs)
+            done, count = screen(tier, due, limits, is_multiplied, scratch)
             due = due[done:]
             if count:
                 yield scratch.pairs[0, :count], scratch.pairs[1, :count]
 
-    def unproven(
-        self,
-        sketches: Rows,
-        due: Array,
-        centroids: QuantisedCentroids,
-        bounds: Bounds,
-        drift: Drift,
-        scratch: Scratch,
-    ) -> Array:
-        """Label the due rows by their sketches. Return those that stay in doubt, in the memory of `due`."""
-        given = centroids, bounds, drift, NO_LIMITS, scratch.tile, scratch.products, scratch.pairs
-        return due[: estimate(MULTIPLY | LABEL | SIFT, sketches, due, *given)[1]]
+    def multiply_if_shared(self, tier: Tier, due: Array) -> bool:
+        """Return whether ranks share the rows. If so, their whole products are now in the first scratch."""
+        if self._is_split:
+            multiply_shared(self._block.grid, tier, due, self._scratches_for(len(tier.centroids.lengths)))
+        return self._is_split
 
-    def multiply_shared(
-        self, samples: Rows, due: Array, centroids: QuantisedCentroids, scratch: Scratch
-    ) -> bool:
-        """Return whether ranks share the rows. If so, their merged products are now in the scratch."""
-        grid = self._block.grid
-        if grid.attribute_group.size == 1:
-            return False
-        given = centroids, *NO_BOUNDS, NO_LIMITS
+    def _row_cost(self, k: int, due_share: float) -> float:
+        return 2 + due_share * (self._block.width + 32) * (k + 32) / 64
 
-        def multiply(worker: int, start: int, stop: int) -> None:
-            tile, products = self._scratch(worker, scratch.k).tile, scratch.products[start // TILE :]
-            estimate(MULTIPLY, samples, due[start:stop], *given, tile, products, scratch.pairs)
-
-        grid.pool.spread(multiply, len(due), len(samples.origin) * scratch.k / 8, TILE)
-        grid.attribute_group.allreduce(scratch.products[: padded(len(due), TILE) // TILE])
-        return True
-
-    def _scratch(self, worker: int, k: int) -> Scratch:
-        scratch = self._scratches.get(worker)
-        if scratch is None or scratch.k != k:
-            scratch = self._scratches[worker] = Scratch(self._block, k, scratch)
-        return scratch
+    def _scratches_for(self, k: int) -> Scratch:
+        if self._scratches is None or self._scratches.tile.lower.shape[1] != k:
+            self._scratches = new_scratches(self._block, k, self._scratches)
+        return self._scratches

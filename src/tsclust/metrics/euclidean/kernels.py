@@ -7,8 +7,10 @@ import numpy as np
 from tsclust.arrays import Array
 from tsclust.metrics.euclidean.dense import Dense
 from tsclust.metrics.euclidean.distance import TrueDistance
-from tsclust.metrics.euclidean.estimates import Estimates, Scratch
+from tsclust.metrics.euclidean.estimates import Estimates
 from tsclust.metrics.euclidean.mean import Norms, rounded_origin
+from tsclust.metrics.euclidean.nearest import Tier
+from tsclust.metrics.euclidean.scratch import Scratch
 from tsclust.metrics.euclidean.sketch import Sketcher
 from tsclust.parallel.block import Block
 
@@ -43,14 +45,12 @@ class Kernels:
         estimates, true = self.estimates, TrueDistance(self._block, centroids)
         quantised = estimates.quantised(centroids)
         for chunk, values in self._block.chunks(rows):
-            samples, offset = estimates.rows(chunk, values), chunk.start - first
+            tier, offset = Tier(estimates.rows(chunk, values), quantised), chunk.start - first
 
             def work(scratch: Scratch, start: int, stop: int) -> None:
                 for row in range(start, stop, len(scratch.due)):
                     due = np.arange(row, min(row + len(scratch.due), stop), dtype=np.int32)
-                    for near, clusters in estimates.pairs_within(
-                        samples, due, quantised, limits[offset:], scratch
-                    ):
+                    for near, clusters in estimates.pairs_within(tier, due, limits[offset:], scratch):
                         found.append((near + offset, clusters.copy(), true.measure(values, near, clusters)))
 
             estimates.spread(work, len(values), len(centroids))

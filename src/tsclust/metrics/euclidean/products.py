@@ -75,7 +75,7 @@ class Rows(NamedTuple):
 
 
 class Tile(NamedTuple):
-    """One thread's working arrays."""
+    """One thread's working arrays for a tile, or all threads' along one more axis in front."""
 
     quantised: Array  # (TILE, SLAB) int16
     pairs: Array  # (SLAB / 2, TILE) int32: the same, transposed
@@ -85,21 +85,35 @@ class Tile(NamedTuple):
     expiry: Array  # (TILE,) float64
     lower: Array  # (k, TILE) float32
 
-    @staticmethod
-    def for_clusters(k: int, earlier: "Tile | None") -> "Tile":
-        """Allocate the arrays for k centroids, or reuse those of an earlier tile that do not depend on k."""
-        lower = aligned((k, TILE), np.float32)
-        if earlier:
-            return earlier._replace(lower=lower)
-        return Tile(
-            quantised=aligned((TILE, SLAB), np.int16),
-            pairs=aligned((SLAB // 2, TILE), np.int32),
-            zeros=aligned((PANEL, TILE), np.int32),
-            numbers=aligned((4, TILE), np.float32),
-            labels=aligned((TILE,), np.int32),
-            expiry=aligned((TILE,), np.float64),
-            lower=lower,
-        )
+
+def new_tiles(threads: int, k: int, earlier: Tile | None) -> Tile:
+    """Allocate all threads' arrays for k centroids, or reuse the earlier ones that do not depend on k."""
+    lower = aligned((threads, k, TILE), np.float32)
+    if earlier:
+        return earlier._replace(lower=lower)
+    return Tile(
+        quantised=aligned((threads, TILE, SLAB), np.int16),
+        pairs=aligned((threads, SLAB // 2, TILE), np.int32),
+        zeros=aligned((threads, PANEL, TILE), np.int32),
+        numbers=aligned((threads, 4, TILE), np.float32),
+        labels=aligned((threads, TILE), np.int32),
+        expiry=aligned((threads, TILE), np.float64),
+        lower=lower,
+    )
+
+
+@inline
+def own_tile(tiles: Tile, worker: int) -> Tile:
+    """Return one thread's part of the arrays."""
+    return Tile(
+        quantised=tiles.quantised[worker],
+        pairs=tiles.pairs[worker],
+        zeros=tiles.zeros[worker],
+        numbers=tiles.numbers[worker],
+        labels=tiles.labels[worker],
+        expiry=tiles.expiry[worker],
+        lower=tiles.lower[worker],
+    )
 
 
 @kernel
