@@ -45,7 +45,7 @@ class Checkpoints:
         self._check_input: Callable[[], None] = lambda: None
         self._latest: Progress | None = None
         self._saved: Progress | None = None
-        self._saved_at = time.monotonic()
+        self._saved_at = time.perf_counter()
 
     def guard(self, job: Callable[[], None]) -> int:
         """Run a job that iterates over `steps` and writes its result. Returns the exit status. Collective."""
@@ -86,7 +86,7 @@ class Checkpoints:
         every = seconds_in(self._settings.every)
         for self._latest in steps:
             yield self._latest
-            if time.monotonic() - self._saved_at >= every:
+            if time.perf_counter() - self._saved_at >= every:
                 self._save()
             # A resumed search first repeats a step. To stop there, a short time limit would never get on.
             if not is_repeat and (cause := self._agreed_cause()):
@@ -103,7 +103,7 @@ class Checkpoints:
         A failure leaves the checkpoint before.
         """
         with self._saving:
-            progress, self._saved_at = self._latest, time.monotonic()
+            progress, self._saved_at = self._latest, time.perf_counter()
             if self._world.is_root and progress is not self._saved:
                 try:
                     self._check_input()

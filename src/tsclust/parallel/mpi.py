@@ -69,6 +69,7 @@ class MpiGroup(Group):
         self._pickling = pkl5.Intracomm(communicator)  # It copies no arrays, and has no limit of 2 GiB.
         self._traffic = np.zeros(3) if traffic is None else traffic  # Subgroups add to the same counts.
         self._subgroups: list[Group] = []
+        self._node: Group | None = None
         self.rank = communicator.rank
         self.size = communicator.size
         self.library = library_name()
@@ -211,7 +212,9 @@ class MpiGroup(Group):
         return self._subgroup(self._communicator.Split(colour, self.rank))
 
     def node(self) -> Group:
-        return self._subgroup(self._communicator.Split_type(MPI.COMM_TYPE_SHARED, self.rank))
+        if self._node is None:
+            self._node = self._subgroup(self._communicator.Split_type(MPI.COMM_TYPE_SHARED, self.rank))
+        return self._node
 
     def close(self) -> None:
         for subgroup in self._subgroups:

@@ -29,10 +29,10 @@ def _with_lines(steps: Iterator[Progress], search: Search) -> Iterator[Progress]
     for progress in steps:
         line = _line(progress, search)
         last = last if progress.latest.trials else line
-        if time.monotonic() >= due:
+        if time.perf_counter() >= due:
             print(line, flush=True)
             printed = line
-            due = time.monotonic() + LINE_SECONDS
+            due = time.perf_counter() + LINE_SECONDS
         yield progress
     if last and last != printed:
         print(last, flush=True)

@@ -105,15 +105,13 @@ def divided_writer(path: Path, world: Group, cached: bool = True) -> Iterator[Di
     """Yield this rank's writer. The file has all ranks' rows once the block has ended. Collective.
 
     Unless `cached`, rows go to disk as they come and leave the system's file cache, which is faster than
-    filling it, where nothing reads the file next. The root must flush the finished file. Ranks flush their
-    own rows only if they are on several nodes.
+    filling it, where nothing reads the file next. The root must flush the finished file.
     """
     world.on_root(lambda: _create(path))
     with world.agreed():
         if not path.exists():
             raise UserError(f"Not every rank can see {path.parent}. Write to a folder that all nodes share.")
-    is_flushed = world.node().size < world.size
-    with shared_file(path, world, is_flushed) as file, tempfile.TemporaryFile(dir=path.parent) as scratch:
+    with shared_file(path, world) as file, tempfile.TemporaryFile(dir=path.parent) as scratch:
         writer = DividedWriter(path, file, scratch, world, cached)
         yield writer
         writer.finish()

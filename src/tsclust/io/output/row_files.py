@@ -1,7 +1,8 @@
 """Lets every rank write its own rows into files that the root has created, with no parallel HDF5.
 
 The root lays the files out at their full size and closes them. Each rank then writes plain bytes at its own
-offsets, flushes them and closes the file, which is all that NFS and the parallel file systems ask for.
+offsets and closes the file. On several nodes it first flushes them, which is all that NFS and the parallel
+file systems ask for.
 """
 
 import os
@@ -40,7 +41,7 @@ class SharedFile:
         except OSError as error:
             self._record(error)
 
-    def close(self, is_flushed: bool = True) -> None:
+    def close(self, is_flushed: bool) -> None:
         try:
             if self._stream:
                 with self._stream:
@@ -55,17 +56,17 @@ class SharedFile:
 
 
 @contextmanager
-def shared_file(path: Path, world: Group, is_flushed: bool = True) -> Iterator[SharedFile]:
+def shared_file(path: Path, world: Group) -> Iterator[SharedFile]:
     """Yield this rank's handle, and wait until all ranks have closed theirs. Collective.
 
     A rank's failure is raised on the root, which removes the unfinished files and ends the job.
-    Unless `is_flushed`, the bytes may still be in the node's memory alone.
+    The root must flush the finished file, which covers all that its own node has written.
     """
-    file = SharedFile(path)
+    file, spans_nodes = SharedFile(path), world.node().size < world.size
     try:
         yield file
     finally:
-        file.close(is_flushed)
+        file.close(is_flushed=spans_nodes)
     failure = world.allreduce_object(file.failure, lambda earlier, later: earlier or later)
     if isinstance(failure, FileNotFoundError):
         raise UserError(
