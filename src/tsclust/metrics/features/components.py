@@ -6,6 +6,7 @@ The components come from a randomised range finder (Halko, Martinsson and Tropp,
 import numpy as np
 
 from tsclust.arrays import Array
+from tsclust.metrics.features.counting import LANES
 from tsclust.metrics.landmarks import with_fixed_signs
 from tsclust.simd.jit import kernel
 from tsclust.simd.lanes import load, splat, store
@@ -42,13 +43,15 @@ def principal_directions(shares: Array, random: np.random.Generator) -> tuple[Ar
 
 @kernel
 def project(shares: Array, centre: Array, directions: Array, points: Array) -> None:
-    """Fill the (series, COMPONENTS) `points` of the first lanes of `shares`, (features, LANES)."""
-    for first in range(0, len(points), 2):  # Two series share each load of the directions.
-        even = odd = splat(0, np.float32, COMPONENTS)
+    """Fill the (series, COMPONENTS) `points` from `shares`, (features, LANES), which is used up."""
+    for feature in range(len(centre)):
+        store(shares, feature * LANES, load(shares, feature * LANES, LANES) - centre[feature])
+    for first in range(0, len(points), 4):  # Four series share each load of the directions.
+        a = b = c = d = splat(0, np.float32, COMPONENTS)
         for feature in range(len(centre)):
-            direction = load(directions, feature * COMPONENTS, COMPONENTS)
-            even = even + direction * (shares[feature, first] - centre[feature])
-            odd = odd + direction * (shares[feature, first + 1] - centre[feature])
-        store(points, first * COMPONENTS, even)
-        if first + 1 < len(points):
-            store(points, (first + 1) * COMPONENTS, odd)
+            direction, own = load(directions, feature * COMPONENTS, COMPONENTS), shares[feature, first:]
+            a, b = a + direction * own[0], b + direction * own[1]
+            c, d = c + direction * own[2], d + direction * own[3]
+        for series, point in enumerate((a, b, c, d)):
+            if first + series < len(points):
+                store(points, (first + series) * COMPONENTS, point)

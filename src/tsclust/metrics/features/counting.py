@@ -14,7 +14,7 @@ import numpy as np
 
 from tsclust.arrays import Array
 from tsclust.metrics.features.filters import FILTERS_A_BANK, REACH, THRESHOLDS_A_FILTER, Filters
-from tsclust.simd.jit import inline, kernel
+from tsclust.simd.jit import HAS_AVX512, inline, kernel
 from tsclust.simd.lanes import (
     REGISTER_BITS,
     Vector,
@@ -139,13 +139,15 @@ def _add_counts(
     """Add to (4, LANES) `counts` how many of a range of steps exceed each of a filter's four thresholds."""
     bar_a, bar_b, bar_c, bar_d = thresholds
     a = b = c = d = splat(0, np.int16, LANES)  # They count down, since a true comparison is -1 in SIMD.
+    # With AVX-512, a masked subtraction saves an instruction. LLVM keeps it only if it cannot see the 1.
+    one = np.int16(min(len(counts), 1) if HAS_AVX512 else 1)
     for index in range(steps[0] * LANES, steps[1] * LANES, LANES):
         left = load(taps[0], index, LANES) + load(taps[1], index, LANES)
         output = left + (load(taps[2], index, LANES) - load(baseline, index, LANES))
-        a = where(output > bar_a, a - 1, a)
-        b = where(output > bar_b, b - 1, b)
-        c = where(output > bar_c, c - 1, c)
-        d = where(output > bar_d, d - 1, d)
+        a = where(output > bar_a, a - one, a)
+        b = where(output > bar_b, b - one, b)
+        c = where(output > bar_c, c - one, c)
+        d = where(output > bar_d, d - one, d)
     store(counts, 0, load(counts, 0, LANES) - convert(a, np.float32))
     store(counts, LANES, load(counts, LANES, LANES) - convert(b, np.float32))
     store(counts, 2 * LANES, load(counts, 2 * LANES, LANES) - convert(c, np.float32))
