@@ -6,6 +6,7 @@ from typing import TypeVar
 import numpy as np
 
 from tsclust.arrays import Array
+from tsclust.parallel.blas import one_blas_thread
 from tsclust.parallel.block import Block
 from tsclust.parallel.group import Group
 
@@ -38,10 +39,8 @@ def on_one_thread(group: Group, fit: Callable[[], Fitted]) -> Fitted:
     The bits of a BLAS routine depend on its threads and on the CPU, which may differ between ranks.
     """
 
-    from threadpoolctl import threadpool_limits
-
     def limited() -> Fitted:
-        with threadpool_limits(1, "blas"):
+        with one_blas_thread():
             return fit()
 
     return group.on_root(limited)

@@ -5,22 +5,19 @@ The work is bounded: the references imitate a few hundred samples, and the ranks
 
 import math
 from collections.abc import Sequence
-from functools import cache
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from tsclust.arrays import Array
 from tsclust.metrics.base import Metric
+from tsclust.parallel.blas import one_blas_thread
 from tsclust.parallel.block import Block
 from tsclust.parallel.grid import even_part
 from tsclust.scores.reference import ByAttributes, ByComponents, Reference
 from tsclust.scores.relational import relational_labels
 from tsclust.scores.sampling import SAMPLES_A_CLUSTER, WORK, sampled_rows
 from tsclust.scores.silhouette import silhouettes_in
-
-if TYPE_CHECKING:
-    from threadpoolctl import ThreadpoolController
 
 KINDS = (ByAttributes, ByComponents)
 DRAWS = 8  # of each kind
@@ -56,7 +53,7 @@ def chance_levels(metric: Metric, ks: Sequence[int]) -> list[Chance]:
     alone.pool = block.grid.pool
     own = even_part(len(KINDS) * DRAWS, block.grid.world)
     found = np.empty((len(own), len(tried), 2))
-    with _blas().limit(limits=1):  # More threads would change the bits.
+    with one_blas_thread():
         references = {
             kind: Reference(values, block.channels, KINDS[kind]) for kind in {n // DRAWS for n in own}
         }
@@ -78,13 +75,6 @@ def chance_levels(metric: Metric, ks: Sequence[int]) -> list[Chance]:
         for k, silhouette, separation in zip(tried, levels.tolist(), second_highest.tolist(), strict=True)
     }
     return [by_k[min(k, most)] for k in ks]
-
-
-@cache
-def _blas() -> "ThreadpoolController":
-    from threadpoolctl import ThreadpoolController  # Jobs without scores need not wait for it.
-
-    return ThreadpoolController().select(user_api="blas")
 
 
 def _imitated(metric: Metric) -> tuple[Array, bool]:

@@ -91,7 +91,7 @@ class LandmarkGraph:
 
     def __init__(self, metric: Metric, hashes: Array, seed: int) -> None:
         block = metric.block
-        self._group = block.grid.sample_group
+        self._group, self._pool = block.grid.sample_group, block.grid.pool
         self._random_key = [seed, 1]
         random = np.random.default_rng(self._random_key)
         positions = draw_landmarks(block, hashes, landmark_count(block.width), random)
@@ -105,7 +105,7 @@ class LandmarkGraph:
         count, random = vector_count(k), np.random.default_rng(self._random_key)
         if count not in self._spectra:
             self._spectra[count] = on_one_thread(
-                self._group, lambda: spectrum_of(self._neighbours, count, random)
+                self._group, lambda: spectrum_of(self._neighbours, count, random, self._pool)
             )
         coordinates = self._group.on_root(lambda: self._spectra[count].coordinates(k).astype(np.float32))
         return SpectralMap(landmarks=self.landmarks, coordinates=coordinates, fence=self._fence())

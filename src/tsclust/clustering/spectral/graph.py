@@ -6,15 +6,15 @@ Lanczos finds every copy of a repeated eigenvalue. All of it uses BLAS, so it ru
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from tsclust.arrays import Array
+from tsclust.clustering.spectral.sparse import WIDTH, Symmetric
 from tsclust.metrics.embedding import unit_length
 from tsclust.metrics.landmarks import with_fixed_signs
-from tsclust.simd.jit import kernel
-from tsclust.simd.lanes import load, store
+from tsclust.parallel.threads import ThreadPool
 
 EXTRA_VECTORS = 8  # This many eigenvectors are used beyond k.
 FEWEST_NEIGHBOURS = 10  # The number of clusters never cuts a landmark's list shorter than this.
@@ -22,11 +22,8 @@ HUB_WEIGHT = 1e-3  # A landmark's edges to all hubs weigh at most this share of 
 SOFTNESS, SOFTEST = 30, 0.05  # See `coordinates`.
 LEAST_EIGENVALUE = 1e-12
 DENSE_NODES = 400  # Up to this size, LAPACK's full solution is as quick as the iteration.
-WIDTH = 16  # Vectors are multiplied this many at a time. `vector_count` is a multiple of it.
-GUARD_VECTORS = WIDTH  # They speed up the convergence of the wanted ones.
+GUARD_VECTORS = WIDTH  # They speed up the convergence of the wanted ones, which are a multiple of WIDTH.
 DEGREE, MOST_ROUNDS = 12, 12
-
-Graph = Any  # a `scipy.sparse.csr_array`; SciPy is imported late, to keep the start of other jobs quick
 
 
 class Neighbours(NamedTuple):
@@ -68,53 +65,50 @@ def vector_count(k: int) -> int:
     return 1 << (k + EXTRA_VECTORS - 1).bit_length()
 
 
-def spectrum_of(neighbours: Neighbours, count: int, random: np.random.Generator) -> Spectrum:
+def spectrum_of(
+    neighbours: Neighbours, count: int, random: np.random.Generator, pool: ThreadPool
+) -> Spectrum:
     """Return up to `count` eigenvectors of the landmarks' graph."""
     size = len(neighbours.numbers)
     if size == 1:
         return Spectrum(values=np.ones(1), vectors=np.ones((1, 1)))
-    graph = _affinities(neighbours, max(FEWEST_NEIGHBOURS, 2 * size // count))
-    scales = graph.sum(axis=1) ** -0.5
-    graph.data *= np.repeat(scales, np.diff(graph.indptr)) * scales[graph.indices]
+    graph = _affinities(neighbours, max(FEWEST_NEIGHBOURS, 2 * size // count)).normalised()
     if size <= max(DENSE_NODES, 8 * count):
-        values, vectors = np.linalg.eigh(graph.toarray())
+        values, vectors = np.linalg.eigh(graph.dense())
     else:
-        values, vectors = _leading_eigenvectors(graph, count, random)
+        values, vectors = _leading_eigenvectors(graph, count, random, pool)
     return Spectrum(
         values=np.maximum(1 - values[::-1][:count], LEAST_EIGENVALUE),
         vectors=with_fixed_signs(vectors[:, ::-1][:, :count]),
     )
 
 
-def _affinities(neighbours: Neighbours, most: int) -> Graph:
+def _affinities(neighbours: Neighbours, most: int) -> Symmetric:
     """Return the symmetric graph, in which a landmark chooses at most `most` neighbours.
 
     An edge weakens with its rank and with its length. Weak edges to the hubs join parts that no neighbours
     do, so that the nearest parts merge where there are more than k.
     """
-    from scipy import sparse
-
     numbers, distances = neighbours.numbers[:, :most], neighbours.distances[:, :most]
-    size, count = numbers.shape
+    count = numbers.shape[1]
     scales = distances[:, : math.ceil(0.75 * count)].mean(axis=1, keepdims=True)
     scales = np.maximum(scales, max(1e-9 * neighbours.to_hubs.max(), 1e-150))
     near = np.exp(-(np.minimum(distances / scales, 20) ** 2)) / np.arange(2, count + 2)
     near /= near.sum(axis=1, keepdims=True)
     hubs = np.broadcast_to(np.arange(neighbours.to_hubs.shape[1]), neighbours.to_hubs.shape)
     far = HUB_WEIGHT / hubs.shape[1] * (scales / np.maximum(neighbours.to_hubs, scales)) ** 4
-    weights, columns = np.hstack([near, far]), np.hstack([numbers, hubs])
-    rows = np.repeat(np.arange(size), columns.shape[1])
-    graph = sparse.csr_array((weights.ravel(), (rows, columns.ravel())), shape=(size, size))
-    return graph + graph.T
+    return Symmetric.of(np.hstack([numbers, hubs]), np.hstack([near, far]))
 
 
-def _leading_eigenvectors(graph: Graph, count: int, random: np.random.Generator) -> tuple[Array, Array]:
+def _leading_eigenvectors(
+    graph: Symmetric, count: int, random: np.random.Generator, pool: ThreadPool
+) -> tuple[Array, Array]:
     """Return at least `count` of the greatest eigenvalues, which lie within ±1, ascending, with vectors."""
-    vectors = random.standard_normal((graph.shape[0], count + GUARD_VECTORS))
+    vectors = random.standard_normal((graph.size, count + GUARD_VECTORS))
     cutoff = 0.5
     for _ in range(MOST_ROUNDS):
-        vectors = np.linalg.qr(_filtered(graph, vectors, cutoff)).Q
-        images = graph @ vectors
+        vectors = np.linalg.qr(graph.chebyshev(vectors, DEGREE, (-1, cutoff), pool)).Q
+        images = graph.chebyshev(vectors, 1, (-1, 1), pool)
         values, rotation = np.linalg.eigh(vectors.T @ images)
         vectors = vectors @ rotation
         residuals = np.linalg.norm(images @ rotation - vectors * values, axis=0)
@@ -122,29 +116,3 @@ def _leading_eigenvectors(graph: Graph, count: int, random: np.random.Generator)
             break
         cutoff = np.clip(values[0], 0, 0.99)
     return values, vectors
-
-
-def _filtered(graph: Graph, vectors: Array, cutoff: float) -> Array:
-    """Apply the Chebyshev polynomial that stays small from -1 to `cutoff`, and grows fastest above."""
-    middle, radius = (cutoff - 1) / 2, (cutoff + 1) / 2
-    earlier, later = np.zeros(vectors.shape), np.array(vectors, order="C")
-    for degree in range(DEGREE):
-        factor = (2 if degree else 1) / radius
-        _chebyshev_step((graph.indptr, graph.indices, graph.data), middle, factor, later, earlier)
-        earlier, later = later, earlier
-    return later
-
-
-@kernel
-def _chebyshev_step(
-    graph: tuple[Array, Array, Array], middle: float, factor: float, later: Array, earlier: Array
-) -> None:
-    """Overwrite `earlier` with factor x (graph - middle) x later - earlier. The graph is in CSR form."""
-    starts, columns, weights = graph
-    size, count = later.shape
-    for first in range(0, count, WIDTH):  # A strip of the vectors fits the second-level cache.
-        for row in range(size):
-            sums = load(later, row * count + first, WIDTH) * -middle
-            for edge in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
-                sums = sums + load(later, columns[edge] * count + first, WIDTH) * weights[edge]
-            store(earlier, row * count + first, sums * factor - load(earlier, row * count + first, WIDTH))
