@@ -7,7 +7,7 @@ import numpy as np
 
 from tsclust.arrays import Array
 from tsclust.parallel.group import Group
-from tsclust.simd.jit import kernel
+from tsclust.simd.jit import inline, kernel
 
 FARTHEST = 3  # how many of a cluster's farthest members are notable
 
@@ -30,31 +30,41 @@ def highest_members(
     Equal scores are ordered by row, and a row is -1 where the members run out. This rank's rows begin at
     the global row `first`.
     """
-    highest = np.full(shape, -np.inf)
-    rows = np.full(shape, -1, np.int64)
-    _keep_highest(scores, labels, first, highest, rows)
-    return group.allreduce_object((highest, rows), _merged)
+    lists = np.empty((*shape, 2))  # Each entry is a score and a row, which a float holds exactly.
+    lists[:] = -np.inf, -1
+    _keep_highest(scores, labels, first, lists)
+    lists = group.allreduce_object(lists, _merged)
+    return lists[..., 0].copy(), lists[..., 1].astype(np.int64)
 
 
-def _merged(earlier: tuple[Array, Array], later: tuple[Array, Array]) -> tuple[Array, Array]:
-    """Return the highest scores and their rows from those of two runs of ranks."""
-    scores = np.hstack([earlier[0], later[0]])
-    rows = np.hstack([earlier[1], later[1]])
-    kept = np.argsort(-scores, axis=1, kind="stable")[:, : earlier[0].shape[1]]
-    return np.take_along_axis(scores, kept, axis=1), np.take_along_axis(rows, kept, axis=1)
+def _merged(earlier: Array, later: Array) -> Array:
+    """Return the lists of two runs of ranks as one."""
+    merged = earlier.copy()
+    _insert_all(later, merged)
+    return merged
+
+
+@inline
+def _insert(score: float, row: float, lists: Array, cluster: int) -> None:
+    """Insert a row into its cluster's list, which is in falling order of score, if it scores high enough."""
+    place = count = lists.shape[1]
+    while place and score > lists[cluster, place - 1, 0]:
+        if place < count:
+            lists[cluster, place, 0] = lists[cluster, place - 1, 0]
+            lists[cluster, place, 1] = lists[cluster, place - 1, 1]
+        place -= 1
+        lists[cluster, place, 0], lists[cluster, place, 1] = score, row
 
 
 @kernel
-def _keep_highest(scores: Array, labels: Array, first: int, highest: Array, rows: Array) -> None:
-    """Insert each row into its cluster's list, which is in falling order of score."""
-    count = highest.shape[1]
+def _keep_highest(scores: Array, labels: Array, first: int, lists: Array) -> None:
     for row in range(len(scores)):
-        label = labels[row]
-        place = count
-        while label >= 0 and place and scores[row] > highest[label, place - 1]:
-            if place < count:
-                highest[label, place] = highest[label, place - 1]
-                rows[label, place] = rows[label, place - 1]
-            place -= 1
-            highest[label, place] = scores[row]
-            rows[label, place] = first + row
+        if labels[row] >= 0:
+            _insert(scores[row], first + row, lists, labels[row])
+
+
+@kernel
+def _insert_all(others: Array, lists: Array) -> None:
+    for cluster in range(len(others)):
+        for place in range(others.shape[1]):
+            _insert(others[cluster, place, 0], others[cluster, place, 1], lists, cluster)

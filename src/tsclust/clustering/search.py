@@ -23,6 +23,7 @@ from tsclust.clustering.schedule import Schedule, Task
 from tsclust.clustering.seeding import plus_plus, random_samples
 from tsclust.clustering.teams import Copies, Teams, fit_work, team_count
 from tsclust.errors import Key, UserError
+from tsclust.metrics.assigner import PRUNING_STAGES
 from tsclust.metrics.vote import Vote
 from tsclust.parallel.block import Block
 from tsclust.parallel.stopwatch import Stopwatch
@@ -72,8 +73,10 @@ class Search:
             yield from self._side_by_side(Teams(self.metric.block.grid, count))
         for position in range(len(self._progress)):
             yield from self._in_turn(position)
-        counts = self.metric.block.grid.sample_group.allreduce_object(self._pair_counts, _added_counts)
-        self._pair_shares = {name: count / max(counts.total(), 1) for name, count in counts.items()}
+        own = np.array([self._pair_counts[name] for name in PRUNING_STAGES], np.int64)
+        counts = self.metric.block.grid.sample_group.allreduce(own)
+        shares = (counts / max(counts.sum(), 1)).tolist()
+        self._pair_shares = dict(zip(PRUNING_STAGES, shares, strict=True)) if counts.any() else {}
 
     def stage_words(self, progress: Progress) -> str:
         """Say which fit the step just yielded belongs to, if there are several."""
@@ -286,8 +289,3 @@ class Search:
                 Key("cluster.init"), f" holds NaN, or a value beyond ±{LARGEST:g}. Give finite centroids."
             )
         return self.metric.given_centroids(centroids)
-
-
-def _added_counts(first: Counter[str], second: Counter[str]) -> Counter[str]:
-    """Add two counters, and keep the counts of zero that `+` would drop."""
-    return Counter({name: first[name] + second[name] for name in [*first, *second]})

@@ -6,7 +6,8 @@ import shutil
 import tempfile
 import threading
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -143,6 +144,16 @@ def flush(path: Path) -> None:
         os.fsync(descriptor)
     finally:
         os.close(descriptor)
+
+
+@contextmanager
+def flushing(paths: Iterable[Path]) -> Iterator[None]:
+    """Flush files on a thread while the body runs, so that their last flush has little left to wait for."""
+    with ThreadPoolExecutor(1) as executor:
+        flushes = [executor.submit(flush, path) for path in paths]
+        yield
+    for each in flushes:
+        each.result()
 
 
 def sweep(target: Path) -> None:

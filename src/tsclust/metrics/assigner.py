@@ -10,6 +10,8 @@ from tsclust.arrays import Array
 from tsclust.metrics.candidate_gains import CandidateGains
 from tsclust.metrics.distance import Distance
 
+PRUNING_STAGES = ("previous_centroid", "carried_bounds", "lb_keogh", "computed")
+
 
 class Candidates(NamedTuple):
     """The centroids that may be the cheapest for some rows. A row's pairs come in the centroids' order."""
@@ -29,7 +31,7 @@ class Assigner:
 
     def __init__(self, distance: Distance) -> None:
         self.distance = distance
-        self.pair_counts: Counter[str] = Counter()  # the pairs that each stage of pruning dealt with
+        self.pair_counts: Counter[str] = Counter()  # the pairs that each of the PRUNING_STAGES dealt with
 
     def assign(self, centroids: Array) -> Array:
         """Return each row's nearest centroid, the first of equals, as int32. A later call may reuse it."""

@@ -107,7 +107,7 @@ class BoundedAssigner(Assigner):
         self._kernels.reset_bounds(len(centroids))
         table = self.distance.table(centroids, slice(None))
         self._labels[:], self._costs = table.argmin(axis=0), table.min(axis=0)
-        self.pair_counts.update(previous_centroid=0, carried_bounds=0, lb_keogh=0, computed=table.size)
+        self.pair_counts.update(computed=table.size)
         return self._labels
 
     def _find_nearest(

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tsclust.arrays import Array
-from tsclust.io.atomic import new_hdf5, staged
+from tsclust.io.atomic import flushing, new_hdf5, staged
 from tsclust.io.input.periods import Periods
 from tsclust.io.input.source import Source
 from tsclust.io.output.csv_files import (
@@ -108,7 +108,9 @@ def write_outputs(
         if world.is_root:
             add_report(paths[RESULT], outputs.report_sample, summary)
             if REPORT in paths:
-                paths[REPORT].write_bytes(outputs.make_page(paths[RESULT]))
+                with flushing(paths[name] for name in (RESULT, LABELS) if name in paths):
+                    page = outputs.make_page(paths[RESULT])
+                paths[REPORT].write_bytes(page)
             paths[SUMMARY].write_text(json.dumps(summary, indent=2, allow_nan=False) + "\n", encoding="utf-8")
             outdated = folder.make_way()
     for path in outdated:  # An earlier run's file would now mislead.
