@@ -141,7 +141,11 @@ def flat_rows(block: Block) -> Array | None:
         return None
     is_flat, noise = np.empty(block.count, bool), relative_noise(block.dtype)
     for rows, values in block.chunks():
-        _mark_flat(values, block.channels, noise, is_flat[rows])
+
+        def work(_: int, start: int, stop: int) -> None:
+            _mark_flat(values[start:stop], block.channels, noise, is_flat[rows][start:stop])
+
+        block.grid.pool.spread(work, len(values), 16)  # Most rows take one cache line.
     group = block.grid.attribute_group
     if group.size > 1 and not group.any(not is_flat.any()):  # Only then are whole rows worth joining.
         block.visit(lambda _, rows, values: _mark_flat(values, block.channels, noise, is_flat[rows]))

@@ -24,7 +24,7 @@ from tsclust.metrics.euclidean.scratch import Scratch
 
 MOST_DUE = 0.3  # With a larger share of the rows due, new bounds soon repay their full pass.
 SLOW_EPOCHS = 3  # A fit that still has many rows due after these will go on for long.
-FEW_VALUES = 2**24  # A block with so few may have both gaps and a copy in int16.
+FEW_VALUES = 2**26  # A block with so few may have both gaps and a copy in int16.
 CACHED_ROWS = 2048  # that are measured soon after they are estimated
 # In processor cycles, what estimates take beyond their arithmetic: a call, a row, and a row with bounds.
 CALL_CYCLES, ROW_CYCLES, BOUND_CYCLES = 100_000, 40, 8

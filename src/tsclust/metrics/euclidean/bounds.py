@@ -91,15 +91,16 @@ def _add_steps(
     """Add the length of each centroid's move to the arrays of a `Drift`."""
     # The last epoch's own entries start from zero, and so become the steps.
     steps, slot_steps = since[epoch], slot_since[epoch]
-    longest = np.float32(0)
+    longest = second = np.float32(0)
     for centroid in range(len(steps)):
         steps[centroid] = distance_between(before, centroid, after, centroid) / unit * (1 + SLACK) + FLOOR
-        longest = max(longest, steps[centroid])
+        longest, second = max(longest, steps[centroid]), max(second, min(longest, steps[centroid]))
         if len(slot_steps):
             slot = centroid % len(slot_steps)
             slot_steps[slot] = max(slot_steps[slot], steps[centroid])
     for centroid in range(len(steps)):
-        clocks[centroid] = (clocks[centroid] + steps[centroid] + longest) * (1 + 1e-15)
+        longest_other = second if steps[centroid] == longest else longest
+        clocks[centroid] = (clocks[centroid] + steps[centroid] + longest_other) * (1 + 1e-15)
     for table in (since, slot_since):
         for earlier in range(epoch if len(slot_steps) else 0):
             for index in range(table.shape[1]):
