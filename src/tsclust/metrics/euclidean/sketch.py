@@ -93,7 +93,7 @@ class Sketcher:
         self._integers = _NO_INTEGERS
         self._dense = Dense(block.grid.pool)
         self._last: _CentroidSketches | None = None
-        self._wait = 3  # A fit that ends with its first update has no use for sketches.
+        self._wait = 2  # The first assignment may be the only one, and has no use for sketches.
         self._patience = 1  # The wait doubles after each trial.
         self.due = self.unproven = 0  # The caller counts these rows in each assignment.
 
