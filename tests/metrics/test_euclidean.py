@@ -23,6 +23,11 @@ HARD = {
 }
 
 
+@pytest.fixture(autouse=True)
+def gaps_on_small_data(monkeypatch):
+    monkeypatch.setattr("tsclust.metrics.euclidean.bounds.CHEAP_PRODUCT", 1000)
+
+
 @pytest.mark.parametrize("kind", HARD)
 @pytest.mark.parametrize(("width", "k"), [(1, 3), (2, 150), (33, 130), (131, 40), (600, 11)])
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
@@ -31,7 +36,7 @@ def test_the_filter_and_bounds_never_change_a_label(kind, width, k, dtype):
     samples = HARD[kind](random.standard_normal((333, width)), random).astype(dtype)
     metric, centroids = metric_of(samples), samples[:k].astype(np.float64)
     assigner = metric.assigner()
-    for pull in (0.3, 0.02, 0.001, 0.0):
+    for pull in (0.3, 0.3, 0.3, 0.02, 0.001, 0.0):  # Rows get gaps after the long moves.
         table = metric.table(centroids, slice(None))
         np.testing.assert_allclose(table.T, naive.squared_distances(samples, centroids), rtol=1e-13)
         assert (assigner.assign(centroids) == table.argmin(axis=0)).all()
@@ -58,9 +63,10 @@ def test_bounds_outlast_their_epochs():
     samples = random.standard_normal((200, 140))
     metric, centroids, heading = metric_of(samples), samples[:30] / 4, random.standard_normal((30, 140))
     assigner = metric.assigner()
-    for _ in range(EPOCHS + 20):
-        centroids = centroids + 5e-4 * heading
+    for step in [0.1] * 4 + [5e-4] * (EPOCHS + 20):
+        centroids = centroids + step * heading
         assert (assigner.assign(centroids) == metric.table(centroids, slice(None)).argmin(axis=0)).all()
+        assert step == 0.1 or assigner._cached.bounds.gaps.size
 
 
 @pytest.mark.parametrize("width", [1, 2, 3, 4, 5, 8, 9, 15, 16, 17, 127, 128, 130, 300])

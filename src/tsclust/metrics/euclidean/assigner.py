@@ -115,10 +115,9 @@ class EuclideanAssigner(Assigner):
         quantised = self._kernels.estimates.quantised(centroids, last.unit if last else 0.0)
         # Ranks that share rows must agree, though one may hold a column more.
         columns = block.width // block.grid.attribute_group.size
-        is_brief = not last or self._kernels.sketcher.is_used
-        slots = slot_count(
-            k, columns, block.dtype.itemsize, 0 if is_first else block.spare_row_bytes, is_brief
-        )
+        # Gaps would not outlast the first updates, which are the longest.
+        spare = block.spare_row_bytes if last else 0
+        slots = slot_count(k, columns, block.dtype.itemsize, spare, self._kernels.sketcher.width)
         if last and (len(last.centroids), last.unit) == (k, quantised.unit) and self._keeps(last, slots):
             bounds, drift = last.bounds, last.drift.advanced(last.centroids, centroids, quantised.unit)
         else:
@@ -139,9 +138,7 @@ class EuclideanAssigner(Assigner):
         """
         is_slow = drift.epoch >= SLOW_EPOCHS and self._due_share > MOST_DUE
         has_room = bounds.gaps.shape[1] == 0 or self._block.count * self._block.width <= FEW_VALUES
-        return (
-            has_room and (is_slow or self._kernels.estimates.has_rows) and not self._kernels.sketcher.is_used
-        )
+        return has_room and (is_slow or self._kernels.estimates.has_rows) and not self._kernels.sketcher.width
 
     def _filters(self, k: int, is_once: bool) -> bool:
         return self.distance.prune and (self._kernels.is_split or not self._is_cheap(k, is_once))

@@ -23,7 +23,7 @@ from tsclust.arrays import Array
 from tsclust.metrics.euclidean.distance import distance_between
 from tsclust.metrics.euclidean.products import STRIP, TILE, Tile
 from tsclust.simd.indexed import count_bits, gather
-from tsclust.simd.jit import inline, kernel
+from tsclust.simd.jit import HAS_AVX512, inline, kernel
 from tsclust.simd.lanes import (
     SQUARE,
     Vector,
@@ -47,8 +47,8 @@ SLACK = 2e-6
 FLOOR = 1e-15  # This covers underflow in float32.
 EPOCHS = 256
 UNPROVEN = -1.0  # This is the expiry of a near tie, whose gap is zero too.
-CHEAP_PRODUCT = 4000  # With fewer centroids x attributes, rows keep no gaps.
-BRIEF_SLOT = 4  # This many centroids share a slot of brief gaps.
+CHEAP_PRODUCT = 16_000 if HAS_AVX512 else 6000  # With fewer centroids x attributes, rows keep no gaps.
+SKETCHED_SLOT = 4  # This many centroids share a slot where there are sketches.
 RUN = 8  # The expiries of this many rows are tested at once.
 # Row n lists the positions of the set bits of n first.
 _SET_BITS = np.argsort(~np.arange(2**RUN)[:, None] >> np.arange(RUN) & 1, kind="stable").astype(np.int32)
@@ -107,14 +107,15 @@ def _add_steps(
                 table[earlier, index] = (table[earlier, index] + table[epoch, index]) * np.float32(1 + SLACK)
 
 
-def slot_count(k: int, columns: int, itemsize: int, spare_bytes: float, is_brief: bool) -> int:
+def slot_count(k: int, columns: int, itemsize: int, spare_bytes: float, sketch_width: int) -> int:
     """Return how many gaps a row keeps within its `spare_bytes`: a multiple of STRIP, or none.
 
-    Brief gaps have several centroids in each slot. They prove fewer labels, but are read and written sooner.
+    `sketch_width` is zero without sketches. With them, several centroids share each slot: such gaps prove
+    fewer labels, but are read and written sooner.
     """
-    if k * columns < CHEAP_PRODUCT:
+    if k * (sketch_width or columns) < CHEAP_PRODUCT:
         return 0
-    most = padded(-(-k // BRIEF_SLOT) if is_brief else k, STRIP)
+    most = padded(-(-k // SKETCHED_SLOT) if sketch_width else k, STRIP)
     wanted = min(most, max(STRIP, columns * itemsize // 4 // STRIP * STRIP))
     return int(min(wanted, spare_bytes / 2)) // STRIP * STRIP
 

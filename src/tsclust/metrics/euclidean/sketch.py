@@ -98,8 +98,9 @@ class Sketcher:
         self.due = self.unproven = 0  # The caller counts these rows in each assignment.
 
     @property
-    def is_used(self) -> bool:
-        return self._projection is not None
+    def width(self) -> int:
+        """The numbers in a sketch, or zero while there are no sketches."""
+        return self._integers.shape[1]
 
     def advance(
         self, centroids: Array, quantised: QuantisedCentroids, spare_row_bytes: float
