@@ -81,12 +81,15 @@ class Model:
             metric = embedding.apply(without_medoids(metric))
         return metric
 
-    def restored(self, preprocessing: Preprocessing) -> tuple[Array, str]:
-        """Return the curves to show, with the preprocessing undone as far as it can be, and their units."""
+    def restored(self, preprocessing: Preprocessing) -> Array:
+        """Return the curves to show, with the preprocessing undone as far as it can be."""
         curves = self.centroids if self.typical_curves is None else self.typical_curves
-        if units := traits_of(self.parameters.metric).centroid_units:
-            return curves, units
-        return preprocessing.restored(curves), preprocessing.units
+        is_restorable = traits_of(self.parameters.metric).centroid_units is None
+        return preprocessing.restored(curves) if is_restorable else curves
+
+    def units(self, preprocessing: Preprocessing) -> str:
+        """Return the units of the `restored` curves."""
+        return traits_of(self.parameters.metric).centroid_units or preprocessing.units
 
     def shown(self, samples: Array, preprocessing: Preprocessing) -> Array:
         """Return whole preprocessed samples, (count, width), in the units of `restored`."""

@@ -159,7 +159,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
     def restored_centers_(self) -> Array:
         """The centroids or their typical curves, in the input's units as far as those can be restored."""
         clustering, description = self._fit
-        return self._fitted.shaped(clustering.model.restored(description.preprocessing)[0])
+        return self._fitted.shaped(clustering.model.restored(description.preprocessing))
 
     @property
     def counts_(self) -> Array:

@@ -134,6 +134,6 @@ def model_with_rule(fit: Fit) -> Model:
         return model
     limits = np.full(len(model.centroids), np.inf) if model.voters else description.radii[:, 1]
     takes_flat = None
-    if model.restored(description.preprocessing)[1] == "z-scores":
+    if model.units(description.preprocessing) == "z-scores":
         takes_flat = np.square(model.centroids).mean(axis=1) < 0.01  # A mean of flat series is about zero.
     return replace(model, distance_limits=limits, takes_flat=takes_flat)

@@ -166,7 +166,7 @@ class ReportSampler:
         return views
 
     def _has_two_views(self, model: Model) -> bool:
-        return bool(self.preprocessing.length) or model.restored(self.preprocessing)[1] != "input"
+        return bool(self.preprocessing.length) or model.units(self.preprocessing) != "input"
 
     def _room(self, model: Model) -> int:
         """Return how many samples a report can hold."""

@@ -44,7 +44,7 @@ def summary_of(fit: Fit, gap_counts: GapCounts, grid: Grid) -> Summary:
         "stop_reason": clustering.stop_reason,
         "counts": clustering.counts.tolist(),
         "preprocess": gap_counts._asdict()
-        | {"centroid_units": clustering.model.restored(description.preprocessing)[1]},
+        | {"centroid_units": clustering.model.units(description.preprocessing)},
         **({"pruning": clustering.pair_shares} if clustering.pair_shares else {}),
         "ranks": grid.world.size,
         "attribute_split": grid.attribute_group.size,

@@ -123,7 +123,10 @@ class Scale(Step):
     def invert(self, centroids: Array) -> Array:
         """Return the centroids unscaled. An attribute of weight zero has left no trace, and is NaN."""
         offsets, spreads, factors = self.terms(centroids.shape[1])
-        return centroids / np.where(factors > 0, factors, np.nan) * spreads + offsets
+        restored = centroids / np.where(factors > 0, factors, np.nan)
+        restored *= spreads
+        restored += offsets
+        return restored
 
     def terms(self, width: int) -> Terms:
         """Return the terms for rows of `width` columns."""

@@ -49,7 +49,7 @@ def save_figure(figure: Figure, path: Path, kind: str) -> None:
 def _curves(fit: Fit, sample: ReportSample) -> Figure:
     clustering, description = fit
     model, attributes, k = clustering.model, description.attributes, len(clustering.counts)
-    centroids, units = model.restored(description.preprocessing)
+    centroids, units = model.restored(description.preprocessing), model.units(description.preprocessing)
     length = description.preprocessing.length or len(attributes.names or ()) or model.parameters.length
     has_own_axis = description.preprocessing.length or not len(sample.rows)
     stride = stride_of(length, True) if has_own_axis else sample.stride

@@ -39,7 +39,7 @@ def attribute_names(fit: Fit, profile: Profile) -> list[str]:
 def _estimate(fit: Fit, sample: ReportSample, among: int) -> Profile:
     """Estimate a profile from the centroids and, where they can help, from the drawn members."""
     counts, fitted = fit.clustering.counts, fit.description.preprocessing
-    centroids, units = fit.clustering.model.restored(fitted)
+    centroids, units = fit.clustering.model.restored(fitted), fit.clustering.model.units(fitted)
     shown = min(MOST_CLUSTERS, max(2, ESTIMATED_VALUES // among // centroids.shape[1]))
     means = centroids[:shown].copy()
     variances, masses = np.zeros_like(means), counts[:shown]

@@ -46,7 +46,7 @@ def report_page(path: Path) -> bytes:
         "isPrediction": description.is_prediction,
         "axis": _axis(attributes, stride, model.parameters.channels),
         "isRetimed": model.typical_curves is not None,
-        "units": model.restored(fitted)[1],
+        "units": model.units(fitted),
         "isOfSlopes": fitted.transform == "derivative",
         "isResampled": bool(fitted.length),
         "chosen": chosen,
@@ -117,7 +117,7 @@ def _fit(fit: Fit, sample: ReportSample, stride: int, among: int) -> dict[str, A
     model, k = clustering.model, len(clustering.counts)
     figures: dict[str, Any]
     if description.attributes.is_time_axis:
-        curves = model.restored(description.preprocessing)[0][:MOST_CLUSTERS]
+        curves = model.restored(description.preprocessing)[:MOST_CLUSTERS]
         curves = outline(curves, model.parameters.channels, stride)
         drawn = min(len(curves), max(2, CENTROID_VALUES // among // curves[0].size))
         figures = {"centroids": packed(curves[:drawn])}

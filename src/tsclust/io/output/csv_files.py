@@ -132,7 +132,7 @@ def write_centroids(path: Path, clustering: Clustering, description: Description
     )
     if preprocessing.length is not None:
         attributes = replace(attributes, names=None)
-    centroids = clustering.model.restored(preprocessing)[0]
+    centroids = clustering.model.restored(preprocessing)
     names = attributes.column_names(centroids.shape[1] // parameters.channels, parameters.channels)
     write_centroid_table(path, names, clustering.counts, centroids, world)
 

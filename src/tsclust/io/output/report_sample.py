@@ -54,9 +54,12 @@ def outline(values: Array, channels: int, stride: int) -> Array:
     series = values.reshape(len(values), -1, channels)[:, :, :MOST_CHANNELS].transpose(0, 2, 1)
     with np.errstate(invalid="ignore", over="ignore"):
         if stride > 1:
-            starts, is_known = np.arange(0, series.shape[2], stride), ~np.isnan(series)
-            sums = np.add.reduceat(np.where(is_known, series, 0), starts, axis=2, dtype=np.float64)
-            series = sums / np.add.reduceat(is_known, starts, axis=2, dtype=np.int64)
+            starts, is_gap = np.arange(0, series.shape[2], stride), np.isnan(series)
+            counts = np.diff(starts, append=series.shape[2])
+            if is_gap.any():
+                series = np.where(is_gap, 0, series)
+                counts = counts - np.add.reduceat(is_gap, starts, axis=2, dtype=np.int64)
+            series = np.add.reduceat(series, starts, axis=2, dtype=np.float64) / counts
         return np.ascontiguousarray(series, np.float32)
 
 
