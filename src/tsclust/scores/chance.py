@@ -63,8 +63,9 @@ def chance_levels(metric: Metric, ks: Sequence[int]) -> list[Chance]:
                 metric.on(Block.whole(alone, drawn, channels=block.channels)), tried, number
             )
     by_kind = block.grid.world.allgatherv(found).reshape(len(KINDS), DRAWS, len(tried), 2)
-    silhouettes = by_kind[..., 0]
-    levels = (silhouettes.mean(axis=1) + DEVIATIONS * silhouettes.std(axis=1, ddof=1)).max(axis=0)
+    # With the draws as the last axis, NumPy adds them in one order, however many values of k there are.
+    silhouettes = np.ascontiguousarray(by_kind[..., 0].transpose(0, 2, 1))
+    levels = (silhouettes.mean(axis=2) + DEVIATIONS * silhouettes.std(axis=2, ddof=1)).max(axis=0)
     # One reference with a chance gap would inflate a standard deviation, so the separation goes by rank.
     second_highest = np.sort(by_kind[..., 1].reshape(-1, len(tried)), axis=0)[-2]
     by_k = {
