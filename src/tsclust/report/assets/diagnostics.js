@@ -27,7 +27,7 @@ function reasonForK() {
     highest_without_strays: `${k} has the highest silhouette, but for larger k that only add clusters of strays.`,
     highest_of_whole_groups: `${k} has the highest silhouette of those that split no continuous group${although}`,
     highest_of_the_stable: `${k} has the highest silhouette of those whose clusters last through refits.`,
-    finer_and_separated: `${k} wins by separation: a gap parts each cluster from the others${although}`,
+    finer_and_separated: `${k} wins by separation: a gap or a deep valley parts its clusters${although}`,
     finer_and_stable: `${k} wins by stability: its clusters are nearly apart, and refits find each${although}`,
     no_groups:
       "There are no groups: no k scores above what data without groups can. " +
