@@ -1,6 +1,8 @@
 """The decorators that compile kernels with numba."""
 
-from collections.abc import Callable
+import gc
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 import numba
@@ -24,6 +26,18 @@ HAS_AVX512 = "+avx512bw" in CPU_FEATURES
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
+@contextmanager
+def _without_collection() -> Iterator[None]:
+    """Pause the garbage collector, which would add a tenth to the time of compiling."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
 def kernel(function: Function) -> Function:
     """Compile on first use, for calls from Python. A kernel releases the GIL."""
     dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
@@ -31,7 +45,7 @@ def kernel(function: Function) -> Function:
     compile_or_load = dispatcher.compile
 
     def compile_in_turn(signature: Any) -> Any:
-        with global_compiler_lock, cache.turn(normalize_signature(signature)[0]):
+        with global_compiler_lock, _without_collection(), cache.turn(normalize_signature(signature)[0]):
             return compile_or_load(signature)
 
     dispatcher.compile = compile_in_turn

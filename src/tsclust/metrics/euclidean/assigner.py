@@ -28,6 +28,7 @@ FEW_VALUES = 2**26  # A block with so few may have both gaps and a copy in int16
 CACHED_ROWS = 2048  # that are measured soon after they are estimated
 # In processor cycles, what estimates take beyond their arithmetic: a call, a row, and a row with bounds.
 CALL_CYCLES, ROW_CYCLES, BOUND_CYCLES = 100_000, 40, 8
+SINGLE_CALL_CYCLES = 300_000  # A call for centroids that are used once also prepares its own arrays.
 
 
 class _CachedBounds(NamedTuple):
@@ -146,8 +147,10 @@ class EuclideanAssigner(Assigner):
     def _is_cheap(self, k: int, is_once: bool) -> bool:
         """Return whether computing every pair is quicker than estimating all rows once, or the due rows."""
         count, width = self._block.count, self._block.width
-        estimating = ROW_CYCLES + width * (1 + k / 64) + k / 2 if is_once else BOUND_CYCLES
-        return count * pair_cycles(width, k) < CALL_CYCLES + count * estimating
+        estimating = CALL_CYCLES + count * BOUND_CYCLES
+        if is_once:
+            estimating = SINGLE_CALL_CYCLES + count * (ROW_CYCLES + width * (1 + k / 64) + k / 2)
+        return count * pair_cycles(width, k) < estimating
 
     @cached_property
     def _dense_labels(self) -> Array:
