@@ -62,7 +62,7 @@ class Mean(CentroidRule):
     def _renewed(self, totals: Totals) -> tuple[Array, Array]:
         """Return the means and the total weights, computing only the means that may have changed."""
         k, size = len(totals.counts), self._sums.digits[0].size
-        parts, masses = totals.statistics.reshape(k, -1), totals.counts
+        parts, masses = totals.statistics.reshape(k, -1), totals.counts.astype(np.float64)
         if self._block.weights is not None:
             masses = self._masses.totals(parts[:, size:].copy())[:, 0]
         if self._last is not None and self._last[0].versions is not None:

@@ -213,5 +213,5 @@ class GroupSums:
         """
         digits = digits.reshape(-1, *self.digits.shape[1:])
         totals = np.empty((len(digits), self._columns))
-        _join_limbs(digits, self._units, self.limb, divisors.astype(np.float64, copy=False), totals)
+        _join_limbs(digits, self._units, self.limb, divisors, totals)
         return totals

@@ -12,6 +12,7 @@ from numba.core.sigutils import normalize_signature
 from numba.extending import register_jitable
 
 from tsclust.simd.cache import KernelCache
+from tsclust.simd.compiler import KernelCompiler
 from tsclust.simd.loading import load_directly
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -23,7 +24,7 @@ HAS_AVX512 = "+avx512bw" in CPU_FEATURES
 
 # Kernels allocate nothing, so they need no reference counts, which threads would fight over.
 # There is no fastmath: it reorders sums and assumes that there are no infinities.
-_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True, "pipeline_class": KernelCompiler}
 
 
 @contextmanager

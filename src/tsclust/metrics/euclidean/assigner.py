@@ -147,10 +147,9 @@ class EuclideanAssigner(Assigner):
     def _is_cheap(self, k: int, is_once: bool) -> bool:
         """Return whether computing every pair is quicker than estimating all rows once, or the due rows."""
         count, width = self._block.count, self._block.width
-        estimating = CALL_CYCLES + count * BOUND_CYCLES
-        if is_once:
-            estimating = SINGLE_CALL_CYCLES + count * (ROW_CYCLES + width * (1 + k / 64) + k / 2)
-        return count * pair_cycles(width, k) < estimating
+        call = SINGLE_CALL_CYCLES if is_once else CALL_CYCLES
+        row = ROW_CYCLES + width * (1 + k / 64) + k / 2 if is_once else BOUND_CYCLES
+        return count * pair_cycles(width, k) < call + count * row
 
     @cached_property
     def _dense_labels(self) -> Array:
