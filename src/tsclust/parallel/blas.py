@@ -1,6 +1,8 @@
 """Holds NumPy's BLAS to one thread, since the bits of its results depend on the number of threads."""
 
-from contextlib import AbstractContextManager
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from functools import cache
 from typing import TYPE_CHECKING
 
@@ -8,9 +10,30 @@ if TYPE_CHECKING:
     from threadpoolctl import ThreadpoolController
 
 
-def one_blas_thread() -> AbstractContextManager[object]:
-    """Return a context in which BLAS has one thread."""
-    return _libraries().limit(limits=1)
+class _Limit:
+    """The limit is the whole process's, so it holds until the last of the threads that need it is done."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._holders = 0
+        self._restore = ExitStack()
+
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        """Give BLAS one thread during the body."""
+        with self._lock:
+            self._restore.enter_context(_libraries().limit(limits=1))
+            self._holders += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._holders -= 1
+                if not self._holders:
+                    self._restore.close()
+
+
+one_blas_thread = _Limit().held
 
 
 @cache
