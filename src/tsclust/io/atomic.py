@@ -36,7 +36,8 @@ def staged(*targets: Path) -> Iterator[list[Path]]:
         with _unfinished_lock:  # a signal must not end the process between two renames
             for aside, target in zip(asides, targets, strict=True):
                 aside.replace(target)
-        flush_folder(targets[-1].parent)
+        for folder in {target.parent for target in targets}:
+            flush_folder(folder)
     finally:
         for aside in asides:
             _remove(aside)
