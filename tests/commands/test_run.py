@@ -13,6 +13,7 @@ import yaml
 from filelock import FileLock
 
 from tsclust.io.output.own_files import CHECKPOINT, OUTPUTS
+from tsclust.parallel.threads import ThreadPool
 
 import naive
 from jobs import PROJECT, random_walks, read_result, write_samples
@@ -133,6 +134,16 @@ def test_a_strangers_file_is_not_replaced(refused):
     Path("labels.csv").write_text("mine")
     assert "labels.csv" in refused(*JOB, "output.dir=.")
     assert Path("labels.csv").read_text() == "mine"
+
+
+def test_run_and_predict_close_the_pool_so_that_the_exit_waits_for_no_thread(command, monkeypatch):
+    closed = []
+    monkeypatch.setattr(ThreadPool, "close", lambda pool: closed.append(pool.size))
+    write_samples("data.h5", SAMPLES)
+    for words in (JOB, ("predict", "results", JOB[0], "output.dir=new")):
+        closed.clear()
+        assert command(*words, "parallel.threads=3")[0] == 0
+        assert 3 in closed
 
 
 def test_overwrite_loses_no_file_of_the_users(command, refused):

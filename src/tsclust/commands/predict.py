@@ -21,7 +21,7 @@ from tsclust.pipeline.fit import fingerprint_of
 from tsclust.pipeline.matching import wanted_names
 from tsclust.pipeline.predict import Predictor
 from tsclust.pipeline.preparing import on_own_times
-from tsclust.pipeline.runnable import start_grid
+from tsclust.pipeline.runnable import started_grid
 from tsclust.pipeline.stored_settings import fit_for, settings_for
 from tsclust.report.results import report_page
 
@@ -37,8 +37,8 @@ def main(arguments: argparse.Namespace, world: Group) -> int:
     stored = world.on_root(lambda: read_fit(path, "The result"))
     settings = world.on_root(lambda: settings_for(stored, path, arguments.settings))
     fit = fit_for(stored, settings)
-    grid = start_grid(settings, world)
-    with OutputFolder(settings.output, world, is_prediction=True).claimed() as folder:
+    folder = OutputFolder(settings.output, world, is_prediction=True)
+    with started_grid(settings, world) as grid, folder.claimed():
         folder.check_spares([path])
         source = open_samples(
             settings.input,

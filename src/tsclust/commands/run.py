@@ -31,7 +31,7 @@ from tsclust.pipeline.fit import Fitting
 from tsclust.pipeline.loading import read_block
 from tsclust.pipeline.progress import with_progress
 from tsclust.pipeline.rehearsal import Sections, with_further_needs
-from tsclust.pipeline.runnable import check_runnable, start_grid
+from tsclust.pipeline.runnable import check_runnable, started_grid
 from tsclust.report.results import report_page
 from tsclust.settings import Settings, read_sections, settings_of
 
@@ -46,8 +46,7 @@ def main(arguments: argparse.Namespace, world: Group) -> int:
     stopwatch = Stopwatch(world)
     sections = world.on_root(lambda: read_sections(arguments.settings))
     settings = world.on_root(lambda: _settings_of(sections, world))
-    grid = start_grid(settings, world)
-    with OutputFolder(settings.output, world).claimed() as folder:
+    with started_grid(settings, world) as grid, OutputFolder(settings.output, world).claimed() as folder:
         checkpoints = Checkpoints(settings.checkpoint, folder, world)
         started = time.monotonic()
         try:

@@ -1,7 +1,6 @@
 """Computes matrices of distances between samples."""
 
 import math
-from contextlib import closing
 from dataclasses import replace
 from typing import Any
 
@@ -19,7 +18,7 @@ from tsclust.metrics.registry import traits_of
 from tsclust.parallel.block import Block
 from tsclust.parallel.grid import Grid
 from tsclust.pipeline.preparing import attributes_of
-from tsclust.pipeline.runnable import check_time_axis, start_grid
+from tsclust.pipeline.runnable import check_time_axis, started_grid
 from tsclust.preprocess import require_values
 from tsclust.preprocess.validation import validate
 from tsclust.settings import ClusterSettings
@@ -58,8 +57,7 @@ def pairwise(
         matrix = np.empty((len(sides[0].values), len(sides[-1].values)))
         if matrix.size:
             check_time_axis(settings.cluster, max(side.length for side in sides), sides[0].channels)
-            grid = start_grid(settings, world)
-            with closing(grid.pool):
+            with started_grid(settings, world) as grid:
                 blocks = _blocks(sides, grid, traits.takes_unequal_lengths)
                 for side, block in zip(sides, blocks, strict=True):
                     check_samples(metric, block, side.place)

@@ -1,7 +1,7 @@
 """The state of a fitted estimator, and its use on new samples."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -18,7 +18,7 @@ from tsclust.parallel.exact import exact_sum
 from tsclust.pipeline.matching import check_matched
 from tsclust.pipeline.predict import Predictor
 from tsclust.pipeline.preparing import attributes_of
-from tsclust.pipeline.runnable import start_grid
+from tsclust.pipeline.runnable import started_grid
 from tsclust.settings import Settings
 
 
@@ -112,6 +112,5 @@ class Fitted:
                 self.fit, samples.length, samples.channels, attributes_of(samples).spacing, samples.where
             )
             settings = self.settings.model_copy(update={"parallel": section_from("parallel", parameters)})
-            grid = start_grid(settings, alone)
-            with closing(grid.pool):
+            with started_grid(settings, alone) as grid:
                 yield Predictor(self.fit, samples, grid)

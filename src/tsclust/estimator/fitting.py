@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Mapping
-from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +21,7 @@ from tsclust.parallel.stopwatch import Stopwatch
 from tsclust.pipeline.fit import Fitting
 from tsclust.pipeline.memory_estimate import check_in_memory
 from tsclust.pipeline.progress import with_progress
-from tsclust.pipeline.runnable import check_runnable, start_grid
+from tsclust.pipeline.runnable import check_runnable, started_grid
 from tsclust.settings import Settings
 
 
@@ -39,8 +38,7 @@ def fit_samples(parameters: Mapping[str, Any], given: Any, weights: Any, comm: A
         if (read := samples.sample_set) is not None:
             settings = settings.model_copy(update={"input": read.settings}).with_period_defaults()
         check_runnable(settings, world.size, samples)
-        grid = start_grid(settings, world)
-        with closing(grid.pool):
+        with started_grid(settings, world) as grid:
             block = samples.own_block(grid)
             check_in_memory(block, settings)
             fitting = Fitting(block, samples, settings, start, Stopwatch())

@@ -28,7 +28,8 @@ from tsclust.simd.jit import inline, kernel
 from tsclust.simd.lanes import CACHE_LINE_BYTES, aligned
 
 PIECES = 6  # A worker's part is cut into a half, a quarter and so on.
-PATIENCE = 4000  # A helper yields its core this often, for a millisecond or two, before it goes to sleep.
+# A helper yields its core this often before it goes to sleep. That takes milliseconds if the core is free.
+MOST_YIELDS = 4000
 LINE = CACHE_LINE_BYTES // 8
 # These are the places in a pool's `control` array. Those that several threads write have a cache line each.
 ROUND = 0  # It rises when a region opens and when it closes, so it is odd while one is open.
@@ -68,7 +69,7 @@ def new_control(threads: int) -> Array:
 def serve_regions(worker: int, control: Array) -> None:
     """Join every region that opens, until none has for a while or the helpers are dismissed."""
     served = waited = 0
-    while waited < PATIENCE and not atomic_load(control, DISMISSED):
+    while waited < MOST_YIELDS and not atomic_load(control, DISMISSED):
         current = atomic_load(control, ROUND)
         if current % 2 == 0 or current == served:
             call_address(control[YIELD], 0, 0)

@@ -76,7 +76,10 @@ class ThreadPool:
         return ThreadPoolExecutor(self.size - 1, "tsclust")
 
     def close(self) -> None:
-        """End the other threads."""
+        """End the other threads.
+
+        Python would otherwise wait at exit for a helper's last yield, which takes seconds on a busy core.
+        """
         if "_executor" in vars(self):
             self._control[DISMISSED] = True
             self._executor.shutdown()

@@ -12,7 +12,7 @@ from tsclust.parallel.group import Group
 from tsclust.parallel.stopwatch import Stopwatch
 from tsclust.pipeline.fit import Fitting
 from tsclust.pipeline.loading import read_block
-from tsclust.pipeline.runnable import check_runnable, start_grid
+from tsclust.pipeline.runnable import check_runnable, started_grid
 from tsclust.settings import Settings, settings_of
 
 MOST_NEEDS = 8
@@ -36,15 +36,12 @@ def rehearse(settings: Settings, folder: Path) -> str:
 
     A table is converted into `folder`.
     """
-    grid = start_grid(settings, Group())
-    start = None if settings.cluster.is_seeded else read_start(Path(settings.cluster.init).expanduser())
-    source = open_samples(settings.input, folder, grid.world, say=lambda _: None, output=settings.output)
-    check_runnable(settings, 1, source)
-    try:
+    with started_grid(settings, Group()) as grid:
+        start = None if settings.cluster.is_seeded else read_start(Path(settings.cluster.init).expanduser())
+        source = open_samples(settings.input, folder, grid.world, say=lambda _: None, output=settings.output)
+        check_runnable(settings, 1, source)
         block = read_block(source, grid, settings, folder)
         return Fitting(block, source, settings, start, Stopwatch()).fingerprint()
-    finally:
-        grid.pool.close()
 
 
 def with_further_needs(first: UserError, sections: Sections, folder: Path, seconds: float) -> UserError:

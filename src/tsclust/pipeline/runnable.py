@@ -1,5 +1,8 @@
 """Says whether a job can run, from its settings, its ranks and the shape of its samples."""
 
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+
 from tsclust.clustering.constrained import size_limits
 from tsclust.clustering.embedded_limits import check_embedded_job, check_feature_shape
 from tsclust.errors import ForFiles, ForPython, Key, Remedy, UserError, listing
@@ -30,13 +33,18 @@ def check_runnable(settings: Settings, ranks: int, samples: Samples | None = Non
         check_time_axis(settings.cluster, settings.preprocess.length or samples.length, samples.channels)
 
 
-def start_grid(settings: Settings, world: Group) -> Grid:
-    """Check the settings, arrange the ranks as they ask, and open each rank's device. Collective."""
+@contextmanager
+def started_grid(settings: Settings, world: Group) -> Iterator[Grid]:
+    """Check the settings, arrange the ranks as they ask, and open each rank's device. Collective.
+
+    The grid's threads end with the body.
+    """
     check_runnable(settings, world.size)
     parallel = settings.parallel
     grid = Grid(world, parallel.attribute_split, parallel.threads, parallel.device, parallel.teams)
     check_device(grid)
-    return grid
+    with closing(grid.pool):
+        yield grid
 
 
 def check_time_axis(cluster: ClusterSettings, length: int, channels: int) -> None:
