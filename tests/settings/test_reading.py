@@ -31,6 +31,11 @@ def test_overrides_follow_the_file_and_scalars_read_as_people_mean_them(load):
     assert (loaded.output.dir, loaded.input.id, loaded.input.rows) == ("007", ["no"], "10:50")
 
 
+def test_a_choice_may_be_typed_in_any_letter_case(load):
+    loaded = load(REQUIRED + "  metric: DTW\n", "preprocess.scale=ZScore", "input.id=Mean")
+    assert (loaded.cluster.metric, loaded.preprocess.scale, loaded.input.id) == ("dtw", "zscore", ["Mean"])
+
+
 @pytest.mark.parametrize(
     "path", ["*.csv", "run #2", "q: r.csv", "[ab].csv", "2024.10", "1e5", "true", "a.yaml"]
 )

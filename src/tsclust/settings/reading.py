@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, get_args, get_origin
 
 import yaml
 
@@ -128,6 +128,15 @@ def _is_file(word: str) -> bool:
     return key not in declarations() and (not equals or word.endswith(SUFFIXES))
 
 
+def _as_choice(key: str, value: Any) -> Any:
+    """Return `DTW` as `dtw`, for a key that takes only one of some words."""
+    kind = declarations()[key].annotation
+    if type(None) in get_args(kind):
+        kind = get_args(kind)[0]
+    is_choice = get_origin(kind) is Literal and isinstance(value, str) and value.lower() in get_args(kind)
+    return value.lower() if is_choice else value
+
+
 def read_sections(words: Sequence[str]) -> dict[str, dict[str, Any]]:
     """Return the values of an optional file and the overrides after it, by section. Only keys are checked."""
     has_file = bool(words) and _is_file(words[0])
@@ -135,7 +144,7 @@ def read_sections(words: Sequence[str]) -> dict[str, dict[str, Any]]:
     sections: dict[str, dict[str, Any]] = {name: {} for name in SECTIONS}
     for key, value in values.items():
         name, _, field = key.partition(".")
-        sections[name][field] = value
+        sections[name][field] = _as_choice(key, value)
     return sections
 
 
