@@ -3,6 +3,7 @@ import polars as pl
 import pytest
 
 from tsclust.io.input.tables import cells
+from tsclust.io.input.tables.categories import levels_of
 from tsclust.io.input.tables.cells import Kind
 
 from inputs import NAN
@@ -61,3 +62,7 @@ def test_tables_of_marked_numbers(read, text):
 def test_units_are_compared_within_a_column(written, pair):
     text = pl.Series(written)
     assert cells.unlike_units(text, cells.parse_numbers(text, "decimal", "thousands")[0], 2) == pair
+
+
+def test_padding_makes_no_new_level_of_a_category():
+    assert levels_of({"North": 3, "North\0\0": 1, "South ": 2}) == ["North", "South"]

@@ -4,6 +4,7 @@ import pytest
 
 from tsclust.io.input.tables import decoding, sums
 
+from advice import follow_advice, section
 from inputs import NAN, opened
 
 WIDE = "shop,wk1,wk2|a,1,2|b,3,5|c,7,1|"
@@ -43,6 +44,23 @@ def test_a_sum_of_the_other_samples_is_skipped_wherever_it_is(read):
     read(long(SHOPS | {"Total": [11, 8]})).holds(SHOPS)
     read("day,a,b,all,c|1,1,3,11,7|2,2,5,8,1|").holds(SHOPS)
     read(WIDE + "World,11,8|", rows=":").holds(SHOPS | {"World": [11, 8]})
+
+
+def test_a_total_that_also_sums_the_days_is_skipped(read):
+    read(long(SHOPS) + "Total,3,19|").holds(SHOPS)
+
+
+def test_a_closing_average_is_skipped_and_hides_no_total(read):
+    for rows in ("Average,3.67,2.67|", "Total,11,8|Average,3.67,2.67|", "Mean,3.67,2.67|Total,11,8|"):
+        read(WIDE + rows).holds(SHOPS)
+    read(WIDE + "Average,4,4|").holds(SHOPS | {"Average": [4, 4]})
+    read(WIDE + "Average,3.67,2.67|", rows=":").holds(SHOPS | {"Average": [3.67, 2.67]})
+
+
+def test_subtotals_stop_the_run(read):
+    text = "shop,wk1,wk2|a,1,2|b,3,5|North Total,4,7|c,7,1|d,2,2|South Total,9,3|Grand Total,13,10|"
+    (table,) = follow_advice(lambda keys: read(text, **section(keys, "input")), match="row 8.*subtotals")
+    assert len(table.ids) == 7
 
 
 def test_a_sum_that_may_be_chance_is_kept(read):

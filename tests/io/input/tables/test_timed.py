@@ -48,6 +48,9 @@ def test_shuffled_readings_match_a_plain_pivot(read, monkeypatch, duplicates):
         *("%Y-%m-%d", "%Y/%m/%d", "%d/%m/%Y", "%m/%d/%Y", "%m/%d/%y", "%d.%m.%Y", "%d-%b-%y", "%d %B %Y"),
         *("%b %d, %Y", "%Y%m%d", "%Y年%m月%d日", "%Y-%m-%dT08:00:00Z", "%Y-%m-%d 08:00:00.250+02:00"),
         *("%m/%d/%Y 8:00 PM", "%d.%m.%Y 08:00", "%Y-%m-%d 08:00:00 UTC"),
+        *("%m/%d/%Y, 8:00:00 AM", "%A, %B %d, %Y", "%a %d/%m/%Y", "%a, %d %b %Y 08:00:00 GMT", "%d. %m. %Y"),
+        *("%d%b%Y", "%d%b%Y:08:00:00", "%B %dth, %Y", "%Y-%m-%d 08:00:00,250"),
+        *("%Y%m%d08", "%Y%m%d0830", "%Y%m%d083000"),
     ],
 )
 def test_date_spellings(read, form):
@@ -63,6 +66,12 @@ def test_date_spellings(read, form):
         ([0, 7, 21], "7"),
         ([0.1, 0.2, 0.4], "0.1"),
         (["Day 1", "Day 2", "Day 4"], "1"),
+        (["30 min", "1 h", "2 h"], "30"),
+        (["Day 7", "Week 2", "Week 4"], "7"),
+        (["Month 6", "Year 1", "Year 2"], "6"),
+        (["2023M11", "2023M12", "2024M02"], "1mo"),
+        (["202403132300", "202403140000", "202403140200"], "1h"),
+        (["45363.9583333333", "45364", "45364.0833333333"], "1h"),
         (["2023-11", "2023-12", "2024-02"], "1mo"),
         (["Nov 2023", "Dec 2023", "Feb 2024"], "1mo"),
         (["2024-01-31", "2024-02-29", "2024-04-30"], "1mo"),
@@ -79,6 +88,18 @@ def test_the_step_is_found_and_one_that_all_lack_is_a_gap(read, times, step):
     table = read(long(times))
     table.holds({"p": [1, 2, NAN, 3]})
     assert f"steps of {step} " in table.said
+
+
+def test_years_with_weeks_run_on_over_the_new_year(read):
+    table = read(long([202351, 202352, 202402], "week"))
+    table.holds({"p": [1, 2, NAN, 3]})
+    assert table.source.attribute_names[2] == "2024-01-01"
+    assert read(long([202351, 202352, 202354], "step")).source.attribute_names[0] == "202351"
+
+
+def test_months_among_days_are_refused(read):
+    with pytest.raises(UserError, match=r"'Month 3'.*one unit"):
+        read(long(["Day 1", "Day 7", "Month 3"]))
 
 
 def test_jitter_does_not_make_the_grid_finer(read):

@@ -16,7 +16,11 @@ from tsclust.io.input.tables.times import TimeReader
 FLAGS = dict.fromkeys(("true", "t", "yes", "y", "1"), True) | dict.fromkeys(
     ("false", "f", "no", "n", "0"), False
 )
-EXAMPLES = {"number": "a number", "date": "2024-01-31 or 2024-01-31 18:00", "clock": "18:00"}
+EXAMPLES = {
+    "number": "a number, in one unit for all rows",
+    "date": "2024-01-31 or 2024-01-31 18:00",
+    "clock": "18:00",
+}
 FLOAT32_HOLDS = {pl.Float32, pl.Int8, pl.Int16, pl.UInt8, pl.UInt16}
 
 

@@ -27,7 +27,8 @@ KEY = "input.categories"
 
 def spelled(cell: str) -> str:
     """Return a cell with plain spaces and composed accents. A whole number loses its `.0`."""
-    return re.sub(r"^(-?[0-9]+)\.0+$", r"\1", " ".join(unicodedata.normalize("NFC", cell).split()))
+    words = unicodedata.normalize("NFC", cell).strip("\0").split()
+    return re.sub(r"^(-?[0-9]+)\.0+$", r"\1", " ".join(words))
 
 
 def _key_of(cell: str) -> str:

@@ -37,9 +37,12 @@ _MAY_BE_MARKED = r"[^0-9.,' -].*[0-9-]|[0-9-].*[^0-9.,' -]"
 _DOLLARS_OR_POUNDS = r"^[-(]?[$£]\s*[-(]?[0-9]{1,3},[0-9]{3}\)?$"  # their comma separates thousands
 
 _MONTH = rf"(?:{'|'.join(name[:3] for name in MONTHS)})[a-z]*\.?"
+WEEKDAY = r"(?:mon|tues?|wed(?:nes)?|thu(?:rs)?|fri|sat(?:ur)?|sun)(?:day)?,? "  # before a date
 _TIME = (
-    r"(?i)^(?:\d{4}[-/.年]\d\d?[-/.月]\d\d?|\d\d?[-/.]\d\d?[-/.](?:\d{4}|\d\d)\b|\d\d?:\d\d|\d{4}[-/]W?\d\d?$|\d\d?/\d{4}$"
-    rf"|\d{{4}}[- ]?Q[1-4]$|Q[1-4][- ]\d{{4}}$|(?:\d+\.?[- ])?{_MONTH}[- ]\d|\d{{4}}[- ]{_MONTH}$)"
+    rf"(?i)^(?:(?:{WEEKDAY})?(?:\d{{4}}[-/.年]\d\d?[-/.月]\d\d?|\d\d?[-/.]\d\d?[-/.](?:\d{{4}}|\d\d)\b"
+    rf"|\d\d?\. \d\d?\. \d{{4}}|(?:\d+(?:\.|st|nd|rd|th)?[- ])?{_MONTH}[- ]\d|\d\d?{_MONTH}\d{{4}}\b)"
+    r"|\d\d?:\d\d|\d{4}[-/]W?\d\d?$|\d\d?/\d{4}$|(?:19|20)\d\dM(?:0?[1-9]|1[0-2])$"
+    rf"|\d{{4}}[- ]?Q[1-4]$|Q[1-4][- ]\d{{4}}$|\d{{4}}[- ]{_MONTH}$)"
 )
 # This also matches what is meant as a number but cannot be read as one, such as <0.5 or 5 kg.
 # EUR 5 needs its space, since EUR5 may be a name.

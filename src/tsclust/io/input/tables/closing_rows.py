@@ -1,4 +1,4 @@
-"""Skips the rows of sums that close a table."""
+"""Skips the rows of sums and means that close a table."""
 
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -6,12 +6,13 @@ from pathlib import Path
 import numpy as np
 
 from tsclust.arrays import Array
+from tsclust.errors import Remedy, UserError
 from tsclust.io.input.tables.batch import Batch
 from tsclust.io.input.tables.columns import Roles
 from tsclust.io.input.tables.content import numbers_in
 from tsclust.io.input.tables.sums import ColumnSums, label_of, may_be_time, summed_columns
 from tsclust.io.input.tables.table import Indivisible, Table
-from tsclust.io.input.tables.vocabulary import is_total
+from tsclust.io.input.tables.vocabulary import is_mean, is_summary
 
 MOST_ROWS = 1000  # at the end of one table
 
@@ -72,10 +73,13 @@ class ClosingRows:
         names = self._table.own(self._roles.time)
         return bool(names) and all(may_be_time(batch.frame[name][row]) for name in names)
 
-    def _is_named(self, batch: Batch, row: int) -> bool:
+    def _says_summary(self, batch: Batch, row: int) -> bool:
         names = self._table.own([*self._roles.id, *self._roles.time])
         labels = [label_of(batch.frame, row), *(str(batch.frame[name][row]) for name in names)]
-        return any(map(is_total, labels)) and not self._has_time(batch, row)
+        return any(map(is_summary, labels))
+
+    def _is_named(self, batch: Batch, row: int) -> bool:
+        return self._says_summary(batch, row) and not self._has_time(batch, row)
 
     def _is_blank(self, batch: Batch, row: int) -> bool:
         frame = batch.frame[row : row + 1][self._table.own(self._roles.values)]
@@ -90,8 +94,9 @@ class ClosingRows:
         is_named = start < len(batch)
         if not is_named:
             start -= 1
+            # A spreadsheet's total may sum a column of day numbers too, and so seem to have a time.
             is_candidate = self._roles.layout == "wide" or (
-                self._roles.time and not self._has_time(batch, start)
+                self._roles.time and (not self._has_time(batch, start) or self._says_summary(batch, start))
             )
             if self._chooses_rows or not is_candidate:
                 return kept
@@ -100,11 +105,21 @@ class ClosingRows:
         for row in range(start, len(batch)):
             # A total without a time is no reading, whatever it is the total of.
             is_no_reading = is_named and (bool(self._roles.time) or self._is_blank(batch, row))
-            if is_no_reading or self.sums.match(numbers[row], is_named):
+            name, number = batch.origin.place(row)
+            label = label_of(batch.frame, row)[:20] or "no name"
+            is_total = is_named and not is_mean(label)
+            may_be_mean = is_named and not is_total and not self._chooses_rows
+            holds_means = may_be_mean and self.sums.match_means(numbers[row])
+            if is_no_reading or holds_means or self.sums.match(numbers[row], is_total):
                 kept[row] = False
-                name, number = batch.origin.place(row)
-                label = label_of(batch.frame, row)[:20] or "no name"
                 self._skipped.append(f"row {number} ({label}) of {Path(name).name}")
+            elif is_total and not self._chooses_rows and self.sums.match_half(numbers[row]):
+                raise UserError(
+                    f"{name}, row {number} ({label}) is half the sum of the rows above, so those seem to "
+                    "include subtotals. Remove the subtotals, or read every row as a sample with ",
+                    Remedy({"input.rows": ":"}),
+                    ".",
+                )
             else:
                 self.sums.add(numbers[row : row + 1])
         return kept

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from tsclust.arrays import Array
+from tsclust.io.input.tables.cells import WEEKDAY
 from tsclust.io.input.tables.clock_changes import DAY, as_times
 
 YEAR_1000 = float(np.datetime64("1000-01-01", "us").astype(np.int64))
@@ -26,6 +27,17 @@ CLOCKS = ("", " %I:%M:%S %p", " %I:%M %p", *(joint + clock for joint in " T" for
 # These rewritings bring other spellings to one of the formats.
 _RESPELLINGS = (
     (r" ?(?:UTC|GMT)$| (Z|[-+]\d\d:?\d\d)$", "$1"),
+    (rf"(?i)^{WEEKDAY}", ""),
+    (r"(\d), (\d\d?:)", "$1 $2"),
+    (r"(:\d\d),(\d)", "$1.$2"),
+    (r"(\d)(?:st|nd|rd|th)\b|(Sep)t\b", "$1$2"),
+    (r"^(\d\d?)\. (\d\d?)\. (\d{4})", "$1.$2.$3"),
+    (r"^(\d\d?)([A-Za-z]{3})(\d{4}):?", "$1-$2-$3 "),  # as SAS and Stata write it
+    (r" $", ""),
+    (r"^(\d{8})(\d\d)(\d\d)(\d\d)$", "$1 $2:$3:$4"),
+    (r"^(\d{8})(\d\d)(\d\d)$", "$1 $2:$3"),
+    (r"^(\d{8})(\d\d)$", "$1 $2"),
+    (r"^(\d{4})M(\d\d?)$", "$1-$2"),
     (r"^(\S{8,10}) (\d\d?)$", "$1 $2:00"),  # a column of dates and one of hours
     (r"^(Q[1-4])[- ](\d{4})$", "$2$1"),
     *((rf"^(\d{{4}})[- ]?Q{quarter + 1}$", f"$1-{3 * quarter + 1}") for quarter in range(4)),

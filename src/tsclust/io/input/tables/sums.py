@@ -11,7 +11,7 @@ from tsclust.arrays import Array
 from tsclust.io.input.naming import CALENDAR
 from tsclust.io.input.tables import cells
 from tsclust.io.input.tables.cells import Kind
-from tsclust.io.input.tables.vocabulary import is_total
+from tsclust.io.input.tables.vocabulary import is_summary
 
 ALL_CELLS = 2**18  # up to this size every column is summed
 FEW_COLUMNS = 8  # and beyond it only so many, which costs little beside reading
@@ -36,6 +36,7 @@ class ColumnSums:
         self._sums = np.zeros(columns)
         self._squares = np.zeros(columns)
         self._terms = np.zeros(columns, np.int64)
+        self._filled = np.zeros(columns, np.int64)  # zeros count here too
 
     def __add__(self, other: "ColumnSums") -> "ColumnSums":
         both = ColumnSums(len(self._sums))
@@ -43,18 +44,31 @@ class ColumnSums:
             both._sums = self._sums + other._sums
             both._squares = self._squares + other._squares
         both._terms = self._terms + other._terms
+        both._filled = self._filled + other._filled
         return both
 
     def add(self, rows: Array) -> Array:
         """Add (rows, columns), and return them as (columns, rows) with zeros in the gaps."""
         columns = np.array(rows.T, np.float64, order="C")
+        self._filled += len(rows)
         if not (is_finite := np.isfinite(columns)).all():
             columns[~is_finite] = 0
+            self._filled -= (~is_finite).sum(axis=1)
         with np.errstate(over="ignore", invalid="ignore"):
             self._sums += columns.sum(axis=1)
             self._squares += np.einsum("ij,ij->i", columns, columns)
         self._terms += (columns != 0).sum(axis=1)
         return columns
+
+    def match_means(self, row: Array) -> bool:
+        """Return whether a row that is named as an average holds the means of the other rows."""
+        with np.errstate(all="ignore"):
+            return self.match(row * self._filled, is_named=True)
+
+    def match_half(self, row: Array) -> bool:
+        """Return whether a row that is named as a total holds half the sums, as it does below subtotals."""
+        with np.errstate(all="ignore"):
+            return bool(self._terms.max(initial=0) > LEAST_TERMS) and self.match(2 * row, is_named=True)
 
     def match(self, row: Array, is_named: bool, is_included: bool = False) -> bool:
         """Return whether a row holds the sums of the other rows. If `is_included`, it has been added too.
@@ -142,7 +156,7 @@ def may_be_time(cell: object) -> bool:
 def head_without_sums(head: pl.DataFrame) -> pl.DataFrame:
     """Return a head of text without the last rows that may be sums, which would mislead about the roles."""
     end = head.height
-    while end > max(head.height - 3, 1) and is_total(label_of(head, end - 1)):
+    while end > max(head.height - 3, 1) and is_summary(label_of(head, end - 1)):
         end -= 1
     if end == head.height and end > LEAST_TERMS:
         *above, last = cells.kinds_of(head.to_series()[-LEAST_TERMS - 1 :].cast(pl.String))

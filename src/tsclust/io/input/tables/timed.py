@@ -120,6 +120,8 @@ def _time_reader(job: Job) -> TimeReader:
             own = {cell for column in own_column() for cell in column.unique()}
         spellings = world.allreduce_object(own, lambda earlier, later: earlier | later)
         reader.find_hours(pl.Series(sorted(filter(None, spellings))))
+    if reader.reading_note:
+        job.notes.append(reader.reading_note)
     reader.follow_root(world)
     note, job.stated_offset = world.on_root(lambda: (reader.zone_note, reader.stated_offset))
     if note:

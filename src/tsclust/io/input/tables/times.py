@@ -15,14 +15,18 @@ from tsclust.io.input.tables import cells, clock_changes
 from tsclust.io.input.tables.cells import Kind
 from tsclust.io.input.tables.clock_changes import DAY, HOUR, as_times
 from tsclust.io.input.tables.dates import DateParser, written_offsets
+from tsclust.io.input.tables.time_units import in_unit, units_of
 from tsclust.parallel.group import Group
 from tsclust.settings import InputSettings
 
 Unit = Literal["number", "date", "clock"]  # dates and times of day are counted in microseconds
 
 SPREADSHEET_1970 = 25_569  # the serial number of that year's first day
-_NEEDS_ORDER = r"^(\d\d?)[-/](\d\d?)[-/](?:\d{4}|\d\d)\b"
+_DATE_WORDS = frozenset({"date", "datetime", "datum", "fecha", "日期"})
+_NEEDS_ORDER = rf"(?i)^(?:{cells.WEEKDAY})?(\d\d?)[-/](\d\d?)[-/](?:\d{{4}}|\d\d)\b"
 _DATE_AND_HOUR = r"^(\d{8}|\d+[-/. ]\w+[-/. ]\d+) (\d\d?)$"
+_DIGITS_ONLY = r"^(19|20)\d\d(0[1-9]|1[0-2])([0-3]\d(([01]\d|2[0-4])([0-5]\d){0,2})?)?$"  # 202401311800
+_YEAR_AND_WEEK = r"^((?:19|20)\d\d)([0-5]\d)$"
 _CLOCK = r"(?i)^(\d\d?):(\d\d)(?::(\d\d(?:\.\d+)?))? ?([ap]m)?(?: ?- ?\d\d?:\d\d)?$"
 
 
@@ -66,10 +70,10 @@ class TimeReader:
         self._is_by_day = bool(has_long_steps or (settings and isinstance(settings.period, str)))
         self._where = settings.path if settings else head.name
         text = cells.as_text(head.head(1000)).drop_nulls()
-        self._is_serial = "date" in words_of(head.name) and _mostly(
-            text.str.contains(r"^[2-6]\d{4}(\.\d+)?$"), 0.99
-        )
-        self.unit: Unit = "date" if self._is_serial else _unit_of(head.dtype, text)
+        self._is_serial = _are_serial_dates(head.name, text)
+        self._has_weeks = _are_years_and_weeks(head.name, text)
+        self.unit: Unit = "date" if self._is_serial or self._has_weeks else _unit_of(head.dtype, text)
+        self._label_units = units_of(text) if self.unit == "number" else []
         self._unix_tick = _unix_tick(text) if self._zone and self.unit == "number" else None
         if self._unix_tick:
             self.unit = "date"
@@ -144,6 +148,17 @@ class TimeReader:
         coded = (column.fill_null("") if column.has_nulls() else column).cast(pl.Categorical(categories))
         times = self._spelled(categories.to_series())
         return times, coded.to_physical().to_numpy().astype(np.min_scalar_type(len(times)))
+
+    @property
+    def reading_note(self) -> str | None:
+        """How the cells were understood, where that is not plain from them."""
+        if self._is_serial:
+            return "times are a spreadsheet's serial numbers of dates"
+        if self._has_weeks:
+            return "times are years with ISO weeks"
+        if len(self._label_units) > 1:
+            return f"times have several units, and are counted in the shortest ({self._label_units[0]})"
+        return None
 
     @property
     def zone_note(self) -> str | None:
@@ -232,6 +247,10 @@ class TimeReader:
             return np.rint((_numbers(text) - SPREADSHEET_1970) * 86_400) * 1e6
         if self._unix_tick:
             return self._local(np.rint(_numbers(text) * self._unix_tick), np.zeros(len(text)))
+        if self._has_weeks:
+            return _weeks(text)
+        if self._label_units:
+            return in_unit(_numbers(text), text, self._label_units[0])
         if self.unit != "date":
             return _numbers(text) if self.unit == "number" else _clocks(text)
         if self._has_hour_column:
@@ -272,13 +291,41 @@ def _mostly(flags: pl.Series | Array, share: float = 0.5) -> bool:
     return bool(flags.sum() > share * len(flags))
 
 
+def _are_serial_dates(name: str, text: pl.Series) -> bool:
+    """Return whether numbers count days as a spreadsheet does, by their column's name or their fractions.
+
+    Clock times give endless fractions that lie on whole minutes, such as .9166666667 for 22:00.
+    """
+    if not _mostly(text.str.contains(r"^[2-6]\d{4}([.,]\d+)?$"), 0.99):
+        return False
+    if _DATE_WORDS.intersection(words_of(name)):
+        return True
+    minutes = _numbers(text) * 1440
+    is_on_minute = np.abs(minutes - np.rint(minutes)) < 0.001
+    return bool(text.str.contains(r"\d{6}$").any()) and _mostly(is_on_minute, 0.99)
+
+
+def _are_years_and_weeks(name: str, text: pl.Series) -> bool:
+    """Return whether a column that is named for weeks has ISO weeks such as 202405."""
+    is_named = re.search(r"(?i)week|wk|kw|woche", name)
+    return (
+        bool(is_named)
+        and _mostly(text.str.contains(_YEAR_AND_WEEK), 0.99)
+        and not np.isnan(_weeks(text)).any()
+    )
+
+
+def _weeks(text: pl.Series) -> Array:
+    return DateParser(None).parse(text.str.replace(_YEAR_AND_WEEK, "${1}-W${2}"))
+
+
 def _unit_of(dtype: pl.DataType, text: pl.Series) -> Unit:
     if dtype == pl.Duration or _mostly(text.str.contains(_CLOCK)):
         return "clock"
     is_dated = (
         _mostly(cells.kinds_of(text) == Kind.TIME)
         or _mostly(text.str.contains(r"^\d{4} \w|^(19|20)\d{6} \d"))
-        or _mostly(text.str.contains(r"^(19|20)\d\d(0[1-9]|1[0-2])([0-3]\d)?$"), 0.99)
+        or _mostly(text.str.contains(_DIGITS_ONLY), 0.99)
     )
     return "date" if is_dated else "number"
 

@@ -39,6 +39,7 @@ _CALENDAR_RANGES = {
 }
 SHORT_TIME_NAMES = ("t", "ts", "dt", "ds")
 TOTAL = r"(?i)^\W*(?:(?:grand |sub ?)?totals?|sum|summe|gesamt|totale|合计|总计)\W*$"
+_MEAN = r"(?i)^\W*(?:(?:grand )?average|mean|avg|mittelwert|durchschnitt|moyenne|promedio|平均值?)\W*$"
 
 _has_digit = re.compile(r"\d").search
 
@@ -136,6 +137,14 @@ def is_quantity(name: str) -> bool:
 
 def is_total(text: str) -> bool:
     return bool(re.match(TOTAL, text))
+
+
+def is_mean(text: str) -> bool:
+    return bool(re.match(_MEAN, text))
+
+
+def is_summary(text: str) -> bool:
+    return is_total(text) or is_mean(text)
 
 
 def is_remark(text: str) -> bool:
