@@ -224,6 +224,16 @@ def test_parquet_columns_of_any_type_go_into_a_sheet(command):
     assert first["seen"].startswith("2024-01-31 12:00")
 
 
+def test_a_described_column_may_hold_the_largest_floats(command):
+    least = np.finfo(np.float64).min
+    pl.DataFrame({"x": [0.0, 1, 2, 10, 11], "height": [least, least, least, 4, 6]}).write_parquet(
+        "in.parquet"
+    )
+    succeeds(command, "run", *QUICK, "input.path=in.parquet", "output.describe=height")
+    found = summary()["described"]["height"]
+    assert [*found["means"], found["overall"]] == pytest.approx([least, 5, 0.6 * least])
+
+
 def test_an_array_is_described_by_its_datasets(command):
     write_samples("in.h5", np.repeat([[0.0, 1], [5, 6], [5, 7]], [4, 1, 1], axis=0), age=np.arange(6))
     succeeds(command, "run", *QUICK, "input.path=in.h5", "output.describe=age", "output.table=out.csv")

@@ -14,6 +14,7 @@ from tsclust.parallel.group import Group
 from tsclust.settings import Settings
 
 Entry = dict[str, Any]
+SHRINK = 2.0**-64  # This exact factor keeps sums of the largest floats finite, as of a marker for "no data".
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -59,13 +60,13 @@ class Tabulation:
         """Return each cluster's mean of the cells that have a number."""
         is_known = np.isfinite(cells)
         masses = self._masses() * is_known
-        amounts = np.where(is_known, cells, 0) * masses
+        amounts = np.where(is_known, cells, 0) * (masses * SHRINK)
         series = [masses, amounts.clip(min=0), (-amounts).clip(min=0)]
         counts, above, below = sums_and_maxima(series, self.labels, self.k, self.group)[0]
         return {
             "kind": "number",
-            "means": list(map(_ratio, above - below, counts)),
-            "overall": _ratio((above - below).sum(), counts.sum()),
+            "means": list(map(_ratio, above - below, counts * SHRINK)),
+            "overall": _ratio((above - below).sum(), counts.sum() * SHRINK),
         }
 
     def texts(self, cells: Array, settings: Settings) -> Entry:
@@ -89,4 +90,5 @@ def _added(one: Counter[str], other: Counter[str]) -> Counter[str]:
 
 
 def _ratio(amount: float, mass: float) -> float | None:
-    return float(amount / mass) if mass else None
+    """Return the quotient, which rounding cannot make infinite, or None if there is no mass."""
+    return float(np.nan_to_num(float(amount) / float(mass))) if mass else None
