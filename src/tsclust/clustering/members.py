@@ -93,7 +93,10 @@ def _relabel(
 
 
 class Members:
-    """The `labels` start as -1. The next `merge` raises on all ranks any error that `errors` has deferred."""
+    """Holds the `labels` of a rank's rows, which start as -1.
+
+    The next `merge` raises on all ranks any error that `errors` has deferred.
+    """
 
     def __init__(self, block: Block, k: int) -> None:
         self._labels = np.full(block.count, -1, np.int32)

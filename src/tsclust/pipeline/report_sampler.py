@@ -152,9 +152,7 @@ class ReportSampler:
         return self.preprocessing.restored(values.astype(np.float64))
 
     def _views(self, values: Array, model: Model, stride: int) -> list[Array]:
-        """Return the outlines of the filled values, of their gaps and, if that differs, of what was
-        clustered.
-        """
+        """Return the outlines of the filled values, their gaps, and what was clustered if that differs."""
         fitted, channels = self.preprocessing, self.source.channels
         filled = fitted.filled(values)
         is_filled = outline(np.isnan(values) & ~np.isnan(filled), channels, stride) > 0

@@ -197,9 +197,7 @@ def _check_split(block: Block, plan: Preprocessing) -> None:
 
 
 def _advice_on_tails(moments: Moments, names: Sequence[str]) -> list[Part]:
-    """Return the first choice for amounts that have a long tail, since a few samples would decide their
-    scale.
-    """
+    """Return the advice for amounts with a long tail, whose scale a few samples would decide."""
     has_tail = (moments.least >= 0) & (moments.greatest > LEAST_AMOUNT)
     has_tail &= np.sqrt(moments.variances) > moments.means
     if not has_tail.any():

@@ -38,7 +38,7 @@ def figure_of(path: Path) -> Figure:
     with rc_context(STYLE):
         if fit.description.attributes.is_time_axis:
             return _curves(fit, sample)
-        return _profiles(fit, sample, summary.get("outliers", {}).get("set_aside", 0))
+        return _profiles(fit, sample, summary)
 
 
 def save_figure(figure: Figure, path: Path, kind: str) -> None:
@@ -131,10 +131,10 @@ def _mark_times(panel: Any, fit: Fit, stride: int) -> None:
         )
 
 
-def _profiles(fit: Fit, sample: ReportSample, set_aside: int) -> Figure:
+def _profiles(fit: Fit, sample: ReportSample, summary: dict[str, Any]) -> Figure:
     """Print the means of the attributes that part the clusters most, shaded from lowest to highest."""
     profiles = profiles_of(fit, sample)
-    kind = first_shown(profiles, set_aside)
+    kind = first_shown(profiles, summary)
     profile, clustering = profiles[kind], fit.clustering
     means, names = profile.means[:MOST_COLUMNS], attribute_names(fit, profile)
     counts = clustering.counts[: len(means)]

@@ -1,6 +1,7 @@
 """Chooses the profiles of a table that are shown: the stored ones, or else an estimate."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -18,9 +19,9 @@ def profiles_of(fit: Fit, sample: ReportSample, among: int = 1) -> dict[str, Pro
     return fit.description.profiles.get(k) or {"estimate": _estimate(fit, sample, among)}
 
 
-def first_shown(profiles: dict[str, Profile], set_aside: int) -> str:
+def first_shown(profiles: dict[str, Profile], summary: dict[str, Any]) -> str:
     """Return the name of the profile of all samples, unless outliers that were set aside distort it."""
-    if set_aside and "inliers" in profiles:
+    if summary.get("outliers", {}).get("set_aside") and "inliers" in profiles:
         wide, narrow = profiles["all"].overall_deviations, profiles["inliers"].overall_deviations
         if ((narrow > 0) & (wide > DISTORTION * narrow)).any():
             return "inliers"

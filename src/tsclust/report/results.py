@@ -59,7 +59,7 @@ def report_page(path: Path) -> bytes:
     }
     if not attributes.is_time_axis:
         profiles = profiles_of(fit, sample)
-        first = first_shown(profiles, summary.get("outliers", {}).get("set_aside", 0))
+        first = first_shown(profiles, summary)
         content |= {"firstProfile": first, "attributes": attribute_names(fit, profiles[first])}
     return page(content | by_sample | _drawn(sample, attributes.is_time_axis))
 

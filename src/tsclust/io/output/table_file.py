@@ -11,11 +11,9 @@ from tsclust.io.hdf5 import open_for_reading
 from tsclust.io.input.source import Source
 from tsclust.io.input.table_columns import versions_of
 from tsclust.io.output.csv_files import HEADINGS
-from tsclust.io.output.excel_limits import check_fits_excel
+from tsclust.io.output.excel_limits import KEY, check_fits_excel
 from tsclust.io.output.own_files import OUTPUTS, SUMMARY
 from tsclust.settings import Settings
-
-KEY = "output.table"
 
 
 def check_table(settings: Settings, source: Source, folder: Path, inputs: Iterable[Path]) -> None:

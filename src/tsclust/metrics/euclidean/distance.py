@@ -98,8 +98,9 @@ class TrueDistance:
         return group.broadcast(costs, root=group.size - 1)
 
     def to_labels(self, labels: Array) -> Array:
-        """Return each row's squared distance to its own centroid. Collective over the ranks that share
-        rows.
+        """Return each row's squared distance to its own centroid.
+
+        Collective over the ranks that share rows.
         """
         costs = np.empty(self._block.count)
         for rows, values in self._block.chunks():

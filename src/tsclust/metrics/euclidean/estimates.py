@@ -27,7 +27,10 @@ SHORT_ROW = 64  # columns
 
 
 class Estimates:
-    """`norms` are the rows' distances to the `origin`, which the block's type holds exactly."""
+    """Estimates the distances of a block's rows to centroids.
+
+    `norms` are the rows' distances to the `origin`, which the block's type holds exactly.
+    """
 
     def __init__(self, block: Block, origin: Array, norms: Array) -> None:
         self._block, self._origin, self._norms = block, origin, norms
@@ -47,10 +50,9 @@ class Estimates:
         return len(self._integers) > 0
 
     def keep_rows(self, spare_row_bytes: float, is_wanted: bool) -> int:
-        """Keep the rows in int16 if they are short or `is_wanted`, and fit. Return the bytes that a row
-        takes.
+        """Keep the rows in int16 if they are short or `is_wanted`, and there is room.
 
-        That spares each later estimate the rounding and half the reading.
+        That spares each later estimate the rounding and half the reading. Return the bytes that a row takes.
         """
         block, columns = self._block, padded(len(self._block.columns), STEP)
         if 2 * columns > spare_row_bytes or not (is_wanted or columns <= SHORT_ROW):

@@ -128,11 +128,10 @@ def _quantise_centroids(
     lengths: Array,
     sizes: Array,
 ) -> float:
-    """Fill `integers` with the centroids' columns from `first` to `last`, scaled and rounded. Return the
-    unit.
+    """Fill `integers` with the centroids' columns from `first` to `last`, scaled and rounded.
 
     `lengths`, (k,), takes their distances to the origin, and `sizes`, (2, k), those in units and their
-    squares.
+    squares. Return the unit.
     """
     width, stride = centroids.shape[1], integers.shape[1]
     for centroid in range(len(centroids)):
