@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 from pathlib import Path
 
 import h5py
@@ -87,3 +88,12 @@ def test_the_second_cluster_and_the_margin(command, samples):
 def test_one_cluster_has_no_second(command):
     assert command(JOB[0], "cluster.k=1", "output.confidence=true")[0] == 0
     assert set(columns("results")["second"]) == {"-1"} and set(columns("results")["margin"]) == {""}
+
+
+def test_more_wild_samples_than_auto_takes_get_advice_that_works(command, samples):
+    samples[1::50] *= 300
+    write_samples("wilder.h5", samples)
+    job = "input.path=wilder.h5", *JOB[1:]
+    (advice,) = re.findall(r"cluster\.outliers=\d+%", command(*job)[1])
+    assert "One cluster holds" not in command(*job, advice, "output.dir=again")[1]
+    assert read_result("again")["counts"].min() > 900

@@ -1,5 +1,6 @@
 """The lines that `run` and `predict` print as they start and end."""
 
+import math
 from collections.abc import Callable
 
 import numpy as np
@@ -16,6 +17,7 @@ from tsclust.pipeline.periods import period_lines
 from tsclust.preprocess import GapCounts
 
 SHOWN_CLUSTERS = 12
+CROWDED_SHARE = 0.95
 STOP_REASONS = {
     "stable": "stable",
     "max_iter": "still moving (raise cluster.max_iter to go on)",
@@ -64,6 +66,7 @@ def findings(summary: Summary) -> list[str]:
     lines = _sweep(summary["sweep"], summary["k"]) if "sweep" in summary else []
     lines += period_lines(summary["periods"]) if "periods" in summary else []
     lines += _outliers(**summary["outliers"])
+    lines += _crowding(summary["counts"], summary["outliers"]["set_aside"])
     scores = summary["scores"]
     named = {
         "silhouette": scores["silhouette"],
@@ -88,6 +91,18 @@ def _outliers(flagged: int, set_aside: int) -> list[str]:
     if flagged > set_aside:
         kinds.append(f"{flagged - set_aside:,} fitting no cluster")
     return [f"Flagged {_counted(flagged, 'outlier')}: {'; '.join(kinds)}"] if kinds else []
+
+
+def _crowding(counts: list[int], set_aside: int) -> list[str]:
+    """Warn if wild samples beyond those that were set aside may have taken the other clusters."""
+    total = max(sum(counts), 1)
+    percent = math.ceil(100 * (set_aside + total - max(counts)) / total) + 1
+    if not set_aside or len(counts) < 2 or max(counts) < CROWDED_SHARE * total or percent >= 50:
+        return []
+    return [
+        f"One cluster holds {max(counts) / total:.1%} of the samples. If the others hold only wild samples, "
+        f"set more aside, as with cluster.outliers={percent}%."
+    ]
 
 
 def _sweep(sweep: Summary, chosen: int) -> list[str]:
