@@ -94,3 +94,8 @@ def test_channels_and_attributes_match_by_name():
     np.testing.assert_array_equal(model.transform(swapped), model.transform(frames))
     with pytest.raises(UserError, match=r"X\[1\] lacks the channels q"):
         KMeans(1).fit([frames[0], frames[1].rename(columns={"q": "r"})])
+
+
+def test_the_account_of_a_frame_names_no_temporary_file():
+    samples = tsclust.read(pl.DataFrame({"shop": ["a", "b"], "wk1": [1.5, 2], "wk2": [4.5, 3]}))
+    assert samples.notes[0] == "Read the DataFrame"

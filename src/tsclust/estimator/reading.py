@@ -98,6 +98,9 @@ def read(source: Any, **keys: Any) -> SampleSet:
         opened = open_samples(settings, folder, Group(), say=lambda _: None)
         # The samples and their model may be pickled, so they keep these as a result does: with no password.
         shown = settings.model_dump(include={"path", "query"})
+        notes = describe_reading(opened)
+        if not is_path:  # The temporary file would mean nothing to the user.
+            notes[0] = f"Read the {type(source).__name__}"
         rows = range(opened.sample_count)
         shape = (len(rows), opened.length, opened.channels)[: 3 if opened.has_channel_axis else 2]
         samples = SampleSet(
@@ -110,7 +113,7 @@ def read(source: Any, **keys: Any) -> SampleSet:
             time_name=opened.time_name,
             is_time_axis=opened.is_time_axis,
             weights=opened.weights(rows),
-            notes=describe_reading(opened),
+            notes=notes,
             columns_by_sample={
                 name: np.strings.decode(part, errors="replace")
                 for name, part in opened.id_parts(rows).items()
