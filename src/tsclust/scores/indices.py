@@ -13,6 +13,7 @@ from tsclust.metrics.base import Metric, ValueRange
 from tsclust.parallel.block import PIECE_VALUES, Block
 from tsclust.parallel.exact import exact_sum
 from tsclust.parallel.grid import even_part
+from tsclust.parallel.group import Group
 from tsclust.simd.jit import kernel
 
 
@@ -63,7 +64,8 @@ def _davies_bouldin(metric: Metric, means: Array, spreads: Array) -> float:
     """Return the index from each cluster's mean distance. Ranks and threads divide the pairs. Collective."""
     grid = metric.block.grid
     k, width = means.shape
-    own = even_part(k, grid.world)
+    group = grid.world if k * k * width > PIECE_VALUES else Group()  # Few pairs do not repay a collective.
+    own = even_part(k, group)
     block_of_means = Block.whole(grid.alone(1), means, channels=metric.block.channels)
     step = max(32, PIECE_VALUES // k)
     worst_ratios = np.zeros(k)
@@ -75,7 +77,7 @@ def _davies_bouldin(metric: Metric, means: Array, spreads: Array) -> float:
             _find_worst_ratios(among_means.matrix(means, rows), spreads, first, worst_ratios)
 
     grid.pool.spread(work, len(own), k * width / 4, 64)
-    return float(grid.world.allreduce(worst_ratios, "max").mean())
+    return float(group.allreduce(worst_ratios, "max").mean())
 
 
 @kernel
