@@ -15,7 +15,7 @@ from tsclust.estimator.reading import SampleSet, read
 from tsclust.estimator.structure import check_not_long, is_labelled_by_time
 from tsclust.io.input.naming import names_tell_time
 from tsclust.io.input.packing import float_type
-from tsclust.io.input.selection import Names
+from tsclust.io.input.selection import NameIndex
 from tsclust.io.input.table_columns import level_positions
 from tsclust.io.output.result import Attributes
 from tsclust.parallel.block import Block
@@ -187,8 +187,8 @@ def _with_fitted_levels(given: SampleSet, like: Attributes) -> SampleSet:
     """Add an attribute of zeros for each level that a fit has, and none of these samples."""
     if not (given.categories and like.categories and like.names and given.attribute_names):
         return given
-    present = Names(given.attribute_names, 0, "", "")
-    shared = [name for name in like.categories if Names(given.categories, 0, "", "").find(name) is not None]
+    present = NameIndex(given.attribute_names)
+    shared = [name for name in like.categories if NameIndex(given.categories).find(name) is not None]
     fitted = [
         like.names[at] for levels in level_positions(like.names, shared).values() for at in levels.values()
     ]

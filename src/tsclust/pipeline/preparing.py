@@ -11,7 +11,7 @@ import numpy as np
 from tsclust.arrays import Array
 from tsclust.errors import Key, Remedy, UserError
 from tsclust.io.input.formats import locate
-from tsclust.io.input.selection import Names
+from tsclust.io.input.selection import NameIndex, Names
 from tsclust.io.input.source import Source
 from tsclust.io.input.table_columns import level_positions
 from tsclust.io.output.result import Attributes, Fit
@@ -184,7 +184,7 @@ def _index_of(
     channels = Names(source.channel_names, source.channels, "the input", "channel")
     if length is None or (isinstance(entry, str) and channels.find(entry) is not None):
         return slice(None), channels.choose([entry], key)
-    if (found := Names(source.categories, 0, "", "").find(str(entry))) is not None:
+    if (found := NameIndex(source.categories).find(str(entry))) is not None:
         (levels,) = level_positions(step_names, [source.categories[found]]).values()
         return list(levels.values()), slice(None)
     return Names(step_names, length, "the input", "attribute").choose([entry], key), slice(None)

@@ -19,16 +19,10 @@ def _plain(name: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
-class Names:
-    """Looks up the `count` columns, attributes or channels (`noun`) of a file, which may lack names.
+class NameIndex:
+    """Finds names in a list."""
 
-    `key` is always the setting that a name comes from, for messages.
-    """
-
-    def __init__(self, names: Sequence[str] | None, count: int, where: object, noun: str) -> None:
-        self._count = count
-        self._where = where
-        self._noun = noun
+    def __init__(self, names: Sequence[str] | None) -> None:
         self._exact = {name: position for position, name in enumerate(names or ())}
         self._loose: dict[str, int | None] = {}
         for name, position in self._exact.items():
@@ -38,6 +32,19 @@ class Names:
     def find(self, name: str) -> int | None:
         """Return a name's position. Letter case and spacing count only where they tell two names apart."""
         return self._exact[name] if name in self._exact else self._loose.get(_plain(name))
+
+
+class Names(NameIndex):
+    """Looks up the `count` columns, attributes or channels (`noun`) of a file, which may lack names.
+
+    `key` is always the setting that a name comes from, for messages.
+    """
+
+    def __init__(self, names: Sequence[str] | None, count: int, where: object, noun: str) -> None:
+        super().__init__(names)
+        self._count = count
+        self._where = where
+        self._noun = noun
 
     def position(self, name: str, key: str) -> int:
         if (position := self.find(name)) is None:

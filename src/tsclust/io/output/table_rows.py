@@ -10,7 +10,7 @@ import polars as pl
 from tsclust.arrays import Array
 from tsclust.errors import Key, UserError
 from tsclust.io.input.formats import Location, locate
-from tsclust.io.input.selection import Names
+from tsclust.io.input.selection import NameIndex
 from tsclust.io.input.source import Source
 from tsclust.io.input.table_columns import ORIGINS, level_name, versions_of
 from tsclust.io.input.tables.batch import batches
@@ -87,7 +87,7 @@ class TableRows:
             *(open_table(location, number, reading).head.clear() for number in later),
         ]
         empty = pl.concat(heads, how="diagonal_relaxed")
-        known = Names(source.table_columns.numbers, 0, "", "")
+        known = NameIndex(source.table_columns.numbers)
         numbers = [name for name in empty.columns if known.find(name) is not None]
         parsed = [name for name in numbers if empty[name].dtype == pl.String]
         if self._keeps_text and location.format == "text" and first.marks[0] == "decimal":
