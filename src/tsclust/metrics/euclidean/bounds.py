@@ -47,7 +47,7 @@ SLACK = 2e-6
 FLOOR = 1e-15  # This covers underflow in float32.
 EPOCHS = 256
 UNPROVEN = -1.0  # This is the expiry of a near tie, whose gap is zero too.
-CHEAP_PRODUCT = 16_000 if HAS_AVX512 else 6000  # With fewer centroids x attributes, rows keep no gaps.
+CHEAP_PRODUCT = 8000 if HAS_AVX512 else 4000  # With fewer centroids x attributes, rows keep no gaps.
 SKETCHED_SLOT = 4  # This many centroids share a slot where there are sketches.
 RUN = 8  # The expiries of this many rows are tested at once.
 # Row n lists the positions of the set bits of n first.
@@ -110,10 +110,10 @@ def _add_steps(
 def slot_count(k: int, columns: int, itemsize: int, spare_bytes: float, sketch_width: int) -> int:
     """Return how many gaps a row keeps within its `spare_bytes`: a multiple of STRIP, or none.
 
-    `sketch_width` is zero without sketches. With them, several centroids share each slot: such gaps prove
-    fewer labels, but are read and written sooner.
+    `sketch_width` is zero without sketches. With them, several centroids share each slot: such gaps are read and
+    written sooner, but prove fewer labels, so they repay only a product of twice the cost.
     """
-    if k * (sketch_width or columns) < CHEAP_PRODUCT:
+    if k * (sketch_width // 2 or columns) < CHEAP_PRODUCT:
         return 0
     most = padded(-(-k // SKETCHED_SLOT) if sketch_width else k, STRIP)
     wanted = min(most, max(STRIP, columns * itemsize // 4 // STRIP * STRIP))
