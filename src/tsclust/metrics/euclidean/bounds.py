@@ -110,8 +110,8 @@ def _add_steps(
 def slot_count(k: int, columns: int, itemsize: int, spare_bytes: float, sketch_width: int) -> int:
     """Return how many gaps a row keeps within its `spare_bytes`: a multiple of STRIP, or none.
 
-    `sketch_width` is zero without sketches. With them, several centroids share each slot: such gaps are read and
-    written sooner, but prove fewer labels, so they repay only a product of twice the cost.
+    `sketch_width` is zero without sketches. With them, several centroids share each slot: such gaps are
+    read and written sooner, but prove fewer labels, so they repay only a product of twice the cost.
     """
     if k * (sketch_width // 2 or columns) < CHEAP_PRODUCT:
         return 0
