@@ -14,7 +14,7 @@ from tsclust.io.input.tables.job import Axes, Job
 from tsclust.io.input.tables.placing import Clash, Placing
 from tsclust.io.input.tables.readings import Readings, record_type
 from tsclust.io.input.tables.time_grid import TimeGrid
-from tsclust.io.input.tables.times import Unit
+from tsclust.io.input.tables.time_spellings import Unit
 from tsclust.io.input.tables.uneven_grids import WidenedGrid, grid_of
 
 

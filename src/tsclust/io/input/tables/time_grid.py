@@ -16,7 +16,7 @@ from tsclust.io.input.tables.clock_changes import DAY
 from tsclust.io.input.tables.ids import SampleIds
 from tsclust.io.input.tables.readings import Part, Readings
 from tsclust.io.input.tables.time_extent import are_monthly, as_dates, days_of_month, extent_of
-from tsclust.io.input.tables.times import Unit
+from tsclust.io.input.tables.time_spellings import Unit
 from tsclust.settings import InputSettings
 from tsclust.settings.input import STEP_PATTERN
 

@@ -12,13 +12,14 @@ from tsclust.errors import Key, UserError, listing
 from tsclust.io.input.tables.batch import Batch, batches
 from tsclust.io.input.tables.carrying import Carrier
 from tsclust.io.input.tables.cells import same_spelling
+from tsclust.io.input.tables.date_order import OrderEvidence, order_evidence
 from tsclust.io.input.tables.findings import FAILURES, first_failure
 from tsclust.io.input.tables.gridding import place_readings
 from tsclust.io.input.tables.ids import SampleIds, by_rank, exchange, ordered
 from tsclust.io.input.tables.job import Job
 from tsclust.io.input.tables.readings import Part
 from tsclust.io.input.tables.table import Table
-from tsclust.io.input.tables.times import OrderEvidence, TimeReader, order_evidence
+from tsclust.io.input.tables.times import TimeReader
 from tsclust.parallel.group import Group
 
 

@@ -1,58 +1,34 @@
 """Reads a column of times: numbers, labels such as wk3, dates, or times of day."""
 
 import re
-from collections.abc import Iterable
 from functools import cached_property
-from typing import Literal, NamedTuple
 
 import numpy as np
 import polars as pl
 
 from tsclust.arrays import Array
 from tsclust.errors import Remedy, UserError
-from tsclust.io.input.naming import CALENDAR, words_of
 from tsclust.io.input.tables import cells, clock_changes
-from tsclust.io.input.tables.cells import Kind
 from tsclust.io.input.tables.clock_changes import DAY, HOUR, as_times
+from tsclust.io.input.tables.date_order import NEEDS_ORDER, OrderEvidence
 from tsclust.io.input.tables.dates import DateParser, written_offsets
+from tsclust.io.input.tables.time_spellings import (
+    Unit,
+    are_serial_dates,
+    are_years_and_weeks,
+    mostly,
+    read_clocks,
+    read_numbers,
+    read_weeks,
+    unit_of,
+    unix_tick,
+)
 from tsclust.io.input.tables.time_units import in_unit, units_of
 from tsclust.parallel.group import Group
 from tsclust.settings import InputSettings
 
-Unit = Literal["number", "date", "clock"]  # dates and times of day are counted in microseconds
-
 SPREADSHEET_1970 = 25_569  # the serial number of that year's first day
-_DATE_WORDS = frozenset({"date", "datetime", "datum", "fecha", "日期"})
-_NEEDS_ORDER = rf"(?i)^(?:{cells.WEEKDAY})?(\d\d?)[-/](\d\d?)[-/](?:\d{{4}}|\d\d)\b"
 _DATE_AND_HOUR = r"^(\d{8}|\d+[-/. ]\w+[-/. ]\d+) (\d\d?)$"
-_DIGITS_ONLY = r"^(19|20)\d\d(0[1-9]|1[0-2])([0-3]\d(([01]\d|2[0-4])([0-5]\d){0,2})?)?$"  # 202401311800
-_YEAR_AND_WEEK = r"^((?:19|20)\d\d)([0-5]\d)$"
-_CLOCK = r"(?i)^(\d\d?):(\d\d)(?::(\d\d(?:\.\d+)?))? ?([ap]m)?(?: ?- ?\d\d?:\d\d)?$"
-
-
-class OrderEvidence(NamedTuple):
-    """The order of day and month that some dates show or, failing that, one that can be read in both."""
-
-    order: str | None
-    example: str | None
-
-    def followed_by(self, later: "OrderEvidence") -> "OrderEvidence":
-        return OrderEvidence(order=self.order or later.order, example=self.example or later.example)
-
-
-def order_evidence(columns: Iterable[pl.Series]) -> OrderEvidence:
-    """Look through the batches of a column for a day after the 12th, and stop at the first that has one."""
-    example = None
-    for column in columns:
-        text = cells.as_text(column.unique(maintain_order=True))
-        first, second = text.str.extract_groups(_NEEDS_ORDER).struct.unnest().cast(pl.Int64, strict=False)
-        days_first, days_second = (first > 12).sum(), (second > 12).sum()
-        if days_first or days_second:
-            return OrderEvidence(
-                order="day-first" if days_first >= days_second else "month-first", example=None
-            )
-        example = example or next(iter(text.filter(first != second)), None)
-    return OrderEvidence(order=None, example=example)
 
 
 class TimeReader:
@@ -70,15 +46,15 @@ class TimeReader:
         self._is_by_day = bool(has_long_steps or (settings and isinstance(settings.period, str)))
         self._where = settings.path if settings else head.name
         text = cells.as_text(head.head(1000)).drop_nulls()
-        self._is_serial = _are_serial_dates(head.name, text)
-        self._has_weeks = _are_years_and_weeks(head.name, text)
-        self.unit: Unit = "date" if self._is_serial or self._has_weeks else _unit_of(head.dtype, text)
+        self._is_serial = are_serial_dates(head.name, text)
+        self._has_weeks = are_years_and_weeks(head.name, text)
+        self.unit: Unit = "date" if self._is_serial or self._has_weeks else unit_of(head.dtype, text)
         self._label_units = units_of(text) if self.unit == "number" else []
-        self._unix_tick = _unix_tick(text) if self._zone and self.unit == "number" else None
+        self._unix_tick = unix_tick(text) if self._zone and self.unit == "number" else None
         if self._unix_tick:
             self.unit = "date"
-        self.needs_order = order is None and bool(text.str.contains(_NEEDS_ORDER).any())
-        self._has_hour_column = self.unit == "date" and _mostly(text.str.contains(_DATE_AND_HOUR), 0.99)
+        self.needs_order = order is None and bool(text.str.contains(NEEDS_ORDER).any())
+        self._has_hour_column = self.unit == "date" and mostly(text.str.contains(_DATE_AND_HOUR), 0.99)
         self.needs_hours = self._has_hour_column and bool(self._zone or self._is_by_day)
         self._first_hour = 0  # the number of the hour that starts at midnight
         self._counted_days = np.empty(0)  # the days of a clock change whose hours are counted through
@@ -244,15 +220,15 @@ class TimeReader:
     def _spelled(self, text: pl.Series) -> Array:
         text = cells.as_text(text)
         if self._is_serial:
-            return np.rint((_numbers(text) - SPREADSHEET_1970) * 86_400) * 1e6
+            return np.rint((read_numbers(text) - SPREADSHEET_1970) * 86_400) * 1e6
         if self._unix_tick:
-            return self._local(np.rint(_numbers(text) * self._unix_tick), np.zeros(len(text)))
+            return self._local(np.rint(read_numbers(text) * self._unix_tick), np.zeros(len(text)))
         if self._has_weeks:
-            return _weeks(text)
+            return read_weeks(text)
         if self._label_units:
-            return in_unit(_numbers(text), text, self._label_units[0])
+            return in_unit(read_numbers(text), text, self._label_units[0])
         if self.unit != "date":
-            return _numbers(text) if self.unit == "number" else _clocks(text)
+            return read_numbers(text) if self.unit == "number" else read_clocks(text)
         if self._has_hour_column:
             return self._numbered_hours(text)
         times = self._parser.parse(text)
@@ -285,76 +261,3 @@ class TimeReader:
         others = np.flatnonzero(np.isnan(hours))
         times[others] = self._parser.parse(text.gather(others))
         return times
-
-
-def _mostly(flags: pl.Series | Array, share: float = 0.5) -> bool:
-    return bool(flags.sum() > share * len(flags))
-
-
-def _are_serial_dates(name: str, text: pl.Series) -> bool:
-    """Return whether numbers count days as a spreadsheet does, by their column's name or their fractions.
-
-    Clock times give endless fractions that lie on whole minutes, such as .9166666667 for 22:00.
-    """
-    if not _mostly(text.str.contains(r"^[2-6]\d{4}([.,]\d+)?$"), 0.99):
-        return False
-    if _DATE_WORDS.intersection(words_of(name)):
-        return True
-    minutes = _numbers(text) * 1440
-    is_on_minute = np.abs(minutes - np.rint(minutes)) < 0.001
-    return bool(text.str.contains(r"\d{6}$").any()) and _mostly(is_on_minute, 0.99)
-
-
-def _are_years_and_weeks(name: str, text: pl.Series) -> bool:
-    """Return whether a column that is named for weeks has ISO weeks such as 202405."""
-    is_named = re.search(r"(?i)week|wk|kw|woche", name)
-    return (
-        bool(is_named)
-        and _mostly(text.str.contains(_YEAR_AND_WEEK), 0.99)
-        and not np.isnan(_weeks(text)).any()
-    )
-
-
-def _weeks(text: pl.Series) -> Array:
-    return DateParser(None).parse(text.str.replace(_YEAR_AND_WEEK, "${1}-W${2}"))
-
-
-def _unit_of(dtype: pl.DataType, text: pl.Series) -> Unit:
-    if dtype == pl.Duration or _mostly(text.str.contains(_CLOCK)):
-        return "clock"
-    is_dated = (
-        _mostly(cells.kinds_of(text) == Kind.TIME)
-        or _mostly(text.str.contains(r"^\d{4} \w|^(19|20)\d{6} \d"))
-        or _mostly(text.str.contains(_DIGITS_ONLY), 0.99)
-    )
-    return "date" if is_dated else "number"
-
-
-def _unix_tick(text: pl.Series) -> float | None:
-    """Return the microseconds in a unit of these numbers, if they are Unix times from 1973 to 2286."""
-    numbers = _numbers(text)
-    for tick in (1e6, 1e3, 1.0, 1e-3):
-        if _mostly((numbers * tick >= 1e14) & (numbers * tick < 1e16), 0.99):
-            return tick
-    return None
-
-
-def _numbers(text: pl.Series) -> Array:
-    """Read numbers, and labels: `Day 3`, `wk3` and `March` are all 3."""
-    number = text.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
-    if not number.has_nulls():
-        return number.to_numpy()
-    label = text.str.extract(r"^(?:[\p{L}_ .#]+?)?(-?[0-9]+(?:\.[0-9]+)?)[\p{L}_ ]*$").cast(pl.Float64)
-    named = text.str.to_lowercase().replace_strict(CALENDAR, default=None, return_dtype=pl.Float64)
-    return number.fill_null(label).fill_null(named).to_numpy()
-
-
-def _clocks(text: pl.Series) -> Array:
-    """Read times of day. A span such as 00:15-00:30 counts as its start."""
-    hours, minutes, seconds, half = text.str.extract_groups(_CLOCK).struct.unnest()
-    hour, minute, second = (
-        part.cast(pl.Float64, strict=False).to_numpy() for part in (hours, minutes, seconds.fill_null("0"))
-    )
-    is_afternoon = (half.str.to_lowercase() == "pm").fill_null(False).to_numpy()
-    hour = np.where(half.is_null().to_numpy(), hour, hour % 12 + 12 * is_afternoon)
-    return np.rint(((hour * 60 + minute) * 60 + second) * 1e6)

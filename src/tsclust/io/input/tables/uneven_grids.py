@@ -12,7 +12,7 @@ from tsclust.io.input.tables.clock_changes import DAY
 from tsclust.io.input.tables.ids import SampleIds
 from tsclust.io.input.tables.readings import Part, Readings
 from tsclust.io.input.tables.time_grid import MONDAY, SPANS, TimeGrid, real_times
-from tsclust.io.input.tables.times import Unit
+from tsclust.io.input.tables.time_spellings import Unit
 from tsclust.settings import InputSettings
 
 FEWEST_DAYS = 11  # from the first reading to the last, as in two working weeks

@@ -15,12 +15,14 @@ from tsclust.io.input.tables.batch import Batch, Origin
 from tsclust.io.input.tables.carrying import Carrier
 from tsclust.io.input.tables.categories import Indicators
 from tsclust.io.input.tables.columns import Choice, offer, one_or_list
+from tsclust.io.input.tables.date_order import order_evidence
 from tsclust.io.input.tables.gridding import place_readings
 from tsclust.io.input.tables.ids import SampleIds
 from tsclust.io.input.tables.job import Axes, Job
 from tsclust.io.input.tables.readings import Part
 from tsclust.io.input.tables.time_grid import real_times
-from tsclust.io.input.tables.times import TimeReader, Unit, order_evidence
+from tsclust.io.input.tables.time_spellings import Unit
+from tsclust.io.input.tables.times import TimeReader
 
 GRID_KEYS = ("step", "align", "timezone")  # any of these puts a wide table on a time grid
 
