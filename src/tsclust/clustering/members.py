@@ -76,12 +76,13 @@ def _relabel(
         start, stop = next_piece(worker, region)
     if worker:
         return 0
-    moved = 0
+    start = moved = 0
     while start < len(labels):
         stop, end = pieces[start // RUN]
-        for entries in moves if start > moved else moves[:0]:
-            for index in range(np.uint64(end - start)):
-                entries[np.uint64(moved) + index] = entries[np.uint64(start) + index]
+        if start > moved:
+            for entries in moves:
+                for index in range(np.uint64(end - start)):
+                    entries[np.uint64(moved) + index] = entries[np.uint64(start) + index]
         start, moved = stop, moved + end - start
     for cluster in range(len(counts)):
         counts[cluster], changed[cluster] = 0, False

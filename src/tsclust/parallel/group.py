@@ -127,6 +127,10 @@ class Group:
         """Return the group of the ranks on this rank's machine."""
         return self
 
+    def spans_nodes(self) -> bool:
+        """Return whether the ranks are on more than one machine. Collective."""
+        return self.node().size < self.size
+
     def close(self) -> None:
         """Free this group's communicator, and those of all the groups that were split from it."""
 

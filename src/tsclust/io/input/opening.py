@@ -65,7 +65,7 @@ def open_samples(
         key = world.on_root(lambda: _key_unless_current(settings, location, converted, resuming, listed))
         is_reused = key is None
         if key:
-            if location.format == "database" or world.node().size < world.size:
+            if location.format == "database" or world.spans_nodes():
                 cache = None
             write_converted(settings, location, converted, world, listed, cache, conversion_key=key)
     with world.agreed():

@@ -62,7 +62,7 @@ def shared_file(path: Path, world: Group) -> Iterator[SharedFile]:
     A rank's failure is raised on the root, which removes the unfinished files and ends the job.
     The root must flush the finished file, which covers all that its own node has written.
     """
-    file, spans_nodes = SharedFile(path), world.node().size < world.size
+    file, spans_nodes = SharedFile(path), world.spans_nodes()
     try:
         yield file
     finally:
