@@ -5,3 +5,4 @@ from typing import Any
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
+DeviceArray = Any  # a NumPy array, or a PyTorch tensor on a GPU

@@ -61,15 +61,21 @@ class Lloyd:
         self._centroid_rule = metric.centroid_rule(k, value_range)
         self.assigner = metric.assigner(self._centroid_rule)
         self._constrained = constrained_assigner(metric, settings, k, start.warm_starts)
-        resident = self._centroid_rule.resident_labels() if metric.prune and not self._constrained else None
+        resident = None if self._constrained else self.assigner.resident_labels(k)
         self._members = ResidentMembers(metric.block, k, resident) if resident else Members(metric.block, k)
         self._allowed = amount_of(settings.stop_reassigned, metric.block.sample_count)
         self._broadcast_versions: Array | None = None  # of the statistics behind the centroids last sent
-        self.costs = np.empty(0)  # of the local rows, once the fit has stopped
+        self._measured = start.centroids  # the last whose exact inertia was taken
+        self._costs: Array | None = None  # to those, unless they stayed on a device
 
     @property
     def labels(self) -> Array:
         return self._members.labels
+
+    @property
+    def costs(self) -> Array:
+        """Return the costs of this rank's rows, once the fit has stopped."""
+        return self.assigner.costs(self._measured, self.labels) if self._costs is None else self._costs
 
     def __iter__(self) -> Iterator[State]:
         state = self._start
@@ -134,14 +140,19 @@ class Lloyd:
             centroids[changed] = world.broadcast(centroids[changed])
 
     def _measure(self, centroids: Array) -> float:
-        """Keep the rows' costs, and return the exact inertia."""
+        """Return the exact inertia, and keep what `costs` needs."""
         block, errors = self.metric.block, self._members.errors
+        self._measured = centroids
         try:
-            self.costs = self.assigner.costs(centroids, self.labels)
+            if isinstance(self._members, ResidentMembers):
+                terms = self.assigner.inertia_terms(centroids)
+            else:
+                self._costs = self.assigner.costs(centroids, self.labels)
+                terms = block.weighted(self._costs)
         except UserError as error:
             errors.defer(error)
-            self.costs = np.zeros(block.count)
-        (digits,) = errors.allreduce(to_digits(block.weighted(self.costs)))
+            terms = np.empty(0)
+        (digits,) = errors.allreduce(to_digits(terms))
         return from_digits(digits)
 
     def _updated(self, state: State, totals: Totals) -> Array:
@@ -151,7 +162,7 @@ class Lloyd:
             _, totals = self._merge(centroids, labels)
         for _ in range(self._centroid_rule.passes(state.iterations) - 1):
             centroids = self._centroid_rule.update(centroids, totals)
-            _, totals = self._merge(centroids, self.labels)
+            totals = self._members.merge_again(self._centroid_rule, centroids)
         return self._centroid_rule.update(centroids, totals)
 
     def _merge(self, centroids: Array, labels: Array) -> tuple[int, Totals]:

@@ -4,10 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tsclust.arrays import Array
+from tsclust.arrays import Array, DeviceArray
 from tsclust.clustering.merging import Merger, Tally
 from tsclust.errors import UserError
 from tsclust.metrics.centroid_rule import CentroidRule, Moves, Totals
+from tsclust.metrics.resident_labels import Relabelling
 from tsclust.parallel.block import Block
 from tsclust.parallel.regions import Region, first_piece, next_piece
 from tsclust.simd.atomics import this_call
@@ -118,12 +119,20 @@ class Members:
     def labels(self) -> Array:
         return self._labels
 
+    @property
+    def _labels_for_rule(self) -> DeviceArray:
+        return self._labels
+
     def merge(self, centroid_rule: CentroidRule, centroids: Array, labels: Array) -> tuple[int, Totals]:
         """Adopt the labels, and return how many changed and the totals, which hold until the next call.
 
         Collective.
         """
         return self._merged(self.tally(centroid_rule, centroids, labels))
+
+    def merge_again(self, centroid_rule: CentroidRule, centroids: Array) -> Totals:
+        """Return the totals of the same labels, for other centroids. Collective."""
+        return self.merge(centroid_rule, centroids, self._labels)[1]
 
     def _merged(self, own: Tally) -> tuple[int, Totals]:
         merged = self._merger.merge(own)
@@ -141,16 +150,21 @@ class Members:
         moved = _relabel(0, region, self._labels, labels, self._weights, self._changes, counts, changed)
         listed = self._changes.moves
         moves = Moves(rows=listed[0, :moved], sources=listed[1, :moved], targets=listed[2, :moved])
+        return self._tally_of(centroid_rule, centroids, Relabelling(moved, counts, changed), moves)
+
+    def _tally_of(
+        self, centroid_rule: CentroidRule, centroids: Array, relabelling: Relabelling, moves: Moves
+    ) -> Tally:
         try:
-            statistics = centroid_rule.statistics(centroids, self._labels, moves)
+            statistics = centroid_rule.statistics(centroids, self._labels_for_rule, moves)
         except UserError as error:
             self.errors.defer(error)
             statistics = np.zeros(centroid_rule.size, np.int64)
         return Tally(
-            reassigned=moved,
-            counts=counts,
+            reassigned=relabelling.reassigned,
+            counts=relabelling.counts,
             statistics=statistics,
-            changed=self._changed(centroid_rule, centroids, changed),
+            changed=self._changed(centroid_rule, centroids, relabelling.changed),
         )
 
     def _changed(self, centroid_rule: CentroidRule, centroids: Array, has_moves: Array) -> Array | None:

@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from tsclust.arrays import Array
-from tsclust.clustering.members import FEWEST_VALUES, Members
+from tsclust.arrays import Array, DeviceArray
+from tsclust.clustering.members import Members
 from tsclust.clustering.merging import Tally
+from tsclust.errors import UserError
 from tsclust.metrics.centroid_rule import CentroidRule, Moves, Totals
 from tsclust.metrics.resident_labels import Relabelling, ResidentLabels
 from tsclust.parallel.block import Block
@@ -14,12 +15,13 @@ _NO_MOVES = Moves(rows=_NO_ROWS, sources=_NO_ROWS, targets=_NO_ROWS)
 
 
 class ResidentMembers(Members):
-    """The device keeps the centroid rule's sums up to date, so the rule is given no labels and no moves."""
+    """The centroid rule follows the labels on the device, so it is told of no moves."""
 
     def __init__(self, block: Block, k: int, resident: ResidentLabels) -> None:
         super().__init__(block, k)
         self._resident = resident
         self._is_downloaded = True
+        self._unmoved = Relabelling(reassigned=0, counts=np.zeros(k, np.int64), changed=np.zeros(k, bool))
 
     @property
     def labels(self) -> Array:
@@ -28,18 +30,26 @@ class ResidentMembers(Members):
             self._is_downloaded = True
         return self._labels
 
+    @property
+    def _labels_for_rule(self) -> DeviceArray:
+        return self._resident.on_device
+
     def assign(self, centroid_rule: CentroidRule, centroids: Array) -> tuple[int, Totals]:
         """Give each row its nearest centroid, and return what `merge` does. Collective."""
-        return self._merged(self._tally_of(centroid_rule, centroids, self._resident.assign(centroids)))
+        try:
+            relabelling = self._noted(self._resident.assign(centroids))
+        except UserError as error:
+            self.errors.defer(error)
+            return self.merge(centroid_rule, centroids, np.zeros_like(self._labels))
+        return self._merged(self._tally_of(centroid_rule, centroids, relabelling, _NO_MOVES))
+
+    def merge_again(self, centroid_rule: CentroidRule, centroids: Array) -> Totals:
+        return self._merged(self._tally_of(centroid_rule, centroids, self._unmoved, _NO_MOVES))[1]
 
     def tally(self, centroid_rule: CentroidRule, centroids: Array, labels: Array) -> Tally:
-        return self._tally_of(centroid_rule, centroids, self._resident.adopt(labels))
+        return self._tally_of(centroid_rule, centroids, self._noted(self._resident.adopt(labels)), _NO_MOVES)
 
-    def _tally_of(self, centroid_rule: CentroidRule, centroids: Array, relabelling: Relabelling) -> Tally:
+    def _noted(self, relabelling: Relabelling) -> Relabelling:
         self._is_downloaded = False
-        return Tally(
-            reassigned=relabelling.reassigned,
-            counts=relabelling.counts,
-            statistics=centroid_rule.statistics(centroids, _NO_ROWS, _NO_MOVES),
-            changed=relabelling.changed if centroids.size >= FEWEST_VALUES else None,
-        )
+        self._unmoved = self._unmoved._replace(counts=relabelling.counts)
+        return relabelling

@@ -9,6 +9,7 @@ import numpy as np
 from tsclust.arrays import Array
 from tsclust.metrics.candidate_gains import CandidateGains
 from tsclust.metrics.distance import Distance
+from tsclust.metrics.resident_labels import ResidentLabels
 
 PRUNING_STAGES = ("previous_centroid", "carried_bounds", "lb_keogh", "computed")
 
@@ -43,6 +44,17 @@ class Assigner:
     def costs(self, centroids: Array, labels: Array) -> Array:
         """Return the distance's `costs`, which the last assignment may already have found."""
         return self.distance.costs(centroids, labels)
+
+    def resident_labels(self, k: int) -> ResidentLabels | None:
+        """Return labels that stay on a device, where the fit's centroid rule reads them, if it has such."""
+        return None
+
+    def inertia_terms(self, centroids: Array) -> Array:
+        """Return numbers whose exact sum is this rank's inertia. The last assignment was to these centroids.
+
+        An assigner with `resident_labels` returns only a few.
+        """
+        return self.distance.block.weighted(self.costs(centroids, self.assign(centroids)))
 
     def candidate_gains(self, centroids: Array, limits: Array) -> CandidateGains:
         """List at least the pairs that cost less than their row's limit, for seeding."""

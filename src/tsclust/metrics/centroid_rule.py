@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from tsclust.arrays import Array
-from tsclust.metrics.resident_labels import ResidentLabels
 
 
 class Moves(NamedTuple):
@@ -22,7 +21,7 @@ class Totals(NamedTuple):
 
     counts: Array  # (k,): each cluster's rows of some weight, on all ranks
     statistics: Array  # summed over all ranks
-    labels: Array  # of this rank's rows, unless the rule has `resident_labels`
+    labels: Array  # of this rank's rows, unless the assigner has `resident_labels`
     versions: Array | None = (
         None  # (k,), if known: a cluster's rises whenever its statistics may have changed
     )
@@ -50,10 +49,6 @@ class CentroidRule(ABC):
     @abstractmethod
     def update(self, centroids: Array, totals: Totals) -> Array:
         """Return the next centroids, (k, width). No cluster is empty. Collective."""
-
-    def resident_labels(self) -> ResidentLabels | None:
-        """Return labels that stay on the rule's device and keep its sums up to date, if it has such."""
-        return None
 
     def passes(self, iterations: int) -> int:
         """Return how often to take statistics and update, once the fit has made so many iterations."""

@@ -67,7 +67,8 @@ class Cosine(Metric):
         return unit_rows(centroids)
 
     def assigner(self, centroid_rule: CentroidRule | None = None) -> Assigner:
-        return _HalvingAssigner(self, self._euclidean.assigner())
+        mean = centroid_rule.mean if isinstance(centroid_rule, _Direction) else None
+        return _HalvingAssigner(self, self._euclidean.assigner(mean))
 
     def centroid_rule(self, k: int, value_range: ValueRange) -> CentroidRule:
         ones = np.ones(self.block.width)
@@ -88,6 +89,12 @@ class _HalvingAssigner(Assigner):
     def assign(self, centroids: Array) -> Array:
         return self._euclidean.assign(centroids)
 
+    def resident_labels(self, k: int) -> ResidentLabels | None:
+        return self._euclidean.resident_labels(k)
+
+    def inertia_terms(self, centroids: Array) -> Array:
+        return self._euclidean.inertia_terms(centroids) / 2
+
     def candidate_gains(self, centroids: Array, limits: Array) -> CandidateGains:
         found = self._euclidean.candidate_gains(centroids, 2 * limits)
         return found._replace(costs=found.costs / 2)
@@ -103,20 +110,17 @@ class _Direction(CentroidRule):
     """The mean of the members' unit rows, at length 1. If they cancel out, the centroid stays."""
 
     def __init__(self, mean: CentroidRule) -> None:
-        self._mean = mean
+        self.mean = mean
         self.size = mean.size
         self.is_by_cluster = mean.is_by_cluster
 
     def statistics(self, centroids: Array, labels: Array, moves: Moves) -> Array:
-        return self._mean.statistics(centroids, labels, moves)
-
-    def resident_labels(self) -> ResidentLabels | None:
-        return self._mean.resident_labels()
+        return self.mean.statistics(centroids, labels, moves)
 
     def update(self, centroids: Array, totals: Totals) -> Array:
-        means = self._mean.update(centroids, totals)
+        means = self.mean.update(centroids, totals)
         return np.where(means.any(axis=1, keepdims=True), unit_rows(means), centroids)
 
     def inertia(self, centroids: Array, totals: Totals) -> float | None:
-        inertia = self._mean.inertia(centroids, totals)
+        inertia = self.mean.inertia(centroids, totals)
         return None if inertia is None else inertia / 2

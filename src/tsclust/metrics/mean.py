@@ -21,7 +21,7 @@ def _move_on_cpu(block: Block, sums: GroupSums, moves: Moves) -> None:
 
 
 class Mean(CentroidRule):
-    """A GPU supplies its own `move_rows`."""
+    """Keeps the clusters' `sums`, and the `masses` of weighted rows. A GPU has its own `move_rows`."""
 
     is_by_cluster = True
 
@@ -33,21 +33,21 @@ class Mean(CentroidRule):
         count = block.sample_count
         largest = value_range.largest * value_range.heaviest
         limbs = limbs_needed(largest, value_range.smallest * value_range.lightest, count)
-        self._sums = GroupSums(k, largest[block.own_columns], limbs, count)
-        self.size = self._sums.digits.size
+        self.sums = GroupSums(k, largest[block.own_columns], limbs, count)
+        self.size = self.sums.digits.size
         if block.weights is not None:
             heaviest, lightest = np.array([value_range.heaviest]), np.array([value_range.lightest])
-            self._masses = GroupSums(k, heaviest, limbs_needed(heaviest, lightest, count), count)
-            self.size += self._masses.digits.size
+            self.masses = GroupSums(k, heaviest, limbs_needed(heaviest, lightest, count), count)
+            self.size += self.masses.digits.size
         self._last: tuple[Totals, Array, Array] | None = None
 
     def statistics(self, centroids: Array, labels: Array, moves: Moves) -> Array:
         block = self._block
-        self._move_rows(self._sums, moves)
+        self._move_rows(self.sums, moves)
         if block.weights is None:
-            return self._sums.digits.ravel()
-        self._masses.move(block.weights[:, None], *moves, None, block.grid.pool)
-        parts = [sums.digits.reshape(len(centroids), -1) for sums in (self._sums, self._masses)]
+            return self.sums.digits.ravel()
+        self.masses.move(block.weights[:, None], *moves, None, block.grid.pool)
+        parts = [sums.digits.reshape(len(centroids), -1) for sums in (self.sums, self.masses)]
         return np.hstack(parts).ravel()
 
     def update(self, centroids: Array, totals: Totals) -> Array:
@@ -61,10 +61,10 @@ class Mean(CentroidRule):
 
     def _renewed(self, totals: Totals) -> tuple[Array, Array]:
         """Return the means and the total weights, computing only the means that may have changed."""
-        k, size = len(totals.counts), self._sums.digits[0].size
+        k, size = len(totals.counts), self.sums.digits[0].size
         parts, masses = totals.statistics.reshape(k, -1), totals.counts.astype(np.float64)
         if self._block.weights is not None:
-            masses = self._masses.totals(parts[:, size:].copy())[:, 0]
+            masses = self.masses.totals(parts[:, size:].copy())[:, 0]
         if self._last is not None and self._last[0].versions is not None:
             changed = np.flatnonzero(totals.versions != self._last[0].versions)
             if 2 * len(changed) < k:
@@ -74,4 +74,4 @@ class Mean(CentroidRule):
         return self._means(parts[:, :size], masses), masses
 
     def _means(self, digits: Array, masses: Array) -> Array:
-        return self._block.join_columns(self._sums.totals(np.ascontiguousarray(digits), masses))
+        return self._block.join_columns(self.sums.totals(np.ascontiguousarray(digits), masses))

@@ -11,13 +11,11 @@ from typing import Any
 
 import numpy as np
 
-from tsclust.arrays import Array
+from tsclust.arrays import Array, DeviceArray
 from tsclust.parallel.block import Block
 from tsclust.simd.jit import kernel
 
 SPARE_BYTES = 1024  # that a row's bounds may take, however short the row
-
-DeviceArray = Any  # a NumPy array, or a PyTorch tensor on a GPU
 
 
 @kernel

@@ -9,11 +9,11 @@ import math
 
 import numpy as np
 
-from tsclust.arrays import Array
+from tsclust.arrays import Array, DeviceArray
 from tsclust.metrics.assigner import Assigner, Candidates
 from tsclust.metrics.centroid_rule import CentroidRule
 from tsclust.metrics.distance import Distance
-from tsclust.metrics.pair_kernels import DeviceArray, PairBatch, PairKernels
+from tsclust.metrics.pair_kernels import PairBatch, PairKernels
 from tsclust.simd.lanes import padded
 
 DUAL_ROUNDING = 1e-15  # the relative error of a weighted cost plus a dual
@@ -29,39 +29,45 @@ class BoundedAssigner(Assigner):
         super().__init__(distance)
         self._kernels, self._centroid_rule = kernels, centroid_rule
         self._centroids = np.empty(0)  # that the bounds are of
-        self._labels = np.zeros(distance.block.count, np.int32)
-        self._costs: Array | None = None  # to those labels, if the last call was `assign`
+        self._labels = kernels.upload(np.zeros(distance.block.count, np.int32))
+        self._costs: DeviceArray | None = None  # to those labels, if the last call was `assign`
         self._is_calm = False  # few labels changed in the last assignment
 
     def costs(self, centroids: Array, labels: Array) -> Array:
-        is_last = np.array_equal(centroids, self._centroids) and np.array_equal(labels, self._labels)
-        return self._costs.copy() if is_last and self._costs is not None else super().costs(centroids, labels)
+        download = self._kernels.download
+        is_last = self._costs is not None and np.array_equal(centroids, self._centroids)
+        if is_last and np.array_equal(labels, download(self._labels)):
+            return download(self._costs).copy()
+        return super().costs(centroids, labels)
 
     def assign(self, centroids: Array) -> Array:
-        kernels = self._kernels
+        return self._kernels.download(self.assign_on_device(centroids)).astype(np.int32, copy=False)
+
+    def assign_on_device(self, centroids: Array) -> DeviceArray:
+        """Do the work of `assign`, but leave the labels where the kernels run."""
+        kernels, xp = self._kernels, self._kernels.xp
         if kernels.is_table_quicker(len(centroids)):
             return self._assign_by_table(centroids)
         drifts = self._advance(centroids)
-        before, costs, known = self._labels.copy(), np.empty(len(self._labels)), None
+        before, known = xp.asarray(self._labels, copy=True), None
+        costs = xp.empty_like(before, dtype=xp.float64)
         if self._is_calm and drifts is not None and self._centroid_rule:
             known = self._centroid_rule.member_costs(centroids, before)
 
         def work(batch: PairBatch) -> None:
-            rows = kernels.upload(np.arange(len(batch.lower)))
-            labels = kernels.upload(self._labels[batch.places])
+            labels, least = self._labels[batch.places], costs[batch.places]
+            rows = xp.arange(len(labels), device=labels.device)
             if drifts is None and kernels.has_cheap_bound:  # the least bound stands in for a last centroid
-                batch.screen(kernels.upload(np.zeros(len(rows))))
+                batch.screen(xp.zeros_like(least))
                 labels[:] = batch.lower.argmin(1)
-            least = batch.costs(rows, labels) if known is None else kernels.upload(known[batch.places].copy())
+            least[:] = batch.costs(rows, labels) if known is None else known[batch.places]
             self._find_nearest(batch, rows, labels, least, drifts)
-            self._labels[batch.places] = kernels.download(labels)
-            costs[batch.places] = kernels.download(least)
 
         kernels.visit(centroids, None, work)
         self._costs = costs
         # Taking the upper bounds from the rule spares a measurement for each row. But a row that changes its
         # label then costs two more alignments, each of which takes as long as three measurements.
-        changed = int(np.count_nonzero(before != self._labels))
+        changed = int(xp.count_nonzero(before != self._labels))
         self._is_calm = padded(2 * changed, kernels.lanes) < len(before) / 3
         return self._labels
 
@@ -74,12 +80,13 @@ class BoundedAssigner(Assigner):
         if drifts is not None:  # for all rows, since a later call may ask for the others
             kernels.loosen_bounds(drifts)
         self._costs = None
+        uploaded = kernels.upload(rows)
 
         def work(batch: PairBatch) -> None:
-            own = rows[batch.places]
-            labels = kernels.upload(self._labels[own])
+            own = uploaded[batch.places]
+            labels = self._labels[own]
             listed = self._find_candidates(batch, labels, weights[batch.places], lowest, highest)
-            self._labels[own] = kernels.download(labels)
+            self._labels[own] = labels
             near, clusters, costs = map(kernels.download, listed)
             order = np.argsort(near * len(centroids) + clusters, kind="stable")
             found.append((near[order] + batch.places.start, clusters[order], costs[order]))
@@ -87,7 +94,7 @@ class BoundedAssigner(Assigner):
         kernels.visit(centroids, rows, work)
         places, clusters, costs = map(np.concatenate, zip(*found, strict=True))
         return Candidates(
-            labels=self._labels[rows],
+            labels=kernels.download(self._labels[uploaded]).astype(np.int32, copy=False),
             places=places.astype(np.int32),
             clusters=clusters.astype(np.int32, copy=False),
             costs=costs,

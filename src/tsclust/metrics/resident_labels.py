@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from typing import NamedTuple
 
-from tsclust.arrays import Array
+from tsclust.arrays import Array, DeviceArray
 
 
 class Relabelling(NamedTuple):
@@ -15,7 +15,9 @@ class Relabelling(NamedTuple):
 
 
 class ResidentLabels(ABC):
-    """One fit's labels, which start as -1. Each change also updates the sums of the rule that made them."""
+    """One fit's labels, which start as -1. The fit's centroid rule follows each change."""
+
+    on_device: DeviceArray
 
     @abstractmethod
     def assign(self, centroids: Array) -> Relabelling:

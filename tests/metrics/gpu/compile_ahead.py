@@ -68,13 +68,15 @@ def main():
     triton.runtime.driver.set_active(Hopper())
     triton.JITFunction.run = compile_only
     torch.Tensor.new_empty = torch.Tensor.new_zeros  # no kernel fills them
-    card.open_card = lambda _: card.Card("none", torch.device("cpu"), 2**30, 2**30, 0)
+    card.open_card = lambda _: card.Card("none", torch.device("cpu"), 2**30, 2**30, 0, 132)
     for samples, settings in RUNS:
         metric = metric_of(samples, grid=on_gpu(), **settings)
         centroids = metric.as_centroids(metric.block.gather(np.arange(3)))
+        rule = metric.centroid_rule(3, validate(metric.block, str).value_range)
+        metric.assigner(rule).resident_labels(3).assign(centroids)
         labels = metric.assigner().assign(centroids)
         moves = Moves(np.arange(len(labels), dtype=np.int32), np.full_like(labels, -1), labels)
-        metric.centroid_rule(3, validate(metric.block, str).value_range).statistics(centroids, labels, moves)
+        rule.statistics(centroids, labels, moves)
     for kernel in compiled.values():
         print(json.dumps(describe(kernel)))
 

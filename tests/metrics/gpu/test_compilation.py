@@ -8,8 +8,8 @@ import pytest
 from jobs import PROJECT, python
 
 pytestmark = pytest.mark.gpu
-ESTIMATES = {"_likely", "_mark_candidates"}
-EXACT = {"_true_costs", "_add_rows", "_keogh", "_fill", "_walk", "_sum_stretches"}
+ESTIMATES = {"_label_likely", "_decide_ties"}
+EXACT = {"_to_polar", "_list_due", "_true_costs", "_relabel", "_add_rows", "_keogh", "_fill"}
 
 
 def test_every_kernel_compiles_for_an_h100():

@@ -1,11 +1,13 @@
 """The GPU gives the CPU's bits. Other tests tie the CPU's to plain references."""
 
 from dataclasses import replace
+from fractions import Fraction
 
 import numpy as np
 import pytest
 
 import tsclust
+from tsclust.errors import UserError
 from tsclust.metrics.centroid_rule import Moves
 from tsclust.metrics.euclidean.distance import TrueDistance
 from tsclust.preprocess.validation import validate
@@ -62,15 +64,23 @@ def test_more_centroids_than_a_panel_holds():
 
 
 def test_estimates_prove_most_labels_and_bracket_every_cosine():
-    from tsclust.metrics.gpu.estimates import Estimates, cosine_error, to_polar
+    from tsclust.metrics.gpu.estimates import cosine_error, to_polar
+    from tsclust.metrics.gpu.nearest import Bounds, Vectors, find_nearest
 
     card = metric_of(WALKS, grid=on_gpu()).samples.card
     vectors = np.vstack([WALKS, np.abs(RANDOM.standard_normal((50, 70))) + 5])
     origin = card.upload(np.zeros(70))
-    samples, centroids = (to_polar(card, card.upload(part), origin) for part in (vectors, vectors[::25]))
-    assert len(Estimates(samples, centroids).tied) < 0.3 * len(vectors)
+    samples, centroids = (
+        Vectors(part, to_polar(part, origin)) for part in map(card.upload, (vectors, vectors[::25]))
+    )
+    bounds = Bounds(card.upload(np.zeros(250, np.int32)), card.upload(np.zeros(250)))
+    due, tied = find_nearest(card, samples, centroids, card.upload(np.zeros(10)), bounds).tolist()
+    assert due == len(vectors) > 3 * tied
+    assert find_nearest(card, samples, centroids, card.upload(np.zeros(10)), bounds).tolist() == [tied, tied]
+    distances = np.sort(np.linalg.norm(vectors[:, None] - vectors[::25], axis=2))
+    assert (bounds.gaps.cpu().numpy() <= distances[:, 1] - distances[:, 0]).all()
     exact = vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
-    rounded = samples.directions.double().cpu().numpy()
+    rounded = samples.polar.directions.double().cpu().numpy()
     assert np.abs(rounded @ rounded.T - exact @ exact.T).max() < cosine_error(70)
 
 
@@ -150,3 +160,20 @@ def test_a_piece_of_more_than_two_billion_values(monkeypatch, settings):
 def test_a_fit_so_wide_that_only_changed_clusters_are_renewed():
     samples = np.repeat(np.random.default_rng(1).normal(size=(100, 2)), 256, axis=1).astype(np.float32)
     check_fit(samples, 16, samples[:16], max_iter=3)
+
+
+@pytest.mark.parametrize("decades", [0, 5, 200])
+def test_a_few_terms_have_the_exact_sum_of_many_values(decades):
+    from tsclust.metrics.gpu.sums import exact_terms
+
+    random = np.random.default_rng(decades)
+    values = random.random(5000) * 10.0 ** random.integers(-decades, decades + 1, 5000)
+    terms = exact_terms(metric_of(WALKS, grid=on_gpu()).samples.card.upload(values))
+    assert sum(map(Fraction, terms)) == sum(map(Fraction, values))
+    assert len(terms) < 50
+
+
+def test_an_overflow_in_the_first_assignment_is_refused():
+    samples = random_walks(40, 9).astype(np.float32)
+    with pytest.raises(UserError, match="too large for float32"):
+        fit(samples, 1, np.full((1, 9), 1e30), grid=on_gpu(), metric="dtw")

@@ -37,13 +37,16 @@ def downloads(monkeypatch):
     return sizes
 
 
-@pytest.mark.parametrize(("metric", "is_weighted"), [("euclidean", True), ("cosine", False)])
+@pytest.mark.parametrize(
+    ("metric", "is_weighted"),
+    [({"metric": "euclidean"}, True), ({"metric": "cosine"}, False), ({"metric": "dtw", "window": 1}, True)],
+)
 def test_an_iteration_downloads_the_same_bytes_for_any_number_of_rows(downloads, metric, is_weighted):
     found = []
     for count in (100, 400):
         samples = RANDOM.normal(size=(count, 4))
         job = samples, 3, samples[:3], RANDOM.integers(3, size=count) / 3 if is_weighted else None
-        settings = {"metric": metric, "max_iter": 3, "restarts": 1}
+        settings = {**metric, "max_iter": 3, "restarts": 1}
         search = search_of(*job, grid=on_gpu(), **settings)
         totals = [sum(downloads) for _ in search.steps()]
         found.append(totals[1] - totals[0])
@@ -91,7 +94,9 @@ def test_a_cards_memory_is_divided_among_the_ranks_that_use_it(monkeypatch, othe
     monkeypatch.setattr(card, "open_card", card.open_card.__wrapped__)
     monkeypatch.setattr(card, "_chosen_gpu", lambda _: torch.device("cuda", 0))
     monkeypatch.setattr(
-        torch.cuda, "get_device_properties", lambda _: SimpleNamespace(uuid="A", name="a card")
+        torch.cuda,
+        "get_device_properties",
+        lambda _: SimpleNamespace(uuid="A", name="a card", multi_processor_count=1),
     )
     monkeypatch.setattr(torch.cuda, "mem_get_info", lambda _: (8e9, 8e9))
     monkeypatch.setattr(torch.cuda, "set_device", lambda _: None)

@@ -4,6 +4,9 @@ Row i of a cost matrix is a centroid's step, and column j a sample's. The band i
 to 16 rows. A strip is a parallelogram, swept column by column with the last column in registers, so a band
 of any width needs the same few registers, and memory is touched three times for 16 cells. Its last row
 waits for the next strip in `edge`, indexed by j - i + below.
+
+Cells are never negative, so their bits have the same order as their values. They are compared as integers,
+of which a Hopper GPU finds the least of three in one instruction.
 """
 
 # Registers are tuples that grow as Triton unrolls the loops, which mypy cannot follow.
@@ -12,26 +15,27 @@ waits for the next strip in `edge`, indexed by j - i + below.
 import math
 from typing import NamedTuple
 
-import torch
 import triton
 import triton.language as tl
 from torch import Tensor
 
 from tsclust.metrics.elastic.pairs import overflow_error
 from tsclust.metrics.gpu.card import INTERPRETED, kernel, launch
+from tsclust.metrics.gpu.paths import TALLEST_STRIP, walk
 from tsclust.simd.lanes import padded
 
 # One warp, so a thread reads back only what it wrote itself. The interpreter pays by the program.
 LANES = 2048 if INTERPRETED else 32
-TALLEST_STRIP = 16  # a column's back pointers, two bits a cell, fill an int32
+OPTIONS = {"num_warps": 1}
 INFINITY = tl.constexpr(math.inf)
-DIAGONAL, UP, LEFT = tl.constexpr(0), tl.constexpr(1), tl.constexpr(2)  # where a cell's path came from
 
 
 class Series(NamedTuple):
-    """Samples, shifted and in the working precision, and the band that covers all of their own."""
+    """Samples, and the band that covers all of their own."""
 
-    values: Tensor  # (steps x channels, count), so that neighbours load together
+    values: Tensor  # (count, steps x channels), as the block has them
+    origin: Tensor  # (steps x channels,), in the working precision
+    shifted: Tensor  # (steps x channels, count): the values less the origin, so that neighbours load together
     lengths: Tensor
     channels: int
     radius: int
@@ -42,7 +46,7 @@ class Series(NamedTuple):
 
     @property
     def height(self) -> int:
-        return min(self.band, TALLEST_STRIP)
+        return min(self.band, TALLEST_STRIP.value)
 
     def pointer_count(self, steps: int) -> int:
         """Return how many int32 hold a pair's back pointers: one for each column of each strip."""
@@ -50,11 +54,16 @@ class Series(NamedTuple):
 
 
 @triton.jit
+def _bits(number):
+    return number.to(tl.uint32 if number.dtype == tl.float32 else tl.uint64, bitcast=True)
+
+
+@triton.jit
 def _column(
     cells, points, t, strip, fence, pointers, FIRST: tl.constexpr, STOP: tl.constexpr, CHANNELS: tl.constexpr
 ):
     """Move on to the strip's column t, which has rows FIRST to STOP. `cells[0]` is of the row above."""
-    edge, sample, stride, centroid, k, corner, length = strip
+    edge, sample, stride, centroid, k, corner, length, infinity = strip
     lanes: tl.constexpr = edge.shape[0]
     j = corner + t
     is_inside = j.to(tl.uint32) < length.to(tl.uint32)  # and so not negative
@@ -71,22 +80,24 @@ def _column(
             added += (costs[h - FIRST] + difference * difference,)
         costs = added
 
-    up = tl.load(edge + (t + 1) * lanes) if FIRST == 0 else tl.full(edge.shape, INFINITY, value.dtype)
-    filled, codes = cells[:FIRST], tl.zeros(edge.shape, tl.int32)
+    up = _bits(tl.load(edge + (t + 1) * lanes)) if FIRST == 0 else infinity
+    filled, codes = cells[:FIRST], tl.zeros(edge.shape, tl.uint32)
     filled += (up,)
+    sign: tl.constexpr = value.dtype.primitive_bitwidth - 1
     for h in tl.static_range(FIRST, STOP):
         diagonal, left = cells[h], cells[h + 1]
-        cell = tl.minimum(tl.minimum(diagonal, left), up)  # `up` last: only it has to be waited for
-        if pointers is not None:
-            codes |= tl.where(diagonal == cell, DIAGONAL, tl.where(up == cell, UP, LEFT)) << (2 * h)
-        up = cell + costs[h - FIRST]
+        least = tl.minimum(tl.minimum(diagonal, left), up)
+        if pointers is not None:  # A difference wraps around, and so has its top bit set, unless it is zero.
+            codes = (codes << 1) | ((least - diagonal) >> sign).to(tl.uint32)
+            codes = (codes << 1) | ((least - up) >> sign).to(tl.uint32)
+        up = _bits(least.to(value.dtype, bitcast=True) + costs[h - FIRST])
         if fence is not None:
-            up = tl.where((t - h >= fence[0]) & (t - h <= fence[1]), up, INFINITY)
+            up = tl.where((t - h >= fence[0]) & (t - h <= fence[1]), up, infinity)
         filled += (up,)
     if len(points) == STOP:
-        tl.store(edge + (t + 1 - STOP) * lanes, up)
+        tl.store(edge + (t + 1 - STOP) * lanes, up.to(value.dtype, bitcast=True))
     if pointers is not None:
-        tl.store(pointers + t * lanes, codes)
+        tl.store(pointers + t * lanes, codes << (2 * (TALLEST_STRIP - STOP)))
     return filled + cells[STOP + 1 :]
 
 
@@ -95,11 +106,12 @@ def _strip(top, pairs, below, band, fence, pointers, HEIGHT: tl.constexpr, CHANN
     """Fill HEIGHT rows from `top`. The slanted ends are unrolled, so that no cell tests for the band."""
     edge, sample, stride, centroid, k, length, longest = pairs
     centroid, corner = centroid + top * CHANNELS * k, top - below
-    strip = edge, sample, stride, centroid, k, corner, length
-    cells, points = (tl.load(edge),), ()
+    infinity = _bits(tl.full(edge.shape, INFINITY, edge.dtype.element_ty))
+    strip = edge, sample, stride, centroid, k, corner, length, infinity
+    cells, points = (_bits(tl.load(edge)),), ()
     for h in tl.static_range(HEIGHT):
         points += (tl.load(centroid + h * CHANNELS * k),)
-        cells += (tl.full(edge.shape, INFINITY, points[0].dtype),)
+        cells += (infinity,)
     for t in tl.static_range(HEIGHT - 1):
         cells = _column(cells, points, t, strip, fence, pointers, 0, t + 1, CHANNELS)
     # Columns beyond either end of the samples are infinite. The one before the first still reads `edge`.
@@ -112,7 +124,7 @@ def _strip(top, pairs, below, band, fence, pointers, HEIGHT: tl.constexpr, CHANN
 
 @kernel
 def _fill(
-    values, lengths, centroids, rows, clusters, edges, pointers, costs,
+    values, lengths, centroids, rows, clusters, edges, pointers, stretches, costs,
     stride, k, steps, radius, below, band, longest, count,
     HEIGHT: tl.constexpr, REST: tl.constexpr, CHANNELS: tl.constexpr, FENCED: tl.constexpr,
     TILE: tl.constexpr,
@@ -133,33 +145,34 @@ def _fill(
     pairs = edge, values + row, stride.to(tl.int64), centroid, k.to(tl.int64), length, longest
     if pointers is not None:
         pointers += program * tl.cdiv(steps, HEIGHT) * (band + HEIGHT - 1) * TILE + lane
+    first_pointers = pointers
     for top in range(0, steps - REST, HEIGHT):
         _strip(top, pairs, below, band, fence, pointers, HEIGHT, CHANNELS)
         if pointers is not None:
             pointers += (band + HEIGHT - 1) * TILE
     if REST:
         _strip(steps - REST, pairs, below, band, fence, pointers, REST, CHANNELS)
-    tl.store(costs + pair, tl.load(edge + (excess + below) * TILE), pair < count)
+    cost = tl.load(edge + (excess + below) * TILE)
+    tl.store(costs + pair, cost, pair < count)
+    if pointers is not None:  # While a warp waits for its back pointers, others fill their matrices.
+        has_path = (pair < count) & (cost < INFINITY)
+        walk(first_pointers, stretches + pair * (steps + 1), has_path, length, steps, below, band, HEIGHT)
 
 
 def fill(
-    series: Series, centroids: Tensor, rows: Tensor, clusters: Tensor, pointers: Tensor | None = None
+    series: Series, centroids: Tensor, rows: Tensor, clusters: Tensor, stretches: Tensor | None = None
 ) -> Tensor:
-    """Return the pairs' costs. `centroids` is (steps x channels, k). `pointers` is for whole programs."""
+    """Return the pairs' costs, and fill any `stretches`. `centroids` is (steps x channels, k)."""
     steps, count = len(centroids) // series.channels, len(rows)
-    edges, costs = centroids.new_empty(padded(count, LANES) * (series.band + 1)), centroids.new_empty(count)
-    arrays = series.values, series.lengths, centroids, rows, clusters, edges, pointers, costs
-    sizes = (
-        len(series.lengths),
-        centroids.shape[1],
-        steps,
-        series.radius,
-        series.below,
-        series.band,
-        series.longest,
-    )
+    lanes = padded(count, LANES)
+    edges, costs, pointers = centroids.new_empty(lanes * (series.band + 1)), centroids.new_empty(count), None
+    if stretches is not None:
+        pointers = stretches.new_empty(lanes * series.pointer_count(steps))
+    arrays = series.shifted, series.lengths, centroids, rows, clusters, edges, pointers, stretches, costs
+    sizes = len(series.lengths), centroids.shape[1], steps
+    band = series.radius, series.below, series.band, series.longest
     shape = {"HEIGHT": series.height, "REST": steps % series.height, "CHANNELS": series.channels}
-    launch(_fill, count, LANES, *arrays, *sizes, **shape, FENCED=series.is_fenced, num_warps=1)
-    if not torch.isfinite(costs).all():
+    launch(_fill, count, LANES, *arrays, *sizes, *band, **shape, FENCED=series.is_fenced, **OPTIONS)
+    if count and not math.isfinite(costs.max()):
         raise overflow_error()
     return costs

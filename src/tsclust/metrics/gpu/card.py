@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 import torch
 import triton
+import triton.language as tl
 from torch import Tensor
 
 from tsclust.arrays import Array
@@ -25,20 +26,28 @@ OLDEST = (8, 0)  # Triton needs this compute capability.
 PIECE_SHARE, BATCH_SHARE, RESERVE_SHARE = 0.09, 0.04, 0.4
 
 # Triton compiles anew where a number is 1, or a number or address is a multiple of 16. These gain nothing.
-_SIZES = ("count", "k", "stride", "steps", "below", "band", "longest", "radius")
-kernel = triton.jit(do_not_specialize=[*_SIZES, "rows", "clusters", "groups", "lasts"])
+_SIZES = ("count", "k", "stride", "steps", "below", "band", "longest", "radius", "run")
+_ARRAYS = ("rows", "clusters", "groups", "factors", "before", "after")
+kernel = triton.jit(do_not_specialize=[*_SIZES, *_ARRAYS])
 _LAUNCHING = threading.Lock()  # neither Triton's compiler nor its interpreter is safe on threads
 
 
-def launch(function: Any, count: int, tile: int, *arguments: Any, **options: Any) -> None:
-    """Run one program for each `tile` of `count` items, on the first argument's GPU.
+def launch(function: Any, count: int, tile: int, *arguments: Any, programs: int = 0, **options: Any) -> None:
+    """Run a kernel on this rank's GPU, by default with one program for each `tile` of `count` items.
 
     No multiplication is fused with an addition, so every operation rounds as it does on the CPU.
     """
     if count:
         with _LAUNCHING, torch.cuda.device_of(arguments[0]):
-            programs = (triton.cdiv(count, tile),)
-            function[programs](*arguments, count=count, TILE=tile, enable_fp_fusion=False, **options)
+            grid = (programs or -(-count // tile),)
+            function[grid](*arguments, count=count, TILE=tile, enable_fp_fusion=False, **options)
+
+
+@triton.jit
+def list_places(length, is_listed):
+    """Lengthen a list that all programs share by the marked lanes, and return their places in it."""
+    marks = is_listed.to(tl.int32)
+    return tl.atomic_add(length, tl.sum(marks), sem="relaxed") + tl.cumsum(marks) - 1
 
 
 def download(tensor: Tensor, target: Array) -> None:
@@ -63,6 +72,7 @@ class Card:
     piece_bytes: int
     batch_bytes: int
     reserve_bytes: int
+    multiprocessors: int
 
     @property
     def has_room(self) -> bool:
@@ -80,6 +90,11 @@ class Card:
     def upload(self, array: Array) -> Tensor:
         """Return a contiguous copy of an array on the GPU."""
         return torch.tensor(np.ascontiguousarray(array), device=self.device)
+
+    def upload_for_indexing(self, array: Array) -> Tensor:
+        """Do as `upload`, but widen int32 to the int64 with which PyTorch indexes."""
+        uploaded = self.upload(array)
+        return uploaded.long() if uploaded.dtype == torch.int32 else uploaded
 
     def numbers(self, run: slice) -> Tensor:
         """Return the integers of a slice, on the GPU."""
@@ -111,6 +126,7 @@ def open_card(place: Device) -> Card:
             piece_bytes=2**28,
             batch_bytes=2**27,
             reserve_bytes=0,
+            multiprocessors=1,
         )
     device = _chosen_gpu(place)
     torch.cuda.set_device(device)  # Otherwise every rank would also open the first GPU.
@@ -121,6 +137,7 @@ def open_card(place: Device) -> Card:
         piece_bytes=int(free / place.card_ranks * PIECE_SHARE),
         batch_bytes=int(free / place.card_ranks * BATCH_SHARE),
         reserve_bytes=int(free * RESERVE_SHARE),
+        multiprocessors=torch.cuda.get_device_properties(device).multi_processor_count,
     )
 
 

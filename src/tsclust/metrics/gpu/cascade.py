@@ -18,19 +18,29 @@ from tsclust.metrics.pair_kernels import SPARE_BYTES, PairBatch, PairKernels
 
 
 @kernel
-def _keogh(values, rows, widths, ranges, envelopes, costs, stride, k, count, TILE: tl.constexpr):
-    """Compute LB_Keogh, squared. `ranges` is (width, 2, k), and a pair has its own width and envelope."""
+def _keogh(
+    values, lengths, ranges, first_envelopes, own, rows, clusters, lower, reach, is_kept, error,
+    channels, stride, envelope_count, k, count, TILE: tl.constexpr,
+):  # fmt: skip
+    """Raise the pairs' bounds to LB_Keogh, less its relative `error`, and mark those still within reach.
+
+    `ranges` is (width, 2, envelopes). `own` gives the batch's rows among the `values`.
+    """
     pair = tl.program_id(0).to(tl.int64) * TILE + tl.arange(0, TILE)
-    sample = values + tl.load(rows + pair, pair < count, 0)
-    lowest = ranges + tl.load(envelopes + pair, pair < count, 0)
-    width = tl.load(widths + pair, pair < count, 0)
-    cost = tl.zeros((TILE,), values.dtype.element_ty)
-    for column in tl.range(tl.max(width), loop_unroll_factor=4):
+    row, cluster = tl.load(rows + pair, pair < count, 0), tl.load(clusters + pair, pair < count, 0)
+    series = tl.load(own + row)
+    length = tl.load(lengths + series)
+    sample, lowest = values + series, ranges + tl.load(first_envelopes + length) + cluster
+    width, cost = length * channels, tl.zeros((TILE,), values.dtype.element_ty)
+    for column in tl.range(tl.max(width), loop_unroll_factor=8):
         value = tl.load(sample)
-        outside = tl.maximum(tl.maximum(value - tl.load(lowest + k), tl.load(lowest) - value), 0)
+        outside = value - tl.minimum(tl.maximum(value, tl.load(lowest)), tl.load(lowest + envelope_count))
         cost += tl.where(column < width, outside * outside, 0)
-        sample, lowest = sample + stride, lowest + 2 * k
-    tl.store(costs + pair, cost, pair < count)
+        sample, lowest = sample + stride, lowest + 2 * envelope_count
+    root, entry = tl.sqrt(cost), lower + row * k + cluster
+    bound = tl.maximum(tl.load(entry), root * (1 - tl.cast(error, root.dtype)))
+    tl.store(entry, bound, pair < count)
+    tl.store(is_kept + pair, bound <= tl.load(reach + row), pair < count)
 
 
 class DtwSamples(GpuSamples[Series]):
@@ -50,7 +60,7 @@ class DtwSamples(GpuSamples[Series]):
 
     @property
     def row_bytes(self) -> int:
-        return 2 * self.bound_bytes
+        return 3 * self.bound_bytes
 
     def _prepare(self, rows: slice, values: Tensor) -> Series:
         pairs = self.pairs
@@ -60,7 +70,9 @@ class DtwSamples(GpuSamples[Series]):
         below = min(radius + max(0, steps - shortest), steps - 1)
         above = min(radius + max(0, longest - steps), longest - 1)
         return Series(
-            values=origin.new_empty(values.T.shape).copy_(values.T).sub_(origin[:, None]),
+            values=values,
+            origin=origin,
+            shifted=origin.new_empty(values.T.shape).copy_(values.T).sub_(origin[:, None]),
             lengths=self.card.upload(lengths),
             channels=self.block.channels,
             radius=radius,
@@ -78,15 +90,8 @@ class _Targets:
         self.samples, self._centroids = samples, centroids
         self.uploaded = samples.upload_centroids(centroids)
 
-    def keogh_bounds(self, series: Series, rows: Tensor, clusters: Tensor) -> Tensor:
-        ranges, first_envelopes = self._envelopes
-        lengths, costs = series.lengths[rows], ranges.new_empty(len(rows))
-        arrays = rows, lengths * series.channels, ranges, first_envelopes[lengths] + clusters, costs
-        launch(_keogh, len(rows), 4 * LANES, series.values, *arrays, len(series.lengths), ranges.shape[2])
-        return costs.sqrt_().mul_(self.samples.pairs.shrink)
-
     @cached_property
-    def _envelopes(self) -> tuple[Tensor, Tensor]:
+    def envelopes(self) -> tuple[Tensor, Tensor]:
         """Return the envelopes as `_keogh` reads them, and the first of those for each length."""
         card = self.samples.card
         ranges, class_of_length = Targets(self.samples.pairs, self._centroids).envelopes
@@ -110,9 +115,12 @@ class _Batch(PairBatch):
         if drifts is not None:
             lower.sub_(samples.card.upload(drifts)).mul_(samples.pairs.shrink)
         rows, clusters = pairs_where(lower <= reach[:, None])
-        keogh = self._targets.keogh_bounds(self._series, self._rows[rows], clusters)
-        lower[rows, clusters] = bounds = torch.maximum(lower[rows, clusters], keogh)
-        (kept,) = torch.where(bounds <= reach[rows])
+        series, is_kept = self._series, rows.new_empty(len(rows), dtype=torch.bool)
+        ranges, first_envelopes = self._targets.envelopes
+        arrays = series.shifted, series.lengths, ranges, first_envelopes, self._rows, rows, clusters
+        sizes = series.channels, len(series.lengths), ranges.shape[2], lower.shape[1]
+        launch(_keogh, len(rows), 4 * LANES, *arrays, lower, reach, is_kept, 1 - samples.pairs.shrink, *sizes)
+        (kept,) = torch.where(is_kept)
         return rows[kept], clusters[kept], len(rows) - len(kept)
 
 
@@ -135,9 +143,12 @@ class DtwKernels(PairKernels):
             for batch in card.batches(int(last - first), k * PAIR_BYTES):
                 places = slice(int(first) + batch.start, int(first) + batch.stop)
                 own = card.numbers(batch) if rows is None else self.upload(rows[places] - run.start)
-                lower = targets.uploaded.new_zeros((len(own), k)) if kept is None else kept[own]
+                if kept is None:
+                    lower = targets.uploaded.new_zeros((len(own), k))
+                else:
+                    lower = kept[batch if rows is None else own]
                 work(_Batch(targets, series, own, places, lower))
-                if kept is not None:
+                if kept is not None and rows is not None:
                     kept[own] = lower
 
     def drifts(self, before: Array, after: Array) -> Array:
@@ -150,8 +161,7 @@ class DtwKernels(PairKernels):
         self._lower.clear()
 
     def upload(self, array: Array) -> Tensor:
-        uploaded = self._samples.card.upload(array)
-        return uploaded if uploaded.is_floating_point() else uploaded.long()
+        return self._samples.card.upload_for_indexing(array)
 
     def download(self, array: Tensor) -> Array:
         return to_host(array)

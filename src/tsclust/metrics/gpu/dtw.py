@@ -5,22 +5,18 @@ from functools import cached_property
 import numpy as np
 
 from tsclust.arrays import Array
-from tsclust.errors import Key, Remedy, UserError
 from tsclust.metrics.assigner import Assigner
 from tsclust.metrics.base import ValueRange
 from tsclust.metrics.candidate_gains import CandidateGains
-from tsclust.metrics.centroid_rule import CentroidRule, Moves
-from tsclust.metrics.elastic.barycentre import Barycentre
+from tsclust.metrics.centroid_rule import CentroidRule
 from tsclust.metrics.elastic.recurrence import DtwRecurrence, Recurrence
 from tsclust.metrics.elastic.warping import WarpedMean, Warping
-from tsclust.metrics.gpu.band import LANES
-from tsclust.metrics.gpu.card import INTERPRETED
+from tsclust.metrics.gpu.barycentre import GpuBarycentre
 from tsclust.metrics.gpu.cascade import DtwKernels, DtwSamples
+from tsclust.metrics.gpu.labels import GpuLabels, Labelled
 from tsclust.metrics.gpu.lists import list_gains
-from tsclust.metrics.gpu.paths import align, traceback_bytes
-from tsclust.metrics.gpu.samples import PAIR_BYTES
-from tsclust.metrics.gpu.sums import add_rows
 from tsclust.metrics.pruning import BoundedAssigner
+from tsclust.metrics.resident_labels import ResidentLabels
 
 
 class GpuDtw(Warping):
@@ -34,7 +30,7 @@ class GpuDtw(Warping):
     def centroid_rule(self, k: int, value_range: ValueRange) -> CentroidRule:
         if self.parameters.centroid == "mean":
             return WarpedMean(self.block, k, value_range, self.samples.move_rows)
-        return _GpuBarycentre(self.samples, k, value_range)
+        return GpuBarycentre(self.samples, k, value_range)
 
     def costs(self, centroids: Array, labels: Array) -> Array:
         return self.samples.costs(centroids, labels)
@@ -55,32 +51,18 @@ class _ListingAssigner(BoundedAssigner):
     def candidate_gains(self, centroids: Array, limits: Array) -> CandidateGains:
         return list_gains(self._samples, centroids, limits)
 
+    def resident_labels(self, k: int) -> ResidentLabels | None:
+        rule = self._centroid_rule
+        if not isinstance(rule, GpuBarycentre | WarpedMean):
+            return None
+        mean = rule if isinstance(rule, WarpedMean) else None
+        return GpuLabels(self._samples, k, self._nearest, mean)
 
-class _GpuBarycentre(Barycentre):
-    """Aligns every row on every pass."""
+    def inertia_terms(self, centroids: Array) -> Array:
+        return np.empty(0) if self._costs is None else self._samples.inertia_terms(self._costs)
 
-    def __init__(self, samples: DtwSamples, k: int, value_range: ValueRange) -> None:
-        super().__init__(samples.pairs, k, value_range)
-        self._samples = samples
-
-    def statistics(self, centroids: Array, labels: Array, moves: Moves) -> Array:
-        samples, card, width = self._samples, self._samples.card, self._sums.padded_width
-        uploaded = samples.upload_centroids(centroids)
-        self._sums.clear(slice(None))
-        for run, series in samples.pieces():
-            pair_bytes = traceback_bytes(series, self._pairs.parameters.length, width) + PAIR_BYTES
-            if LANES * pair_bytes > card.batch_bytes and not INTERPRETED:
-                raise UserError(
-                    f"The warping paths of series of {series.longest:,} steps, in a band of {series.band:,}, "
-                    "do not fit the GPU. Lower ",
-                    Key("cluster.window"),
-                    ", or set ",
-                    Remedy({"parallel.device": "cpu"}),
-                    ".",
-                )
-            for batch in card.batches(run.stop - run.start, pair_bytes):
-                rows, clusters = card.numbers(batch), card.upload(labels[run][batch]).long()
-                found = align(series, uploaded, rows, clusters, width)
-                weights = samples.weights_of(np.arange(run.start + batch.start, run.start + batch.stop))
-                add_rows(card, self._sums.of_worker(0), found, rows - batch.start, clusters, weights)
-        return self._sums.digits()
+    def _nearest(self, centroids: Array) -> Labelled:
+        labels = self.assign_on_device(centroids)
+        if isinstance(self._centroid_rule, GpuBarycentre):
+            return [(slice(0, len(labels)), None, labels)]
+        return ((run, piece.values, labels[run]) for run, piece in self._samples.pieces())

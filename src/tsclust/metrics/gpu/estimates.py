@@ -12,21 +12,18 @@ import torch
 import triton
 import triton.language as tl
 from torch import Tensor
-from torch.nn.functional import pad
 
-from tsclust.metrics.gpu.card import Card, kernel, launch
+from tsclust.metrics.gpu.card import INTERPRETED, kernel, launch
 from tsclust.simd.lanes import padded
 
-ROWS = 128
+VECTORS = 512 if INTERPRETED else 8  # that a program turns into polar form
 PANEL = tl.constexpr(128)  # centroids in one product
 STEP = tl.constexpr(64)  # attributes
-INFINITY = tl.constexpr(math.inf)
 # a and b are float32, in a unit that makes them at most 1. Their rounding, that of the six operations on
 # them and that of the true distance come to under ROUNDING x (a*a + b*b), and underflow to under TINY.
 ROUNDING, TINY = tl.constexpr(2.0**-19), tl.constexpr(1e-30)
 SMALLEST_UNIT = 1e-120  # so that TINY also covers what underflows in float64
-FAR = 1e10  # the norm of the centroids that fill the last panel
-OPTIONS = {"num_warps": 8, "num_stages": 3, "maxnreg": 128}  # two programs fit a multiprocessor
+FAR = tl.constexpr(1e10)  # the norm of the centroids that fill the last panel
 
 
 class Polar(NamedTuple):
@@ -34,17 +31,38 @@ class Polar(NamedTuple):
 
     directions: Tensor  # (count, width padded to whole steps) float16
     norms: Tensor  # (count,) float64
+    unit: Tensor  # one float64, which no norm exceeds
 
 
-def to_polar(card: Card, vectors: Tensor, origin: Tensor) -> Polar:
+@kernel
+def _to_polar(vectors, origin, directions, norms, width, count, TILE: tl.constexpr):
+    row = tl.program_id(0).to(tl.int64) * TILE + tl.arange(0, TILE)[:, None]
+    squares = tl.zeros((TILE, STEP), tl.float64)
+    for start in range(0, width, STEP):
+        centred = _centred(vectors, origin, row, start, width, count)
+        squares += centred * centred
+    norm = tl.sqrt(tl.sum(squares, 1, keep_dims=True))
+    tl.store(norms + row, norm, row < count)
+    scale, target = 1 / tl.where(norm > 0, norm, 1), directions + row * (tl.cdiv(width, STEP) * STEP)
+    for start in range(0, width, STEP):
+        direction = (_centred(vectors, origin, row, start, width, count) * scale).to(tl.float32)
+        tl.store(target + start + tl.arange(0, STEP), direction.to(tl.float16), row < count)
+
+
+@triton.jit
+def _centred(vectors, origin, row, start, width, count):
+    column = start + tl.arange(0, STEP)[None, :]
+    values = tl.load(vectors + tl.minimum(row, count - 1) * width + column, column < width, 0)
+    return values.to(tl.float64) - tl.load(origin + column, column < width, 0)
+
+
+def to_polar(vectors: Tensor, origin: Tensor) -> Polar:
+    """Return some vectors in polar form about a float64 origin."""
     count, width = vectors.shape
-    directions = vectors.new_zeros((count, padded(width, STEP.value)), dtype=torch.float16)
+    directions = vectors.new_empty((count, padded(width, STEP.value)), dtype=torch.float16)
     norms = origin.new_empty(count)
-    for batch in card.batches(count, 24 * width):
-        centred = vectors[batch] - origin
-        norms[batch] = torch.linalg.vector_norm(centred, dim=1)
-        directions[batch, :width] = centred / norms[batch, None].clamp(min=1e-150)
-    return Polar(directions, norms)
+    launch(_to_polar, count, VECTORS, vectors, origin, directions, norms, width)
+    return Polar(directions=directions, norms=norms, unit=norms.max().clamp_(min=SMALLEST_UNIT))
 
 
 def cosine_error(width: int) -> float:
@@ -60,86 +78,32 @@ def cosine_error(width: int) -> float:
 
 
 @triton.jit
-def _lower_costs(samples, a, centroids, norms, first, width, error):
-    """Bracket the costs from the rows at `samples`, with norms `a`, to the centroids from `first`."""
-    column, cluster = tl.arange(0, STEP), tl.arange(0, PANEL).to(tl.int64)
-    panel = centroids + tl.cast(first, tl.int64) * width
-    cosine = tl.zeros((a.shape[0], PANEL), tl.float32)
-    for start in range(0, width, STEP):
-        left = tl.load(samples[:, None] + start + column)
-        cosine = tl.dot(left, tl.load(panel + start + (cluster * width + column[:, None])), cosine)
-    a, b = a[:, None], tl.load(norms + first + cluster)
+def unit_of(samples, centroids):
+    """Return the length that the brackets of two `Polar` count as 1."""
+    return tl.maximum(tl.load(samples.unit), tl.load(centroids.unit))
+
+
+@triton.jit
+def scaled_norms(polar, index, unit):
+    return (tl.load(polar.norms + index) * (1 / unit)).to(tl.float32)
+
+
+@triton.jit
+def lower_costs(samples, row, centroids, first, unit, k, padded_width, error):
+    """Return the (rows, PANEL) lower ends of the brackets to the centroids from `first`."""
+    column, cluster = tl.arange(0, STEP), first + tl.arange(0, PANEL)
+    existing = tl.minimum(cluster, k - 1)
+    left = samples.directions + row.to(tl.int64)[:, None] * padded_width + column
+    right = centroids.directions + existing.to(tl.int64) * padded_width + column[:, None]
+    cosine = tl.zeros((row.shape[0], PANEL), tl.float32)
+    for start in range(0, padded_width, STEP):
+        cosine = tl.dot(tl.load(left + start), tl.load(right + start), cosine)
+    a = scaled_norms(samples, row, unit)[:, None]
+    b = tl.where(cluster < k, scaled_norms(centroids, existing, unit), FAR)
     return tl.fma(tl.fma(cosine + error, -2 * a, b * (1 - ROUNDING)), b, a * a * (1 - ROUNDING))
 
 
-@kernel
-def _likely(
-    samples,
-    sample_norms,
-    centroids,
-    norms,
-    unit,
-    labels,
-    ceilings,
-    padded_k,
-    width,
-    error,
-    count,
-    TILE: tl.constexpr,
-):
-    row = tl.program_id(0).to(tl.int64) * TILE + tl.arange(0, TILE)
-    existing = tl.minimum(row, count - 1)
-    a = (tl.load(sample_norms + existing) / tl.load(unit)).to(tl.float32)
-    best = tl.full((TILE,), INFINITY, tl.float32)
-    second, label = best, tl.zeros((TILE,), tl.int32)
-    for first in range(0, padded_k, PANEL):
-        lower = _lower_costs(samples + existing * width, a, centroids, norms, first, width, error)
-        cluster, least = first + tl.arange(0, PANEL), tl.min(lower, 1)
-        nearest = tl.max(tl.where(lower == least[:, None], cluster, 0), 1)  # equals will count as tied
-        other = tl.min(tl.where(cluster == nearest[:, None], INFINITY, lower), 1)
-        second = tl.minimum(tl.minimum(second, other), tl.maximum(best, least))
-        label = tl.where(least < best, nearest, label)
-        best = tl.minimum(best, least)
-    b = tl.load(norms + label)
-    upper = best + (2 * ROUNDING * (a * a + b * b) + 4 * error * a * b + TINY)
-    tl.store(labels + row, label, row < count)
-    tl.store(ceilings + row, tl.where(second > upper, -INFINITY, upper), row < count)
-
-
-@kernel
-def _mark_candidates(
-    samples, sample_norms, centroids, norms, unit, rows, ceilings, is_open, padded_k, width, error, count,
-    TILE: tl.constexpr,
-):  # fmt: skip
-    entry = tl.program_id(0).to(tl.int64) * TILE + tl.arange(0, TILE)
-    row = tl.load(rows + entry, entry < count, 0)
-    a = (tl.load(sample_norms + row) / tl.load(unit)).to(tl.float32)
-    ceiling, marks = tl.load(ceilings + row), is_open + entry * padded_k
-    for first in range(0, padded_k, PANEL):
-        lower = _lower_costs(samples + row * width, a, centroids, norms, first, width, error)
-        tl.store(
-            marks[:, None] + first + tl.arange(0, PANEL), lower <= ceiling[:, None], entry[:, None] < count
-        )
-
-
-class Estimates:
-    """`labels` are proven, except in the rows that are `tied`."""
-
-    def __init__(self, samples: Polar, centroids: Polar) -> None:
-        count, width = samples.directions.shape
-        unit = torch.maximum(samples.norms.max(), centroids.norms.max()).clamp(min=SMALLEST_UNIT)
-        spare = -len(centroids.norms) % PANEL.value
-        norms = pad((centroids.norms / unit).float(), (0, spare), value=FAR)
-        self._vectors = *samples, pad(centroids.directions, (0, 0, 0, spare)), norms, unit
-        self._sizes = len(norms), width, cosine_error(width)
-        self.labels = unit.new_empty(count, dtype=torch.int32)
-        self._ceilings = unit.new_empty(count, dtype=torch.float32)  # on a tied row's least cost
-        launch(_likely, count, ROWS, *self._vectors, self.labels, self._ceilings, *self._sizes, **OPTIONS)
-        self.tied = (self._ceilings > -math.inf).nonzero().ravel()
-
-    def candidates(self, rows: Tensor) -> Tensor:
-        """Return, for some tied rows, a (rows, k padded) mask of the centroids that may be nearest."""
-        is_open = rows.new_empty((len(rows), self._sizes[0]), dtype=torch.bool)
-        tied = rows, self._ceilings, is_open
-        launch(_mark_candidates, len(rows), ROWS, *self._vectors, *tied, *self._sizes, **OPTIONS)
-        return is_open
+@triton.jit
+def upper_cost(lower, a, b, error):
+    """Return the upper end of a bracket, from its lower end and the two scaled norms."""
+    return lower + (2 * ROUNDING * (a * a + b * b) + 4 * error * a * b + TINY)

@@ -1,11 +1,9 @@
-"""Exact Euclidean k-means on the GPU: estimates label most rows, and the true distance decides the rest."""
+"""Exact Euclidean k-means on the GPU."""
 
-import math
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
-import triton.language as tl
+import torch
 from torch import Tensor
 
 from tsclust.arrays import Array
@@ -13,45 +11,19 @@ from tsclust.metrics.assigner import Assigner, Candidates
 from tsclust.metrics.base import Metric, ValueRange
 from tsclust.metrics.candidate_gains import CandidateGains
 from tsclust.metrics.centroid_rule import CentroidRule
-from tsclust.metrics.distance import Distance
-from tsclust.metrics.euclidean import distance
 from tsclust.metrics.euclidean.mean import EuclideanMean, Norms, rounded_origin
-from tsclust.metrics.gpu.card import INTERPRETED, download, kernel, launch
-from tsclust.metrics.gpu.estimates import STEP, Estimates, Polar, to_polar
+from tsclust.metrics.gpu.card import download
+from tsclust.metrics.gpu.distance import true_costs
+from tsclust.metrics.gpu.estimates import STEP, to_polar
 from tsclust.metrics.gpu.labels import GpuLabels, Labelled
 from tsclust.metrics.gpu.lists import list_candidates, list_gains
-from tsclust.metrics.gpu.samples import PAIR_BYTES, GpuSamples, pairs_where
+from tsclust.metrics.gpu.nearest import Bounds, Vectors, find_nearest
+from tsclust.metrics.gpu.samples import GpuSamples
 from tsclust.metrics.resident_labels import ResidentLabels
 from tsclust.parallel.block import Block
 
-PAIRS = 2048 if INTERPRETED else 32
-SUMS = tl.constexpr(distance.WIDTH)
-FOLDS = tl.constexpr(int(math.log2(distance.WIDTH)))
 
-
-@kernel
-def _true_costs(values, centroids, rows, clusters, costs, width, count, TILE: tl.constexpr):
-    """Make the additions of `euclidean.distance`, in the same order."""
-    pair = tl.program_id(0).to(tl.int64) * TILE + tl.arange(0, TILE)
-    sample = values + tl.load(rows + pair, pair < count, 0).to(tl.int64)[:, None] * width
-    centroid = centroids + tl.load(clusters + pair, pair < count, 0).to(tl.int64)[:, None] * width
-    running = tl.zeros((TILE, SUMS), tl.float64)
-    for first in range(0, width, SUMS):
-        column = first + tl.arange(0, SUMS)[None, :]
-        value = tl.load(sample + column, column < width, 0).to(tl.float64)
-        difference = value - tl.load(centroid + column, column < width, 0)
-        running += difference * difference
-    for _ in tl.static_range(FOLDS):  # a sum of two has no order to choose
-        running = tl.sum(tl.reshape(running, (TILE, 2, running.shape[1] // 2)), 1)
-    tl.store(costs + pair[:, None], running, (pair < count)[:, None])
-
-
-class _Piece(NamedTuple):
-    values: Tensor
-    polar: Polar
-
-
-class _Samples(GpuSamples[_Piece]):
+class _Samples(GpuSamples[Vectors]):
     def __init__(self, block: Block, origin: Array) -> None:
         super().__init__(block)
         self.origin = rounded_origin(origin, block.dtype)
@@ -60,53 +32,40 @@ class _Samples(GpuSamples[_Piece]):
     def upload_centroids(self, centroids: Array) -> Tensor:
         return self.card.upload(centroids).double()
 
-    def polar(self, vectors: Tensor) -> Polar:
-        return to_polar(self.card, vectors, self._uploaded_origin)
+    def vectors(self, values: Tensor) -> Vectors:
+        return Vectors(values=values, polar=to_polar(values, self._uploaded_origin))
 
-    def pair_costs(self, piece: _Piece, centroids: Tensor, rows: Tensor, clusters: Tensor) -> Tensor:
-        costs = centroids.new_empty(len(rows))
-        launch(
-            _true_costs, len(rows), PAIRS, piece.values, centroids, rows, clusters, costs, self.block.width
-        )
-        return costs
-
-    def nearest(self, centroids: Array) -> Labelled:
-        """Yield each piece's rows, values and nearest centroids."""
-        uploaded = self.upload_centroids(centroids)
-        polar = self.polar(uploaded)
-        for run, piece in self.pieces():
-            estimates = Estimates(piece.polar, polar)
-            for batch in self.card.batches(len(estimates.tied), len(centroids) * PAIR_BYTES):
-                tied = estimates.tied[batch]
-                near, clusters = pairs_where(estimates.candidates(tied))
-                table = uploaded.new_full((len(tied), len(centroids)), math.inf)
-                table[near, clusters] = self.pair_costs(piece, uploaded, tied[near], clusters)
-                estimates.labels[tied] = table.argmin(dim=1).int()
-            yield run, piece.values, estimates.labels
+    def pair_costs(self, piece: Vectors, centroids: Tensor, rows: Tensor, clusters: Tensor) -> Tensor:
+        return true_costs(piece.values, centroids, rows, clusters)
 
     @property
     def row_bytes(self) -> int:
         return self.block.width * self.block.dtype.itemsize + 2 * (self.block.width + STEP.value) + 32
 
-    def _prepare(self, rows: slice, values: Tensor) -> _Piece:
-        return _Piece(values=values, polar=self.polar(values))
-
-    def _stored_values(self, piece: _Piece) -> Tensor:
-        return piece.values
+    def _prepare(self, rows: slice, values: Tensor) -> Vectors:
+        return self.vectors(values)
 
 
 class _EstimatingAssigner(Assigner):
-    """Keeps no bounds, since a pass over them would take as long as one over the half-precision rows."""
+    """Keeps each row's label and gap on the card."""
 
-    def __init__(self, metric: Distance, samples: _Samples) -> None:
+    def __init__(self, metric: "GpuEuclidean", centroid_rule: CentroidRule | None) -> None:
         super().__init__(metric)
-        self._samples = samples
+        self._samples, self._centroid_rule = metric.samples, centroid_rule
+        self._centroids: Tensor | None = None  # that the bounds are of
 
     def assign(self, centroids: Array) -> Array:
         labels = np.empty(self.distance.block.count, np.int32)
-        for run, _, nearest in self._samples.nearest(centroids):
+        for run, _, nearest in self._nearest(centroids):
             download(nearest, labels[run])
         return labels
+
+    def resident_labels(self, k: int) -> ResidentLabels | None:
+        rule = self._centroid_rule
+        return GpuLabels(self._samples, k, self._nearest, rule) if isinstance(rule, EuclideanMean) else None
+
+    def inertia_terms(self, centroids: Array) -> Array:
+        return self._samples.inertia_terms(self._samples.costs_on_card(centroids, self._bounds.labels))
 
     def candidate_gains(self, centroids: Array, limits: Array) -> CandidateGains:
         return list_gains(self._samples, centroids, limits)
@@ -116,23 +75,27 @@ class _EstimatingAssigner(Assigner):
     ) -> Candidates:
         return list_candidates(self._samples, centroids, rows, weights, lowest, highest)
 
-
-class _GpuMean(EuclideanMean):
-    def __init__(self, samples: _Samples, k: int, value_range: ValueRange, norms: Norms) -> None:
-        super().__init__(samples.block, k, value_range, norms, samples.move_rows)
-        self._samples = samples
-
-    def resident_labels(self) -> ResidentLabels:
-        masses = None if self._block.weights is None else self._masses
-        return GpuLabels(self._samples, self._samples.nearest, self._sums, masses)
+    def _nearest(self, centroids: Array) -> Labelled:
+        """Yield each piece's rows, values and nearest centroids."""
+        samples = self._samples
+        vectors = samples.vectors(samples.upload_centroids(centroids))
+        before, self._centroids = self._centroids, vectors.values
+        if before is None or len(before) != len(centroids):
+            before, gaps = vectors.values, vectors.values.new_zeros(samples.block.count)
+            self._bounds = Bounds(labels=torch.zeros_like(gaps, dtype=torch.int32), gaps=gaps)
+        drifts = torch.linalg.vector_norm(vectors.values - before, dim=1)
+        for run, piece in samples.pieces():
+            bounds = Bounds(labels=self._bounds.labels[run], gaps=self._bounds.gaps[run])
+            find_nearest(samples.card, piece, vectors, drifts, bounds)
+            yield run, piece.values, bounds.labels
 
 
 class GpuEuclidean(Metric):
     def assigner(self, centroid_rule: CentroidRule | None = None) -> Assigner:
-        return _EstimatingAssigner(self, self.samples) if self.prune else Assigner(self)
+        return _EstimatingAssigner(self, centroid_rule) if self.prune else Assigner(self)
 
     def centroid_rule(self, k: int, value_range: ValueRange) -> CentroidRule:
-        return _GpuMean(self.samples, k, value_range, self._norms)
+        return EuclideanMean(self.block, k, value_range, self._norms, self.samples.move_rows)
 
     def costs(self, centroids: Array, labels: Array) -> Array:
         return self.samples.costs(centroids, labels)

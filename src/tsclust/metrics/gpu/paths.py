@@ -1,88 +1,51 @@
-"""Follows the best paths back, and sums the values that they align to each step, as `elastic.paths` does."""
+"""Follows the best paths back, and sums the values that they align to each step, as `elastic.paths` does.
 
-import torch
+A path's *stretch* in a row of the cost matrix is the run of columns that it meets there. A pair's stretches
+take steps + 1 int32. Each is twice its row's first column, plus 1 if the stretch above ends in the same
+column. The last is twice the sample's length.
+"""
+
+import triton
 import triton.language as tl
-from torch import Tensor
 
-from tsclust.metrics.gpu.band import DIAGONAL, LANES, LEFT, UP, Series, fill
-from tsclust.metrics.gpu.card import kernel, launch
-from tsclust.simd.lanes import padded
-
-COLUMNS = tl.constexpr(16)
+# An int32 holds the back pointers of one column of a strip, two bits a row, from the top bits down.
+TALLEST_STRIP = tl.constexpr(16)
+NOT_DIAGONAL, NOT_UP = tl.constexpr(2), tl.constexpr(1)  # The bits say where a cell's path did not come from.
 
 
-@kernel
-def _walk(
-    pointers,
-    lengths,
-    rows,
-    firsts,
-    lasts,
-    steps,
-    below,
-    band,
-    count,
-    HEIGHT: tl.constexpr,
-    TILE: tl.constexpr,
-):
-    """Note the first and last column of each row's stretch of the path, both (steps, count)."""
-    program, lane = tl.program_id(0).to(tl.int64), tl.arange(0, TILE)
-    pair, columns = program * TILE + lane, band + HEIGHT - 1
-    pointers += program * tl.cdiv(steps, HEIGHT) * columns * TILE + lane
-    i = tl.where(pair < count, steps - 1, -1)
-    j = tl.load(lengths + tl.load(rows + pair, pair < count, 0)) - 1
-    last = j
+@triton.jit
+def walk(pointers, stretches, has_path, length, steps, below, band, HEIGHT: tl.constexpr):
+    """Fill each lane's stretches from its back pointers, which are (strips, columns, lanes)."""
+    lanes: tl.constexpr = pointers.shape[0]
+    i, j = tl.where(has_path, steps - 1, -1), length - 1
+    tl.store(stretches + steps, 2 * length, has_path)
     while tl.max(i) >= 0:
-        strip, h = (i // HEIGHT).to(tl.int64), i % HEIGHT
-        codes = tl.load(pointers + (strip * columns + (j - i + below + h)) * TILE, i >= 0, DIAGONAL)
-        turn = (codes >> (2 * tl.maximum(h, 0))) & 3
-        leaves = (i >= 0) & (turn != LEFT)
-        tl.store(firsts + i.to(tl.int64) * count + pair, j, leaves)
-        tl.store(lasts + i.to(tl.int64) * count + pair, last, leaves)
-        i, j = tl.where(leaves, i - 1, i), tl.where(turn == UP, j, j - 1)
-        last = tl.where(leaves, j, last)
+        strip = tl.maximum(i, 0) // HEIGHT
+        top = strip * HEIGHT
+        column = strip.to(tl.int64) * (band + HEIGHT - 1) + (j - top + below)
+        codes = tl.load(pointers + column * lanes, i >= 0, 0)
+        turn = (codes >> (2 * (TALLEST_STRIP - 1 - tl.maximum(i - top, 0)))) & (NOT_DIAGONAL | NOT_UP)
+        is_up = (turn == NOT_DIAGONAL).to(tl.int32)
+        leaves = (i >= 0) & (turn != (NOT_DIAGONAL | NOT_UP))
+        tl.store(stretches + i, 2 * j + is_up, leaves)
+        i, j = tl.where(leaves, i - 1, i), j - 1 + is_up
 
 
-@kernel
-def _sum_stretches(
-    values, rows, firsts, lasts, sums, stride, steps, half, count, CHANNELS: tl.constexpr, TILE: tl.constexpr
-):
-    pair = (tl.program_id(0).to(tl.int64) * TILE + tl.arange(0, TILE))[:, None]
-    sample = values + tl.load(rows + pair, pair < count, 0)
-    for start in range(0, half, COLUMNS):
-        column = start + tl.arange(0, COLUMNS)[None, :].to(tl.int64)
-        step, channel = column // CHANNELS, column % CHANNELS
-        inside = (pair < count) & (step < steps)
-        first = tl.load(firsts + step * count + pair, inside, 0)
-        number = tl.load(lasts + step * count + pair, inside, -1) + 1 - first
-        place = sample + (first * CHANNELS + channel) * stride
-        total = tl.zeros((TILE, COLUMNS), values.dtype.element_ty)
-        for taken in range(tl.max(number)):  # in ascending j, which fixes the rounding
-            total += tl.load(place, taken < number, 0)
-            place += stride.to(tl.int64) * CHANNELS
-        target, is_stored = sums + pair * 2 * half + column, (pair < count) & (column < half)
-        tl.store(target, total, is_stored)
-        tl.store(target + half, number.to(total.dtype), is_stored)
-
-
-def traceback_bytes(series: Series, steps: int, half: int) -> int:
-    """Return the bytes that `align` needs for one pair."""
-    return 4 * (series.pointer_count(steps) + 2 * steps) + series.values.itemsize * (
-        series.band + 1 + 2 * half
-    )
-
-
-def align(series: Series, centroids: Tensor, rows: Tensor, clusters: Tensor, half: int) -> Tensor:
-    """Return (pairs, 2 x half): the sum of the values aligned to each of a centroid's, then their number."""
-    steps, count = len(centroids) // series.channels, len(rows)
-    pointers = rows.new_empty(padded(count, LANES) * series.pointer_count(steps), dtype=torch.int32)
-    fill(series, centroids, rows, clusters, pointers)
-    stretches = rows, *pointers.new_empty((2, steps, count))
-    sizes = steps, series.below, series.band
-    launch(
-        _walk, count, LANES, pointers, series.lengths, *stretches, *sizes, HEIGHT=series.height, num_warps=1
-    )
-    sums = centroids.new_empty((count, 2 * half))
-    sizes = len(series.lengths), steps, half
-    launch(_sum_stretches, count, LANES, series.values, *stretches, sums, *sizes, CHANNELS=series.channels)
-    return sums
+@triton.jit
+def aligned_values(source, pair, column, columns, is_inside):
+    """Return a pair's row: the sum of the values aligned to each of a centroid's, and then their number."""
+    stretches, rows, values, origin, width, steps, channels = source
+    is_sum = column < columns // 2
+    place = tl.where(is_sum, column, column - columns // 2)
+    step, channel = place // channels, place % channels
+    is_inside &= step < steps
+    stretch = stretches + pair * (steps + 1) + step
+    first = tl.load(stretch, is_inside, 0) >> 1
+    number = ((tl.load(stretch + 1, is_inside, 0) + 1) >> 1) - first
+    sample = values + tl.load(rows + pair) * width + (first * channels + channel)
+    shift, summed = tl.load(origin + channel), tl.where(is_sum, number, 0)
+    total = tl.zeros(number.shape, shift.dtype)
+    for taken in tl.range(tl.max(summed), loop_unroll_factor=2):  # The order fixes the rounding.
+        value = tl.load(sample + taken * channels, taken < summed, 0).to(shift.dtype)
+        total += tl.where(taken < summed, value - shift, 0)
+    return tl.where(is_sum, total, number.to(shift.dtype))

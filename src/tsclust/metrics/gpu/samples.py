@@ -2,7 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from typing import Generic, TypeVar
+from functools import cached_property
+from typing import Generic, Protocol, TypeVar
 
 import numpy as np
 import torch
@@ -11,12 +12,20 @@ from torch import Tensor
 from tsclust.arrays import Array
 from tsclust.metrics.centroid_rule import Moves
 from tsclust.metrics.gpu.card import Card, download, open_card
-from tsclust.metrics.gpu.sums import add_rows
+from tsclust.metrics.gpu.sums import Entries, add_rows, exact_terms
 from tsclust.parallel.block import BATCH_VALUES, Block
 from tsclust.parallel.exact import GroupSums
 
 PAIR_BYTES = 64  # of working arrays for one pair: its row, cluster and cost, and PyTorch's temporaries
-Piece = TypeVar("Piece")
+
+
+class HasValues(Protocol):
+    @property
+    def values(self) -> Tensor:
+        """Return the rows as the block has them, (rows, width)."""
+
+
+Piece = TypeVar("Piece", bound=HasValues)
 
 
 class GpuSamples(ABC, Generic[Piece]):
@@ -43,10 +52,6 @@ class GpuSamples(ABC, Generic[Piece]):
     def pair_costs(self, piece: Piece, centroids: Tensor, rows: Tensor, clusters: Tensor) -> Tensor:
         """Return the cost of each pair of a piece's `rows` and `clusters`."""
 
-    def _stored_values(self, piece: Piece) -> Tensor | None:
-        """Return the piece's rows as the block has them, if it holds those."""
-        return None
-
     @property
     def card(self) -> Card:
         return open_card(self.block.grid.device)
@@ -65,14 +70,30 @@ class GpuSamples(ABC, Generic[Piece]):
     def is_kept(self, run: slice) -> bool:
         return run.start in self._kept
 
+    @cached_property
+    def weights(self) -> Tensor | None:
+        return None if self.block.weights is None else self.card.upload(self.block.weights)
+
     def costs(self, centroids: Array, labels: Array) -> Array:
         """Do the work of `Distance.costs`."""
-        card, uploaded, costs = self.card, self.upload_centroids(centroids), np.empty(self.block.count)
+        costs = np.empty(self.block.count)
+        download(self.costs_on_card(centroids, self.card.upload(labels)), costs)
+        return costs
+
+    def costs_on_card(self, centroids: Array, labels: Tensor) -> Tensor:
+        """Return each row's float64 cost to the centroid of its label."""
+        card, uploaded = self.card, self.upload_centroids(centroids)
+        costs = labels.new_empty(len(labels), dtype=torch.float64)
         for run, piece in self.pieces():
             for batch in card.batches(run.stop - run.start, PAIR_BYTES):
-                pairs = card.numbers(batch), card.upload(labels[run][batch]).long()
-                download(self.pair_costs(piece, uploaded, *pairs), costs[run][batch])
+                costs[run][batch] = self.pair_costs(
+                    piece, uploaded, card.numbers(batch), labels[run][batch].long()
+                )
         return costs
+
+    def inertia_terms(self, costs: Tensor) -> Array:
+        """Return a few numbers whose exact sum is that of the rows' weighted costs."""
+        return exact_terms(costs if self.weights is None else costs * self.weights)
 
     def table(self, centroids: Array, rows: slice, limits: Array | None) -> Array:
         """Do the work of `Distance.table`."""
@@ -92,31 +113,27 @@ class GpuSamples(ABC, Generic[Piece]):
 
     def move_rows(self, sums: GroupSums, moves: Moves) -> None:
         """Update the clusters' sums. Of the rows that are not on the card, only moved ones are sent."""
+        if not len(moves.rows):
+            return
         card, is_left = self.card, np.ones(len(moves.rows), np.bool_)
 
         def add(values: Tensor, places: Array, picked: slice | Array) -> None:
             rows, sources, targets = (part[picked] for part in moves)
-            entries = card.upload(np.concatenate([places, places, sources, targets])).view(2, -1)
-            weights = self.weights_of(rows)
-            add_rows(card, sums, values, entries[0], entries[1], torch.cat([-weights, weights]))
+            weights = np.ones(len(rows)) if self.block.weights is None else self.block.weights[rows]
+            halves = (places, places), (sources, targets), (-weights, weights)
+            add_rows(card, sums, values, Entries(*(card.upload(np.concatenate(each)) for each in halves)))
 
         for run, piece in self._kept.values():
-            if (values := self._stored_values(piece)) is not None:
-                first, last = np.searchsorted(moves.rows, np.array([run.start, run.stop], np.int32))
-                is_left[first:last] = False
-                for batch in card.batches(last - first, 2 * PAIR_BYTES):
-                    part = slice(first + batch.start, first + batch.stop)
-                    add(values, moves.rows[part] - run.start, part)
+            first, last = np.searchsorted(moves.rows, np.array([run.start, run.stop], np.int32))
+            is_left[first:last] = False
+            for batch in card.batches(last - first, 2 * PAIR_BYTES):
+                part = slice(first + batch.start, first + batch.stop)
+                add(piece.values, moves.rows[part] - run.start, part)
         left, step = np.flatnonzero(is_left), max(1, BATCH_VALUES // self.block.width)
         for part, _, held, places in self.block.chunks_with(moves.rows[left]):
             for start in range(0, len(places), step):
                 sent = held[places[start : start + step]]
                 add(card.upload(sent), np.arange(len(sent), dtype=np.int32), left[part][start : start + step])
-
-    def weights_of(self, rows: Array) -> Tensor:
-        if self.block.weights is None:
-            return torch.ones(len(rows), dtype=torch.float64, device=self.card.device)
-        return self.card.upload(self.block.weights[rows])
 
     def _send(self, run: slice) -> Piece:
         parts = [self.card.upload(values) for _, values in self.block.chunks(run)]
