@@ -1,10 +1,10 @@
 """Models how whole jobs scale to many ranks, on the virtual clock of `virtual_clock.py`.
 
-    python benchmarks/ranks.py P1 P4-csv [--ranks 4 16] [--scale 0.01] [--set cluster.max_iter=5]
+    python benchmarks/ranks.py P1 P4-csv [--ranks 4 16] [--scale 0.01] [--set cluster.max_iter=5] [--real]
 
 Each workload runs on one rank and on its many, with a thread a rank, default outputs and nothing streamed.
 The speed-up compares `seconds.total` of the two summaries. A run that compiles kernels is repeated.
-The figures are a model, not a measurement on real cores.
+The figures are a model. With --real they are measured by the wall clock, which needs a core for each rank.
 """
 
 import argparse
@@ -18,7 +18,6 @@ from typing import NamedTuple
 
 import h5py
 import numpy as np
-import polars as pl
 from virtual_clock import Costs, table
 
 from tsclust.scaling.launchers import local_launcher
@@ -58,6 +57,8 @@ WORKLOADS = {
 
 def frames(pieces, is_long):
     """Yield the samples as tables with an id: a row for each sample, or for each of its values."""
+    import polars as pl
+
     first = 0
     for values, _ in pieces:
         count, length = values.shape
@@ -84,6 +85,8 @@ def write_input(path, form, shape, pieces):
             for index, frame in enumerate(frames(pieces, is_long=False)):
                 frame.write_csv(file, include_header=index == 0)
     else:
+        import polars as pl
+
         pl.concat(frames(pieces, is_long=form.startswith("long"))).write_parquet(path)
 
 
@@ -98,37 +101,56 @@ def input_of(workload, samples, options):
     return path
 
 
+def modelled(launch, words, results, options):
+    """Run a job on the virtual clock. Return its summary and a table of its phases."""
+    costs = [f"--{name.replace('_', '-')}={getattr(options, name)}" for name in Costs._fields]
+    report = results.with_name("clock.json")
+    for _ in range(2):
+        summary = summary_of(
+            [*launch, HERE / "virtual_clock.py", *costs, f"--json={report}", *words], results
+        )
+        phases = json.loads(report.read_text())["phases"]
+        if not any(phase.get("compiled") for phase in phases.values()):
+            break
+    return summary, table(phases)
+
+
+def measured(launch, words, results, options):
+    """Run a job several times. Return the summary of the median run, and a line of its phases."""
+    summaries = [summary_of([*launch, "-m", *words], results) for _ in range(options.repeats)]
+    summary = sorted(summaries, key=lambda each: each["seconds"]["total"])[(len(summaries) - 1) // 2]
+    return summary, ", ".join(f"{phase} {seconds:.3f}" for phase, seconds in summary["seconds"].items())
+
+
+def summary_of(command, results):
+    shutil.rmtree(results, ignore_errors=True)
+    subprocess.run(command, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, check=True)
+    return json.loads((results / "summary.json").read_text())
+
+
 def run(workload, ranks, options):
-    """Run one job on the virtual clock. Return its summary and the clock's figures."""
+    """Run one job, and return what `modelled` or `measured` does."""
     samples = max(100, round(workload.samples * options.scale))
     k = min(workload.k, samples // 10) if isinstance(workload.k, int) else workload.k
     path = input_of(workload, samples * ranks if workload.is_weak else samples, options)
-    costs = [f"--{name.replace('_', '-')}={getattr(options, name)}" for name in Costs._fields]
     with tempfile.TemporaryDirectory(dir=options.folder) as scratch:
-        results, report = Path(scratch, "results"), Path(scratch, "clock.json")
+        results = Path(scratch, "results")
         words = overridden(COMMON, f"input.path={path}", f"output.dir={results}", f"cluster.k={k}")
-        words = overridden(overridden(words, *workload.settings), *options.set)
-        clocked = [sys.executable, HERE / "virtual_clock.py", *costs, f"--json={report}", "tsclust", "run"]
-        command = [*local_launcher(options.launcher), "-n", str(ranks), *clocked, *words]
-        for _ in range(2):
-            shutil.rmtree(results, ignore_errors=True)
-            subprocess.run(command, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, check=True)
-            figures = json.loads(report.read_text())
-            if not any(phase.get("compiled") for phase in figures["phases"].values()):
-                break
-        return json.loads((results / "summary.json").read_text()), figures
+        words = ["tsclust", "run", *overridden(overridden(words, *workload.settings), *options.set)]
+        launch = [*local_launcher(options.launcher), "-n", str(ranks), sys.executable]
+        return (measured if options.real else modelled)(launch, words, results, options)
 
 
 def study(name, options):
     workload = WORKLOADS[name]
-    alone = None
+    alone, how = None, "measured" if options.real else "modelled"
     for ranks in sorted({1, *(options.ranks or [workload.ranks])}):
-        summary, figures = run(workload, ranks, options)
+        summary, phases = run(workload, ranks, options)
         total = summary["seconds"]["total"]
         alone = alone or total
         gain = f"efficiency {alone / total:.0%}" if workload.is_weak else f"speed-up {alone / total:.2f}"
-        print(f"\n{name}, -n {ranks}, {summary['samples']:,} samples, modelled: total {total:.3f} s, {gain}")
-        print(table(figures["phases"]), flush=True)
+        print(f"\n{name}, -n {ranks}, {summary['samples']:,} samples, {how}: total {total:.3f} s, {gain}")
+        print(phases, flush=True)
 
 
 def main():
@@ -140,6 +162,8 @@ def main():
     parser.add_argument("--seed", type=int, default=1, help="of the data")
     parser.add_argument("--folder", type=Path, default=HERE / "data", help="for the data and the results")
     parser.add_argument("--launcher", help="by default this environment's mpirun")
+    parser.add_argument("--real", action="store_true", help="measure by the wall clock")
+    parser.add_argument("--repeats", type=int, default=3, help="of each job under --real")
     for name, default in Costs._field_defaults.items():
         parser.add_argument("--" + name.replace("_", "-"), type=float, default=default)
     options = parser.parse_args()
