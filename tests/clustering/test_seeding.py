@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from sklearn.cluster import kmeans_plusplus
+from sklearn.metrics import pairwise_distances_argmin_min
 
 from tsclust.clustering.seeding import plus_plus, random_samples
 from tsclust.workloads import generate
@@ -46,3 +47,20 @@ def test_the_seed_decides_the_draws():
     samples = np.random.default_rng(0).random((200, 2))
     first, again, other = (fit(samples, 8, restarts=1, max_iter=0, seed=seed).inertia for seed in (1, 1, 2))
     assert first == again != other
+
+
+@pytest.mark.parametrize("settings", [{"prune": False}, {"metric": "dtw", "window": 1}])
+def test_seeds_are_the_same_when_the_proposals_are_measured_in_runs_of_rows(monkeypatch, settings):
+    metric = metric_of(np.random.default_rng(0).normal(size=(700, 6)), **settings)
+    whole = plus_plus(metric, 300, np.random.default_rng(1))
+    monkeypatch.setattr("tsclust.metrics.distance.TABLE_ENTRIES", 10_000)
+    assert np.array_equal(plus_plus(metric, 300, np.random.default_rng(1)), whole)
+    assert len(np.unique(whole, axis=0)) == 300
+
+
+def test_the_long_rounds_of_many_clusters_seed_as_well_as_scikit_learn():
+    ((samples, _),) = generate("profiles", 6000, 8)
+    ours = plus_plus(metric_of(samples), 1200, np.random.default_rng(0))
+    theirs, _ = kmeans_plusplus(samples, 1200, random_state=0)
+    mine, peers = (pairwise_distances_argmin_min(samples, seeds)[1] for seeds in (ours, theirs))
+    assert np.sum(mine**2) == pytest.approx(np.sum(peers**2), rel=0.02)

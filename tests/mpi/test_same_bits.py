@@ -61,14 +61,14 @@ def test_seeding_on_a_sample_with_gaps_kept_for_many_clusters(monkeypatch):
     check(random_walks(600, 900), 35, restarts=1, max_iter=6)
 
 
-@pytest.mark.parametrize("shape", [(3000, 2), (3000, 30)])
-def test_seeding_many_clusters_takes_about_one_collective_for_each(shape):
-    samples = np.random.default_rng(0).random(shape)
-    serial = seeding.plus_plus(search_of(samples, 300).metric, 300, np.random.default_rng(1))
-    metric = search_of(samples, 300, grid=Grid(world())).metric
+@pytest.mark.parametrize(("columns", "k", "most_calls"), [(2, 300, 360), (30, 300, 360), (8, 1500, 750)])
+def test_seeding_many_clusters_takes_at_most_about_one_collective_for_each(columns, k, most_calls):
+    samples = np.random.default_rng(0).random((3000, columns))
+    serial = seeding.plus_plus(search_of(samples, k).metric, k, np.random.default_rng(1))
+    metric = search_of(samples, k, grid=Grid(world())).metric
     calls = world().traffic[1]
-    assert np.array_equal(seeding.plus_plus(metric, 300, np.random.default_rng(1)), serial)
-    assert world().traffic[1] - calls < 1.2 * 300
+    assert np.array_equal(seeding.plus_plus(metric, k, np.random.default_rng(1)), serial)
+    assert world().traffic[1] - calls < most_calls
 
 
 def test_an_iteration_sends_only_the_clusters_that_changed():

@@ -18,7 +18,10 @@ from tsclust.preprocess.validation import too_few_distinct
 SMALLEST_SAMPLE = 16_384
 ROWS_A_CLUSTER = 40
 MOST_ROUNDS = 5
-MOST_PROPOSALS = 96
+PROPOSALS = 96  # of one round
+# With more clusters than this, a round has a proposal for every two centroids so far, up to a limit.
+# Few of those are rejected, and the ranks meet far less often.
+MANY_CLUSTERS, MOST_PROPOSALS = 1000, 512
 
 
 def random_samples(metric: Metric, k: int, random: np.random.Generator) -> Array:
@@ -96,7 +99,8 @@ def _greedy(metric: Metric, k: int, random: np.random.Generator) -> tuple[Array,
     sampler = None
     while len(centroids) < k and (sampler := WeightedSampler(block, costs * weights, sampler)).total:
         steps = min(len(centroids), k - len(centroids) + 1)
-        positions = sampler.draw(min(trial_count * steps, MOST_PROPOSALS), random)
+        most = max(PROPOSALS, min(len(centroids) // 2, MOST_PROPOSALS) if k > MANY_CLUSTERS else 0)
+        positions = sampler.draw(min(trial_count * steps, most), random)
         samples = metric.as_centroids(block.gather(positions))
         proposals = Proposals(
             rows=positions - block.rows.start,

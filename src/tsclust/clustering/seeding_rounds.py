@@ -17,7 +17,9 @@ from tsclust.metrics.candidate_gains import CandidateGains
 from tsclust.parallel.group import Group
 from tsclust.simd.jit import inline, kernel
 
-MOST_GUESSES = 12  # At most this many steps are checked at once.
+# The steps that are checked at once are at most so many, or one for every few proposals if that is more.
+MOST_GUESSES, PROPOSALS_A_GUESS = 12, 8
+BITS = 64  # A set of proposals has a bit for each, in int64 words.
 
 
 class Proposals(NamedTuple):
@@ -29,11 +31,11 @@ class Proposals(NamedTuple):
     scales: Array  # (rows,): the factors that turn the local rows' costs into integer weights
 
 
-class _Costs(NamedTuple):
-    """The costs to the nearest centroid so far."""
+class _Outcome(NamedTuple):
+    """What the winners so far have left."""
 
-    local: Array  # (rows,)
-    proposed: Array  # (proposals,): of the proposed rows, on any rank
+    costs: Array  # (rows,): of the local rows, to the nearest centroid
+    rejected: Array  # (words,): the set of proposals that can no longer be trials
 
 
 class _Steps(NamedTuple):
@@ -57,57 +59,62 @@ def _gain(proposals: Proposals, index: int, costs: Array) -> int:
     return gain
 
 
-@kernel
-def _note_own(proposals: Proposals, costs: Array, is_proposed: Array, among: Array, guesses: Array) -> None:
-    """Fill this rank's part of the `guesses`, and its rows' columns of `among`.
+@inline
+def _note_rejections(proposals: Proposals, costs: Array, row: int, lowered: float, rejected: Array) -> None:
+    """Add to a set the proposals of a local row that are rejected once its cost is `lowered`."""
+    for index in range(len(proposals.rows)):
+        if proposals.rows[index] == row and lowered < costs[row] * proposals.fractions[index]:
+            rejected[index // BITS] |= 1 << (index % BITS)
 
-    `among`, (proposals + 1, proposals), has the proposed rows' costs to every proposal, and then so far.
+
+@kernel
+def _note_own(proposals: Proposals, costs: Array, is_proposed: Array, rejects: Array, guesses: Array) -> None:
+    """Fill this rank's part of the `guesses`, and the bits of its rows in `rejects`.
+
+    `rejects`, (proposals, words), has for each proposal the set of those that are rejected if it wins.
     """
-    rows = proposals.rows
     starts, pair_rows, lower = proposals.candidate_gains
     for index in range(len(guesses)):
         guesses[index] = _gain(proposals, index, costs)
-    for index, row in enumerate(rows):
+    for index, row in enumerate(proposals.rows):
         if row >= 0:
-            is_proposed[row], among[-1, index] = True, costs[row]
-            for other in range(len(rows)):
-                among[other, index] = costs[row] * (rows[other] != row)
-    for other in range(len(rows)):
-        for pair in range(np.uint64(starts[other]), np.uint64(starts[other + 1])):
-            for index in range(len(rows) if is_proposed[np.uint32(pair_rows[pair])] else 0):
-                if rows[index] == pair_rows[pair]:
-                    among[other, index] = min(among[other, index], lower[pair])
+            is_proposed[row] = True
+            _note_rejections(proposals, costs, row, 0.0, rejects[index])
+    for index in range(len(rejects)):
+        for pair in range(np.uint64(starts[index]), np.uint64(starts[index + 1])):
+            if is_proposed[np.uint32(pair_rows[pair])]:
+                _note_rejections(proposals, costs, pair_rows[pair], lower[pair], rejects[index])
 
 
 @inline
-def _accept(proposals: Proposals, chosen: int, among: Array, so_far: _Costs) -> None:
+def _accept(proposals: Proposals, chosen: int, rejects: Array, so_far: _Outcome) -> None:
     """Lower the costs to a new centroid."""
-    costs, proposed_costs = so_far
+    costs, rejected = so_far
     starts, rows, lower = proposals.candidate_gains
     for pair in range(np.uint64(starts[chosen]), np.uint64(starts[chosen + 1])):
         costs[np.uint32(rows[pair])] = min(costs[np.uint32(rows[pair])], lower[pair])
     if proposals.rows[chosen] >= 0:
         costs[proposals.rows[chosen]] = 0
-    for index in range(len(proposed_costs)):
-        proposed_costs[index] = min(proposed_costs[index], among[chosen, index])
+    for word in range(len(rejected)):
+        rejected[word] |= rejects[chosen, word]
 
 
 @kernel
 def _take_steps(
-    proposals: Proposals, among: Array, guesses: Array, start: int, so_far: _Costs, steps: _Steps
+    proposals: Proposals, rejects: Array, guesses: Array, start: int, so_far: _Outcome, steps: _Steps
 ) -> int:
     """Accept the known winners, and then fill `steps` from the proposal `start`. Return their number.
 
     A step's winner has the highest of the `guesses` or, if those are empty, of this rank's gains.
     """
-    costs, proposed_costs = so_far
+    costs, rejected = so_far
     for winner in steps.known:
-        _accept(proposals, winner, among, so_far)
-    count = len(proposed_costs)
+        _accept(proposals, winner, rejects, so_far)
+    count = len(rejects)
     for step in range(len(steps.winners)):
         highest = -1
         for trial in range(steps.trials.shape[1]):
-            while start < count and proposed_costs[start] < among[-1, start] * proposals.fractions[start]:
+            while start < count and rejected[start // BITS] >> (start % BITS) & 1:
                 start += 1
             if start == count:
                 return step
@@ -116,7 +123,7 @@ def _take_steps(
             if (score := guesses[start] if len(guesses) else gain) > highest:
                 highest, steps.winners[step] = score, start
             start += 1
-        _accept(proposals, steps.winners[step], among, so_far)
+        _accept(proposals, steps.winners[step], rejects, so_far)
     return len(steps.winners)
 
 
@@ -128,20 +135,22 @@ def choose_proposals(
     Collective.
     """
     count = len(proposals.rows)
-    shared = np.zeros((count + 2, count), np.int64)
-    among, guesses = shared[:-1].view(np.float64), shared[-1, : count if group.size > 1 else 0]
-    _note_own(proposals, costs, np.zeros(len(costs), np.bool_), among, guesses)
-    group.allreduce(shared)  # Only one rank fills a column of `among`, so its bits can be added.
+    words = -(-count // BITS)
+    shared = np.zeros(count * words + count, np.int64)
+    rejects, guesses = shared[:-count].reshape(count, words), shared[-count:][: count * (group.size > 1)]
+    _note_own(proposals, costs, np.zeros(len(costs), np.bool_), rejects, guesses)
+    group.allreduce(shared)  # Only one rank sets a proposal's bit, so the sets can be added.
+    most_steps = max(MOST_GUESSES, count // PROPOSALS_A_GUESS) if len(guesses) else count
     winners: list[int] = []
     start = 0
     while True:
-        room = min(most - len(winners), MOST_GUESSES if len(guesses) else count)
+        room = min(most - len(winners), most_steps)
         trials, gains = np.empty((2, room, trial_count), np.int64)
         known = np.array(winners, np.int64)
         steps = _Steps(known=known, trials=trials, gains=gains, winners=np.empty(room, np.int64))
         left = costs.copy()
-        so_far = _Costs(local=left, proposed=among[-1].copy())
-        taken = _take_steps(proposals, among, guesses, start, so_far, steps)
+        so_far = _Outcome(costs=left, rejected=np.zeros(words, np.int64))
+        taken = _take_steps(proposals, rejects, guesses, start, so_far, steps)
         if taken == 0:
             return winners, left
         best = trials[np.arange(taken), group.allreduce(gains[:taken]).argmax(axis=1)]

@@ -58,7 +58,14 @@ class Assigner:
 
     def candidate_gains(self, centroids: Array, limits: Array) -> CandidateGains:
         """List at least the pairs that cost less than their row's limit, for seeding."""
-        return CandidateGains.in_table(self.distance.table(centroids, slice(None), limits), limits)
+        distance, k = self.distance, len(centroids)
+
+        def gains_of(rows: slice) -> CandidateGains:
+            return CandidateGains.in_table(distance.table(centroids, rows, limits[rows]), limits[rows])
+
+        if len(runs := list(distance.runs(k))) <= 1:
+            return gains_of(slice(None))
+        return CandidateGains.in_parts([gains_of(rows).as_part(rows.start) for rows in runs], k)
 
     def candidates(
         self, centroids: Array, rows: Array, weights: Array, lowest: Array, highest: Array

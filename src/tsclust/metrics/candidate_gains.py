@@ -36,6 +36,11 @@ class CandidateGains(NamedTuple):
         _sort_pairs(rows, clusters, costs, found)
         return found
 
+    def as_part(self, first_row: int) -> tuple[Array, Array, Array]:
+        """Return a copy of the pairs for `in_parts`, with the rows numbered from `first_row`."""
+        clusters = np.arange(len(self.starts) - 1, dtype=np.int32).repeat(np.diff(self.starts))
+        return self.rows[: len(clusters)] + first_row, clusters, self.costs[: len(clusters)].copy()
+
 
 @kernel
 def _list_entries(limits: Array, found: CandidateGains) -> None:
