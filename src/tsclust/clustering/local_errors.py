@@ -22,11 +22,14 @@ class LocalErrors:
             raise error
         self._error = self._error or error
 
-    def allreduce(self, *parts: Array) -> list[Array]:
-        """Sum some flat int64 arrays over the ranks, or raise the first rank's error. Collective."""
+    def allreduce(self, *parts: Array, out: Array | None = None) -> list[Array]:
+        """Sum some flat int64 arrays over the ranks, or raise the first rank's error. Collective.
+
+        The sums are views of `out`, if that is given. It is one longer than all the parts together.
+        """
         if self._group.size == 1:
             return list(parts)
-        merged = self._group.allreduce(np.concatenate([*parts, [self._error is not None]]))
+        merged = self._group.allreduce(np.concatenate([*parts, [self._error is not None]], out=out))
         if merged[-1]:
             with self._group.agreed():
                 if self._error is not None:

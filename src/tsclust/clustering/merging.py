@@ -25,6 +25,7 @@ class Merger:
         self.errors = LocalErrors(group)
         self._group = group
         self._statistics = np.empty(0, np.int64)  # as last summed
+        self._message: Array | None = None  # is kept, since new memory costs as much as the copy into it
         self._is_calm = False  # Under half the clusters changed in the last merge.
 
     def merge(self, own: Tally) -> Tally:
@@ -42,7 +43,10 @@ class Merger:
             merged, parts = (each.reshape(len(counts), -1) for each in (self._statistics, own.statistics))
             merged[flags > 0] = self._group.allreduce(parts[flags > 0])
         else:
-            (reassigned,), counts, flags, self._statistics = self.errors.allreduce(*head, own.statistics)
+            whole = *head, own.statistics
+            if self._message is None:
+                self._message = np.empty(sum(map(len, whole)) + 1, np.int64)
+            (reassigned,), counts, flags, self._statistics = self.errors.allreduce(*whole, out=self._message)
         self._is_calm = 2 * int(np.count_nonzero(flags)) < len(flags)
         changed = None if own.changed is None else flags > 0
         return Tally(reassigned=int(reassigned), counts=counts, statistics=self._statistics, changed=changed)

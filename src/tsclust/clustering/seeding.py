@@ -94,13 +94,12 @@ def _greedy(metric: Metric, k: int, random: np.random.Generator) -> tuple[Array,
     block, group = metric.block, metric.block.grid.sample_group
     trial_count = 2 + int(math.log(k))
     weights = block.weighted(np.ones(block.count))
-    centroids = list(metric.as_centroids(block.gather(WeightedSampler(block, weights).draw(1, random))))
-    costs = metric.costs(centroids[0][None], np.zeros(block.count, np.int32))
+    first = metric.as_centroids(block.gather(WeightedSampler(block, weights).draw(1, random)))
+    chosen, count, costs = [first], 1, metric.costs(first, np.zeros(block.count, np.int32))
     sampler = None
-    while len(centroids) < k and (sampler := WeightedSampler(block, costs * weights, sampler)).total:
-        steps = min(len(centroids), k - len(centroids) + 1)
-        most = max(PROPOSALS, min(len(centroids) // 2, MOST_PROPOSALS) if k > MANY_CLUSTERS else 0)
-        positions = sampler.draw(min(trial_count * steps, most), random)
+    while count < k and (sampler := WeightedSampler(block, costs * weights, sampler)).total:
+        most = max(PROPOSALS, min(count // 2, MOST_PROPOSALS) if k > MANY_CLUSTERS else 0)
+        positions = sampler.draw(min(trial_count * min(count, k - count + 1), most), random)
         samples = metric.as_centroids(block.gather(positions))
         proposals = Proposals(
             rows=positions - block.rows.start,
@@ -108,6 +107,7 @@ def _greedy(metric: Metric, k: int, random: np.random.Generator) -> tuple[Array,
             fractions=random.random(len(positions)),
             scales=weights * sampler.scale,
         )
-        winners, costs = choose_proposals(proposals, costs, trial_count, k - len(centroids), group)
-        centroids.extend(samples[winners])
-    return np.array(centroids), costs * weights
+        winners, costs = choose_proposals(proposals, costs, trial_count, k - count, group)
+        chosen.append(samples[winners])
+        count += len(winners)
+    return np.concatenate(chosen), costs * weights
