@@ -20,6 +20,7 @@ WIDTH = 16
 ERROR = 2e-5  # of an estimate, for series of length 1: several times what three float32 FFTs can add
 ROUNDING = 1e-13  # a cost under it is that of the same shape
 BATCH_VALUES = 2**16
+BATCH_BYTES = 2**23  # more than all the arrays of a batch take
 
 
 @kernel
@@ -160,6 +161,9 @@ def centroid_spectra(centroids: Array, channels: int) -> Spectra:
 
 def visit_spectra(block: Block, rows: slice, k: int, work: Callable[[int, slice, Spectra], object]) -> None:
     """Call `work(worker, local rows, their spectra)` on the threads, in batches sized for k pairs a row."""
+    # Once glibc has freed an array of some size, it keeps that much freed memory for reuse. Otherwise it
+    # returns each batch's arrays to the system, and the page faults take a quarter of the time.
+    np.empty(BATCH_BYTES, np.uint8)
     step = math.ceil(BATCH_VALUES / max(block.width, k))
     for chunk, values in block.chunks(rows):
 
