@@ -29,7 +29,8 @@ class LocalErrors:
         """
         if self._group.size == 1:
             return list(parts)
-        merged = self._group.allreduce(np.concatenate([*parts, [self._error is not None]], out=out))
+        whole: list[Array] = [*parts, np.array([self._error is not None])]
+        merged = self._group.allreduce(np.concatenate(whole, out=out))
         if merged[-1]:
             with self._group.agreed():
                 if self._error is not None:

@@ -13,27 +13,25 @@ from tsclust.parallel.grid import Grid
 
 def representatives_of(
     clustering: Clustering, source: Source, rows: range, ids: Array, grid: Grid
-) -> Representatives | None:
-    """Return on the root the member nearest to each centroid. An empty cluster has none. Collective.
+) -> Representatives:
+    """Return those of this rank's samples that are their cluster's nearest to its centroid. Collective.
 
     `ids` and the clustering's labels are of this rank's input `rows`.
     """
     group, k = grid.sample_group, len(clustering.counts)
     nearest = highest_members(-clustering.distances, clustering.labels, (k, 1), rows.start, group)[1][:, 0]
     own = np.sort(nearest[(nearest >= rows.start) & (nearest < rows.stop)])
+    if not grid.attribute_group.is_root:  # One of the ranks that share rows reads them.
+        own = own[:0]
     with grid.world.agreed():
         values = source.take(own)
         weights = source.weights(rows)
     masses = None if weights is None else cluster_sums(weights, clustering.labels, k, group)
-    parts = group.gather((clustering.labels[own - rows.start], ids[own - rows.start], values))
-    if parts is None:
-        return None
-    clusters, names, values = map(np.concatenate, zip(*parts, strict=True))
-    order = np.argsort(clusters)
+    clusters = clustering.labels[own - rows.start]
     return Representatives(
-        clusters=clusters[order],
-        ids=names[order],
-        sizes=clustering.counts[clusters[order]],
-        weights=None if masses is None else masses[clusters[order]],
-        values=values[order],
+        clusters=clusters,
+        ids=ids[own - rows.start],
+        sizes=clustering.counts[clusters],
+        weights=None if masses is None else masses[clusters],
+        values=values,
     )

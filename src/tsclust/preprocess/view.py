@@ -19,7 +19,8 @@ def spread_positions(count: int, size: int) -> Array:
     if count <= size:
         return np.arange(count)
     edges = np.arange(size + 1) * count // size
-    return edges[:-1] + (np.arange(1, size + 1) * GOLDEN % 1 * np.diff(edges)).astype(np.int64)
+    multiples = np.arange(1, size + 1) * GOLDEN
+    return edges[:-1] + ((multiples - np.floor(multiples)) * np.diff(edges)).astype(np.int64)
 
 
 def spread_rows(block: Block, is_eligible: Array | None, size: int) -> Array:

@@ -154,11 +154,12 @@ def write_centroid_table(
 
 
 def write_representatives(
-    path: Path, found: Representatives, names: Sequence[str], categories: Sequence[str] = ()
+    path: Path, found: Representatives, names: Sequence[str], categories: Sequence[str], world: Group
 ) -> None:
     """Write a row for each cluster: its representative's id, its size and any weight, and the raw values.
 
-    A category is one column, with the text of the sample's level.
+    A category is one column, with the text of the sample's level. Each rank spells the representatives that
+    it has `found`, and the root writes. Collective.
     """
     levels = level_positions(names, categories)
     are_numbers = np.ones(len(names), bool)
@@ -172,14 +173,18 @@ def write_representatives(
     values = found.values[:, are_numbers]
     if found.weights is not None:
         values = np.column_stack([found.weights, values])
-    with path.open("wb") as file:
-        file.write(b",".join(map(_cell, headings)) + b"\n")
-        for cluster, name, size, row, own_texts in zip(
-            found.clusters, found.ids.tolist(), found.sizes, values, texts, strict=True
-        ):
-            shown = _cell(name.decode(errors="backslashreplace"))
-            cells = [_numbers(row), *own_texts] if len(row) else own_texts
-            file.write(b"%d,%b,%d,%b\n" % (cluster, shown, size, b",".join(cells)))
+    lines = {}
+    for cluster, name, size, row, own_texts in zip(
+        found.clusters.tolist(), found.ids.tolist(), found.sizes, values, texts, strict=True
+    ):
+        shown = _cell(name.decode(errors="backslashreplace"))
+        cells = [_numbers(row), *own_texts] if len(row) else own_texts
+        lines[cluster] = b"%d,%b,%d,%b\n" % (cluster, shown, size, b",".join(cells))
+    if parts := world.gather(lines):
+        lines = {cluster: line for part in parts for cluster, line in part.items()}
+        with path.open("wb") as file:
+            file.write(b",".join(map(_cell, headings)) + b"\n")
+            file.writelines(lines[cluster] for cluster in sorted(lines))
 
 
 def _cell(text: str) -> bytes:

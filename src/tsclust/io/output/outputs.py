@@ -52,8 +52,8 @@ TABLE = "table"
 class Outputs(NamedTuple):
     """All that goes into the output folder. `ids` and the fit's labels are of this rank's input `rows`.
 
-    `tables` yields some of those rows with their (rows, k) distances to every centroid. Only the root needs
-    the `report_sample` and the `representatives`. `make_page` turns a result file into its report.
+    So are the `representatives`. `tables` yields some of those rows with their (rows, k) distances to every
+    centroid. Only the root needs the `report_sample`. `make_page` turns a result file into its report.
     """
 
     rows: range
@@ -87,12 +87,10 @@ def write_outputs(
             write_centroids(paths[CENTROIDS], fit.clustering, fit.description, world)
         folder.cache.wait()
         _write_rows(outputs, paths, settings.all_distances, grid)
-        if world.is_root and (found := outputs.representatives):
-            channels = fit.clustering.model.parameters.channels
-            headings = fit.description.attributes.column_names(found.values.shape[1] // channels, channels)
-            write_representatives(
-                paths[REPRESENTATIVES], found, headings, fit.description.attributes.categories or []
-            )
+        if found := outputs.representatives:
+            channels, attributes = fit.clustering.model.parameters.channels, fit.description.attributes
+            headings = attributes.column_names(found.values.shape[1] // channels, channels)
+            write_representatives(paths[REPRESENTATIVES], found, headings, attributes.categories or [], world)
         with world.agreed():
             if world.is_root:
                 _write_arrangement(outputs.source, paths)
