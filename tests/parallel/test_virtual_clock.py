@@ -115,3 +115,13 @@ def test_a_workload_is_modelled_by_phase(tmp_path):
     seconds, collectives, _, _, file_calls, _ = rows["read"]
     assert collectives > 0 and seconds >= 1000 * file_calls > 0
     assert rows["iterate"][3] > 0
+
+
+def test_a_workload_is_measured_by_the_wall_clock(tmp_path):
+    words = "P1", "--ranks=2", "--scale=0.0003", "--real", "--repeats=1", f"--folder={tmp_path}"
+    job = python(BENCHMARKS / "ranks.py", *words)
+    assert job.returncode == 0, job.stderr
+    heading, phases = job.stdout.strip().split("\n\n")[-1].splitlines()
+    assert heading.startswith("P1, -n 2, 900 samples, measured")
+    assert phases.startswith("read ")
+    assert f"{phases.rpartition(', ')[2]} s" in heading
