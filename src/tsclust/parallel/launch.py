@@ -66,6 +66,12 @@ def _start_mpi() -> Any:
     return MPI.COMM_WORLD
 
 
+def _is_gpu_full(error: BaseException) -> bool:
+    """Return whether PyTorch ran out of memory. It is loaded only in a job that uses a GPU."""
+    torch = sys.modules.get("torch")
+    return torch is not None and isinstance(error, torch.OutOfMemoryError)
+
+
 def _error_message(error: BaseException) -> str:
     if isinstance(error, KeyboardInterrupt):
         return "Interrupted."
@@ -73,6 +79,9 @@ def _error_message(error: BaseException) -> str:
         cause = f" ({error})" if str(error) else ""
         advice = "Set a lower ", Key("parallel.memory"), " to stream the data, or use more nodes."
         return str(UserError(f"Out of memory{cause}. ", *advice))
+    if _is_gpu_full(error):
+        advice = "Use more GPUs, end other programs on this one, or set ", Key("parallel.device"), " to cpu."
+        return str(UserError("The GPU is out of memory. ", *advice))
     # Polars gives no error number, so the text is compared.
     if isinstance(error, OSError) and any(os.strerror(number) in str(error) for number in NO_ROOM):
         return f"The output does not fit: {error}. Free some space, or write to another disk."
@@ -81,7 +90,7 @@ def _error_message(error: BaseException) -> str:
 
 def _report_failure(error: BaseException) -> int:
     """Print why this rank stops, and return the exit status."""
-    if isinstance(error, UserError | OSError | MemoryError | KeyboardInterrupt):
+    if isinstance(error, UserError | OSError | MemoryError | KeyboardInterrupt) or _is_gpu_full(error):
         print(f"tsclust: error: {without_passwords(_error_message(error))}", file=sys.stderr)
     else:
         print(without_passwords("".join(traceback.format_exception(error))), end="", file=sys.stderr)

@@ -2,6 +2,7 @@
 
 import json
 import sys
+from unittest.mock import Mock
 
 import pytest
 
@@ -43,6 +44,17 @@ def test_two_ranks_share_a_gpu(command, tmp_path):
     done = tsclust("run", *JOB, GPU, "output.dir=gpu", ranks=2, cwd=tmp_path)
     assert done.returncode == 0, done.stderr
     assert_same("cpu", "gpu")
+
+
+@pytest.mark.gpu
+def test_a_full_gpu_gets_one_line_of_advice(command, monkeypatch, tmp_path):
+    import torch
+
+    failure = torch.OutOfMemoryError("CUDA out of memory. Tried to allocate 2.00 GiB.")
+    monkeypatch.setattr("tsclust.metrics.gpu.card.Card.upload", Mock(side_effect=failure))
+    status, _, error = command("run", *JOB, GPU)
+    assert status == 1 and error.count("\n") == 1 and "Use more GPUs" in error
+    assert not (tmp_path / "results/result.h5").exists()
 
 
 @pytest.mark.parametrize("metric", ["msm", "shape", "consensus"])
