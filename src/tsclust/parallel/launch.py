@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from tsclust.errors import Key, UserError
+from tsclust.errors import Key, Remedy, UserError
 from tsclust.parallel.group import Group
 from tsclust.parallel.launcher import (
     INDEPENDENT_VARIABLE,
@@ -80,8 +80,8 @@ def _error_message(error: BaseException) -> str:
         advice = "Set a lower ", Key("parallel.memory"), " to stream the data, or use more nodes."
         return str(UserError(f"Out of memory{cause}. ", *advice))
     if _is_gpu_full(error):
-        advice = "Use more GPUs, end other programs on this one, or set ", Key("parallel.device"), " to cpu."
-        return str(UserError("The GPU is out of memory. ", *advice))
+        text = "The GPU is out of memory. Use more GPUs, end other programs on this one, or set "
+        return str(UserError(text, Remedy({"parallel.device": "cpu"}), "."))
     # Polars gives no error number, so the text is compared.
     if isinstance(error, OSError) and any(os.strerror(number) in str(error) for number in NO_ROOM):
         return f"The output does not fit: {error}. Free some space, or write to another disk."
